@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 DESCRIPTION "An InfiniBand subnet manager" LANGUAGES CXX)
+
+option(WEFT_TESTS "Build the tests and benchmarks" ON)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder core config sim transport messages actors apps)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "config/options.hpp"
+
+namespace weft {
+
+struct PartitionConfig;
+struct QosPolicy;
+
+/// The options and every file that they name, read together and found valid.
+struct Configuration {
+  Options options;
+  /// Without a partition file, the default partition with every port a full member.
+  std::shared_ptr<const PartitionConfig> partitions;
+  /// Null without a policy file, or with QoS off.
+  std::shared_ptr<const QosPolicy> policy;
+};
+
+}  // namespace weft

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "core/election/settings.hpp"
+#include "core/fabric/settings.hpp"
+#include "core/partitions/settings.hpp"
+#include "core/qos/settings.hpp"
+#include "core/routing/settings.hpp"
+#include "core/sa/settings.hpp"
+#include "core/scheduling/settings.hpp"
+
+namespace weft {
+
+struct SweepOptions {
+  /// 0 turns periodic sweeps off.
+  std::chrono::seconds sweep_interval{10};
+  bool sweep_on_trap = true;
+  bool force_heavy_sweep = false;
+  /// The flag `--once`: exit after the first sweep.
+  bool once = false;
+};
+
+/// Bits of `log_flags`.
+namespace log_flag {
+inline constexpr std::uint8_t error = 0x01, info = 0x02, verbose = 0x04, debug = 0x08;
+/// Asks for the dump files of routing.
+inline constexpr std::uint8_t routing = 0x40;
+}  // namespace log_flag
+
+struct LogOptions {
+  /// `stdout`, `-` and `stderr` name those streams.
+  std::string log_file = "/var/log/opensm.log";
+  std::uint8_t log_flags = log_flag::error | log_flag::info;
+  bool accum_log_file = true;
+  /// In megabytes. 0 means no limit.
+  std::uint32_t log_max_size = 0;
+  std::string log_prefix;
+};
+
+/// An empty path means that no file is named.
+struct FileOptions {
+  /// `$OSM_CACHE_DIR`, where `guid2lid` and the other stored state live.
+  std::string cache_dir = "/var/cache/opensm";
+  std::string dump_files_dir = "/var/log";
+  std::string partition_config_file = "/etc/opensm/partitions.conf";
+  std::string qos_policy_file = "/etc/opensm/qos-policy.conf";
+  std::string torus_config = "/etc/opensm/torus-2QoS.conf";
+  std::string sa_db_file;
+  std::string root_guid_file;
+  std::string cn_guid_file;
+  std::string io_guid_file;
+  std::string ids_guid_file;
+  std::string guid_routing_order_file;
+  std::string port_search_ordering_file;
+  std::string hop_weights_file;
+  std::string port_prof_ignore_file;
+  std::string lfts_file;
+};
+
+/// Everything that `opensm.conf`, the command line and the environment say.
+/// Members that hold one key are named after it.
+struct Options {
+  /// The local port to manage the fabric from. 0 leaves the choice to Weft.
+  Guid guid{};
+  /// The flag `--simulate`: a topology file or a shape.
+  std::string simulate;
+
+  AddressSettings addresses;
+  PortSettings ports;
+  SchedulerSettings scheduler;
+  RoutingSettings routing;
+  QosSettings qos;
+  PartitionSettings partitions;
+  SaSettings sa;
+  ElectionSettings election;
+  SweepOptions sweep;
+  LogOptions log;
+  FileOptions files;
+};
+
+}  // namespace weft

@@ -1,0 +1,73 @@
+#include "config/text_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+namespace weft {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+}  // namespace
+
+std::optional<SourceText> read_text_file(const std::string& path, Diagnostics& diagnostics,
+                                         std::size_t limit) {
+  const auto refuse = [&](std::string cause, std::string hint = {}) {
+    diagnostics.error({.file = path}, std::move(cause), std::move(hint));
+    return std::nullopt;
+  };
+  const File file(std::fopen(path.c_str(), "rbe"));
+  if (!file) return refuse("cannot open: " + last_error().message());
+  std::string bytes;
+  std::array<char, 65536> chunk{};
+  while (const auto size = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+    bytes.append(chunk.data(), size);
+    if (bytes.size() > limit)
+      return refuse(fmt::format("larger than the limit of {} MiB", limit >> 20));
+  }
+  if (std::ferror(file.get()) != 0) return refuse("cannot read: " + last_error().message());
+  if (bytes.find('\0') != std::string::npos) {
+    return refuse("holds NUL bytes, so it is UTF-16 or not text", "save it as UTF-8");
+  }
+  return SourceText(path, bytes);
+}
+
+bool file_exists(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 || errno != ENOENT;
+}
+
+std::error_code write_file_atomically(const std::string& path, std::string_view content,
+                                      Readers readers) {
+  std::error_code error;
+  const auto folder = std::filesystem::absolute(path, error).parent_path();
+  std::filesystem::create_directories(folder, error);
+  if (error) return error;
+
+  std::string temporary = path + ".XXXXXX";
+  const int descriptor = ::mkostemp(temporary.data(), O_CLOEXEC);
+  if (descriptor < 0) return last_error();
+  const File file(::fdopen(descriptor, "wb"));
+  const bool done = file && ::fchmod(descriptor, readers == Readers::owner ? 0600 : 0644) == 0 &&
+                    std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
+                    std::fflush(file.get()) == 0 && ::fsync(descriptor) == 0 &&
+                    std::rename(temporary.c_str(), path.c_str()) == 0;
+  if (done) return {};
+  error = last_error();
+  ::unlink(temporary.c_str());
+  return error;
+}
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_library(weft_core PUBLIC Boost::headers fmt::fmt PRIVATE TBB::tbb)

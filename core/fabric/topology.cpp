@@ -1,0 +1,121 @@
+#include "core/fabric/topology.hpp"
+
+#include <numeric>
+
+#include "core/base/text.hpp"
+
+namespace weft {
+
+NodeIndex Topology::add_node(const NodeInfo& info) {
+  const auto index = static_cast<NodeIndex>(nodes_.size());
+  const Node& node =
+      nodes_.emplace_back(Node{.info = info, .first_port = PortIndex(ports_.size())});
+  for (unsigned number = 0; number <= info.port_count; ++number) {
+    ports_.push_back({.node = index,
+                      .guid = node.is_switch() ? info.port_guid.value() : Guid{},
+                      .number = static_cast<PortNumber>(number)});
+  }
+  nodes_by_guid_.emplace(node.guid(), index);
+  return index;
+}
+
+void Topology::connect(PortIndex a, PortIndex b) {
+  ports_[a].peer = b;
+  ports_[b].peer = a;
+}
+
+void Topology::disconnect(PortIndex port) {
+  const PortIndex peer = std::exchange(ports_[port].peer, no_port);
+  if (peer != no_port) ports_[peer].peer = no_port;
+}
+
+std::vector<PortIndex> Topology::find_arrivals(PortIndex sm_port) const {
+  std::vector<PortIndex> arrivals(ports_.size(), no_port);
+  arrivals[sm_port] = sm_port;
+  std::vector<PortIndex> level{sm_port};
+  const auto leave_by = [&](PortIndex exit) {
+    const PortIndex peer = ports_[exit].peer;
+    if (peer == no_port || arrivals[end_port_of(peer)] != no_port) return;
+    arrivals[end_port_of(peer)] = exit;
+    if (node_of(peer).is_switch()) level.push_back(end_port_of(peer));
+  };
+  for (std::size_t hops = 0; hops < DirectedRoute::max_hops && !level.empty(); ++hops) {
+    for (const PortIndex from : std::exchange(level, {})) {
+      if (node_of(from).is_switch()) {
+        for (const PortIndex exit : node_of(from).ports()) leave_by(exit);
+      } else {
+        leave_by(from);
+      }
+    }
+  }
+  return arrivals;
+}
+
+Topology Topology::reachable_from(PortIndex sm_port) const {
+  const auto arrivals = find_arrivals(sm_port);
+  const auto reached = [&](PortIndex port) { return arrivals[end_port_of(port)] != no_port; };
+
+  std::vector<std::pair<Guid, NodeIndex>> kept;
+  for (const NodeIndex index : node_indices()) {
+    if (std::ranges::any_of(nodes_[index].ports(), reached))
+      kept.emplace_back(nodes_[index].guid(), index);
+  }
+  std::ranges::sort(kept);
+
+  Topology result;
+  result.nodes_.reserve(kept.size());
+  result.ports_.reserve(ports_.size());
+  result.nodes_by_guid_.reserve(kept.size());
+  std::vector<PortIndex> renumbered(ports_.size(), no_port);
+  for (const auto& [guid, old_index] : kept) {
+    const auto index = static_cast<NodeIndex>(result.nodes_.size());
+    result.nodes_.emplace_back(nodes_[old_index]).first_port = result.ports_.size();
+    result.nodes_by_guid_.emplace(guid, index);
+    for (const PortIndex old_port : nodes_[old_index].ports()) {
+      if (reached(old_port)) renumbered[old_port] = result.ports_.size();
+      Port& port = result.ports_.emplace_back(
+          reached(old_port) ? ports_[old_port] : Port{.number = ports_[old_port].number});
+      port.node = index;
+    }
+  }
+  for (const PortIndex index : result.port_indices()) {
+    Port& port = result.ports_[index];
+    if (port.peer != no_port) port.peer = renumbered[port.peer];
+    if (result.is_end_port(index)) result.end_ports_by_guid_.emplace_back(port.guid, index);
+  }
+  std::ranges::sort(result.end_ports_by_guid_);
+  result.sm_port_ = renumbered[sm_port];
+  result.arrivals_ = result.find_arrivals(result.sm_port_);
+  return result;
+}
+
+NodeIndex Topology::find_node(Guid guid) const {
+  const auto found = nodes_by_guid_.find(guid);
+  return found == nodes_by_guid_.end() ? no_node : found->second;
+}
+
+PortIndex Topology::find_end_port(Guid guid) const {
+  const auto found = std::ranges::lower_bound(end_ports_by_guid_, std::pair{guid, PortIndex{0}});
+  return found != end_ports_by_guid_.end() && found->first == guid ? found->second : no_port;
+}
+
+DirectedRoute Topology::route_to(PortIndex index) const {
+  std::array<PortNumber, DirectedRoute::max_hops> backwards{};
+  std::size_t hops = 0;
+  for (PortIndex at = end_port_of(index); at != sm_port_; at = end_port_of(arrivals_[at])) {
+    backwards[hops++] = ports_[arrivals_[at]].number;
+  }
+  DirectedRoute route;
+  while (hops > 0) route = route.then(backwards[--hops]);
+  return route;
+}
+
+std::string Topology::name(NodeIndex index) const {
+  return fmt::format("\"{}\" ({})", printable(nodes_[index].description), nodes_[index].guid());
+}
+
+std::string Topology::port_name(PortIndex index) const {
+  return fmt::format("{} port {}", name(ports_[index].node), ports_[index].number);
+}
+
+}  // namespace weft

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/routing/switch_graph.hpp"
+
+namespace weft {
+
+/// The links of a multicast tree, each cable once, as indices into `SwitchGraph::links()`.
+using MulticastLinks = std::vector<std::uint32_t>;
+
+/// An engine's say in QoS and multicast. Each default leaves the decision as it was.
+/// Hooks never change once made, and any thread may call them.
+class RoutingHooks {
+ public:
+  virtual ~RoutingHooks() = default;
+
+  /// Whether `sl2vl` is overridden. Such maps may depend on the input port.
+  virtual bool shapes_sl2vl() const { return false; }
+  /// The map for packets that enter by `input` and leave by `output`. An end port has input 0.
+  virtual Sl2VlMap sl2vl(PortIndex /*output*/, PortNumber /*input*/, Sl2VlMap configured) const {
+    return configured;
+  }
+
+  /// Rewrites a port's arbitration table, before that is folded and cut to the port's capacity.
+  virtual void shape_arbitration(PortIndex /*port*/, VlArbPriority /*priority*/,
+                                 VlArbTable& /*table*/) const {}
+
+  /// Whether `path_sl` is overridden.
+  virtual bool shapes_path_sl() const { return false; }
+  /// The SL from an end port to a LID, given the one chosen so far. It depends on the source only
+  /// through the source's switch, which lets the proof treat a switch's hosts as one.
+  virtual Sl path_sl(PortIndex /*source*/, Lid /*destination*/, Sl hint) const { return hint; }
+
+  /// A tree that joins these switches; nothing leaves the choice to the default.
+  virtual std::optional<MulticastLinks> multicast_tree(
+      std::span<const SwitchIndex> /*members*/) const {
+    return std::nullopt;
+  }
+};
+
+/// What an engine makes of a switch graph.
+struct Routes {
+  /// The graph that the indices in `tables` and `hooks` belong to.
+  std::shared_ptr<const SwitchGraph> graph;
+  ForwardingTables tables;
+  /// Never null.
+  std::shared_ptr<const RoutingHooks> hooks = std::make_shared<RoutingHooks>();
+  /// The name of the engine that made them.
+  std::string engine;
+  /// For the operator: what the engine recognised or chose, and what is wrong or lost.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace weft

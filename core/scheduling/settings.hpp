@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace weft {
+
+/// The pace of SMPs. Members are named after their keys in `opensm.conf`.
+struct SchedulerSettings {
+  /// SMPs in flight in all. 0 means as many as the scheduler allows.
+  std::uint32_t max_wire_smps = 64;
+  /// SMPs in flight to one node.
+  std::uint32_t max_wire_smps_per_node = 2;
+  std::chrono::milliseconds transaction_timeout{200};
+  std::chrono::milliseconds long_transaction_timeout{500};
+  std::uint32_t transaction_retries = 3;
+};
+
+}  // namespace weft

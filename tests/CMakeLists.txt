@@ -1,0 +1,43 @@
+# Helpers that tests, benchmarks and fuzz targets share.
+weft_sources(support support)
+add_library(weft_test_support STATIC ${support})
+target_link_libraries(weft_test_support PUBLIC weft_core weft_config
+                      $<TARGET_NAME_IF_EXISTS:weft_sim> TBB::tbb)
+weft_precompile(weft_test_support)
+
+# Test code is compiled without optimisation: it is a third of the build time that way.
+function(weft_test name folder)
+  weft_sources(sources ${folder})
+  add_executable(${name} ${sources})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE weft_test_support GTest::gmock_main rapidcheck::rapidcheck
+                        nlohmann_json::nlohmann_json rdma::mad ${ARGN})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
+endfunction()
+
+# Each folder of unit/ becomes the program test_FOLDER. They run in the root of the checkout.
+file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(area ${areas})
+  weft_test(test_${area} unit/${area})
+  if(area STREQUAL "base")
+    weft_precompile(test_base <gmock/gmock.h> <gtest/gtest.h>)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_precompile_headers(test_${area} REUSE_FROM test_base)
+  endif()
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/actors)
+  weft_test(test_actors actors weft_actors)
+  weft_precompile(test_actors <gmock/gmock.h> <gtest/gtest.h> <caf/all.hpp>)
+endif()
+
+# Each fuzz/NAME_fuzz.cpp becomes the libFuzzer program NAME_fuzz.
+if(WEFT_FUZZ)
+  file(GLOB sources CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE weft_test_support -fsanitize=fuzzer)
+  endforeach()
+endif()
