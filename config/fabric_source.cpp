@@ -1,0 +1,19 @@
+#include "config/fabric_source.hpp"
+
+#include "config/text_file.hpp"
+#include "core/fabric/shapes.hpp"
+#include "core/fabric/topology_file.hpp"
+
+namespace weft {
+
+std::optional<Blueprint> load_fabric(const std::string& file_or_shape, Diagnostics& diagnostics) {
+  constexpr std::size_t topology_limit = 128 << 20;
+  const bool misspelt_shape = file_or_shape.find(':') != std::string::npos &&
+                              file_or_shape.find('/') == std::string::npos &&
+                              !file_exists(file_or_shape);
+  if (is_shape(file_or_shape) || misspelt_shape) return make_shape(file_or_shape, diagnostics);
+  const auto source = read_text_file(file_or_shape, diagnostics, topology_limit);
+  return source ? parse_topology(*source, diagnostics) : std::nullopt;
+}
+
+}  // namespace weft
