@@ -16,6 +16,7 @@ NodeIndex Topology::add_node(const NodeInfo& info) {
                       .number = static_cast<PortNumber>(number)});
   }
   nodes_by_guid_.emplace(node.guid(), index);
+  arrivals_.resize(ports_.size(), no_port);
   return index;
 }
 
@@ -84,9 +85,18 @@ Topology Topology::reachable_from(PortIndex sm_port) const {
     if (result.is_end_port(index)) result.end_ports_by_guid_.emplace_back(port.guid, index);
   }
   std::ranges::sort(result.end_ports_by_guid_);
-  result.sm_port_ = renumbered[sm_port];
-  result.arrivals_ = result.find_arrivals(result.sm_port_);
+  result.trace_routes(renumbered[sm_port]);
   return result;
+}
+
+void Topology::trace_routes(PortIndex sm_port) {
+  sm_port_ = sm_port;
+  arrivals_ = find_arrivals(sm_port);
+}
+
+void Topology::extend_route(PortIndex exit) {
+  PortIndex& arrival = arrivals_[end_port_of(ports_[exit].peer)];
+  if (arrival == no_port) arrival = exit;
 }
 
 NodeIndex Topology::find_node(Guid guid) const {

@@ -62,7 +62,7 @@ class Topology {
   /// Takes the cable, if any, out of a port and its peer.
   void disconnect(PortIndex port);
   /// The part that SMPs can reach from `sm_port`, with nodes in the order of their GUIDs, so that
-  /// nothing depends on the order of discovery. Only this result has an SM port and routes.
+  /// nothing depends on the order of discovery. Only this result can find end ports.
   Topology reachable_from(PortIndex sm_port) const;
 
   std::span<const Node> nodes() const { return nodes_; }
@@ -100,8 +100,14 @@ class Topology {
            (ports_[end_port_of(index)].info.capability_mask2 & bits) == bits;
   }
 
-  /// The way to a port's agent. An adapter's port is reached through its own cable.
+  /// The way to a reachable port's agent. An adapter's port is reached through its own cable.
   DirectedRoute route_to(PortIndex index) const;
+  /// The port by which SMPs for this port leave the node before it; `no_port` if unreachable.
+  PortIndex last_hop(PortIndex index) const { return arrivals_[end_port_of(index)]; }
+  /// Finds the shortest routes from `sm_port` afresh.
+  void trace_routes(PortIndex sm_port);
+  /// Lets SMPs reach the far end of a new cable through it, unless they have a way already.
+  void extend_route(PortIndex exit);
 
   /// `"description" (0xGUID)`, safe to print.
   std::string name(NodeIndex index) const;

@@ -47,6 +47,10 @@ void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::
     const std::uint32_t number = cursor.next++;
     const auto due = step(node, number);
     if (!due) continue;
+    if (cursor.silent) {
+      finish(due->port, number, {.outcome = SmpOutcome::dropped, .smp = due->smp});
+      continue;
+    }
     ++cursor.outstanding;
     ++(due->smp.method == Method::set ? report_.sets : report_.gets);
     requests.push_back({.node = topology_->node(node).guid(),
@@ -71,11 +75,15 @@ void NodeJob::absorb(const SmpResult& result) {
   const auto port = static_cast<PortIndex>(result.tag >> 32);
   const NodeIndex node = topology_->port(port).node;
   --cursors_[node].outstanding;
-  if (!finish_step(node, static_cast<std::uint32_t>(result.tag), result) && !failed_ports_[port]) {
-    failed_ports_[port] = true;
-    report_.failures.push_back({port, result.outcome, result.describe_failure()});
-  }
+  if (result.outcome == SmpOutcome::dropped) cursors_[node].silent = true;
+  finish(port, static_cast<std::uint32_t>(result.tag), result);
   join_turns(node);
+}
+
+void NodeJob::finish(PortIndex port, std::uint32_t number, const SmpResult& result) {
+  if (finish_step(topology_->port(port).node, number, result) || failed_ports_[port]) return;
+  failed_ports_[port] = true;
+  report_.failures.push_back({port, result.outcome, result.describe_failure()});
 }
 
 }  // namespace weft

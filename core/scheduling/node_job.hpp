@@ -60,10 +60,13 @@ class NodeJob : public SmpJob {
     std::uint32_t end = 0;
     std::uint16_t outstanding = 0;
     bool in_turn = false;
+    /// The scheduler has given up on the node, so its other steps fail without being sent.
+    bool silent = false;
   };
 
   void take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::size_t limit);
   void join_turns(NodeIndex node);
+  void finish(PortIndex port, std::uint32_t number, const SmpResult& result);
 
   std::shared_ptr<const Topology> topology_;
   std::vector<Cursor> cursors_;
