@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/partitions/pkey_tables.hpp"
+#include "core/scheduling/node_job.hpp"
+
+namespace weft {
+
+/// What the P_Key tables of ports are known to hold, across sweeps.
+class PKeyLedger {
+ public:
+  struct Table {
+    PKeyLayout keys;
+    bool known = false;
+    /// The sweep whose topology it was last checked against.
+    Generation generation = 0;
+  };
+
+  /// A node's tables by port number. Those that may have been lost since are made unknown.
+  std::vector<Table>& check(const Topology& topology, NodeIndex index, Generation generation);
+  void forget_all() { nodes_.clear(); }
+  /// Drops the tables of nodes that have left the fabric.
+  void keep_only(const Topology& topology);
+
+ private:
+  std::unordered_map<Guid, std::vector<Table>> nodes_;
+};
+
+/// Programs the P_Key tables of end ports and of the switch ports that face them. It reads the
+/// tables that the ledger does not know, and then writes the blocks that differ.
+class PKeyJob : public SmpJob {
+ public:
+  /// `generation` is that of the sweep that made the topology. The ledger outlives the job.
+  PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+          Generation generation, PKeyLedger& ledger);
+  ~PKeyJob() override;
+
+  void produce(std::vector<SmpRequest>& requests, std::size_t room) override;
+  void absorb(const SmpResult& result) override;
+
+  /// A port among the failures may hold keys that it should not: it must not be activated.
+  JobReport report() const;
+  /// The tables with each key at the index that it has on its port. For when the job is over.
+  std::shared_ptr<const PKeyTables> programmed() const;
+
+ private:
+  class Pass;
+  class Reader;
+  class Writer;
+
+  std::shared_ptr<const Topology> topology_;
+  std::shared_ptr<const PKeyTables> tables_;
+  /// By node: its tables in the ledger.
+  std::vector<std::vector<PKeyLedger::Table>*> held_;
+  std::unique_ptr<Reader> reader_;
+  std::unique_ptr<Writer> writer_;
+  std::size_t reads_outstanding_ = 0;
+};
+
+}  // namespace weft
