@@ -1,0 +1,94 @@
+#include "actors/event_hub.hpp"
+
+#include <deque>
+#include <map>
+
+namespace weft {
+namespace {
+
+class EventHub {
+ public:
+  using Handle = HubActor;
+  static constexpr const char* name = "hub";
+
+  explicit EventHub(Handle::pointer self) : self_(self) {}
+
+  Handle::behavior_type make_behavior() {
+    self_->set_down_handler([this](const caf::down_msg& down) { drop(down.source.id()); });
+    return {
+        [this](Event& event) { publish(event); },
+        [this](Subscribe& terms) {
+          self_->monitor(terms.subscriber);
+          const auto id = terms.subscriber.id();
+          subscriptions_[id].terms = std::move(terms);
+        },
+        [this](Flush) {
+          auto promise = self_->make_response_promise<Promise<Done>>();
+          flushes_.push_back(promise);
+          answer_flushes();
+          return promise;
+        },
+    };
+  }
+
+ private:
+  struct Subscription {
+    Subscribe terms;
+    std::deque<Event> queue;
+    std::uint64_t lost = 0;
+    bool busy = false;
+  };
+
+  void publish(Event& event) {
+    event.sequence = ++last_sequence_;
+    for (auto& [id, subscription] : subscriptions_) {
+      if (event.kind.severity < subscription.terms.least) continue;
+      subscription.queue.push_back(event);
+      if (subscription.queue.size() > subscription.terms.capacity) {
+        subscription.queue.pop_front();
+        ++subscription.lost;
+      }
+      deliver(id, subscription);
+    }
+  }
+
+  void deliver(caf::actor_id id, Subscription& subscription) {
+    if (subscription.busy || subscription.queue.empty()) return;
+    subscription.busy = true;
+    EventBatch batch{{subscription.queue.begin(), subscription.queue.end()},
+                     std::exchange(subscription.lost, 0)};
+    subscription.queue.clear();
+    self_->request(subscription.terms.subscriber, caf::infinite, std::move(batch))
+        .then([this, id](Done) { on_taken(id); }, [this, id](const caf::error&) { drop(id); });
+  }
+
+  void on_taken(caf::actor_id id) {
+    if (const auto found = subscriptions_.find(id); found != subscriptions_.end()) {
+      found->second.busy = false;
+      deliver(id, found->second);
+    }
+    answer_flushes();
+  }
+
+  void drop(caf::actor_id id) {
+    subscriptions_.erase(id);
+    answer_flushes();
+  }
+
+  void answer_flushes() {
+    if (std::ranges::any_of(subscriptions_, [](const auto& each) { return each.second.busy; }))
+      return;
+    for (auto& promise : std::exchange(flushes_, {})) promise.deliver(Done{});
+  }
+
+  Handle::pointer self_;
+  std::map<caf::actor_id, Subscription> subscriptions_;
+  std::vector<Promise<Done>> flushes_;
+  std::uint64_t last_sequence_ = 0;
+};
+
+}  // namespace
+
+HubActor spawn_event_hub(caf::actor_system& system) { return spawn_actor<EventHub>(system); }
+
+}  // namespace weft

@@ -1,0 +1,205 @@
+#include "actors/mad_scheduler.hpp"
+
+#include <map>
+
+#include "config/configuration.hpp"
+#include "messages/events/daemon.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::chrono::milliseconds tick_period{50};
+/// Results travel in batches of this size while the window stays full.
+constexpr std::size_t result_batch = 256;
+/// The requests that may wait for a busy listener. On overflow the newest is dropped.
+constexpr std::size_t most_waiting = 65'536;
+
+class MadScheduler {
+ public:
+  using Handle = SchedulerActor;
+  static constexpr const char* name = "scheduler";
+
+  MadScheduler(Handle::pointer self, HubActor hub, std::unique_ptr<MadPort> port,
+               const std::shared_ptr<const Configuration>& configuration, const PortKeys& keys)
+      : self_(self), events_(std::move(hub), name), port_(std::move(port)) {
+    policy_.keys().remember(keys);
+    configure(configuration->options);
+  }
+
+  Handle::behavior_type make_behavior() {
+    port_->start([self = Handle(self_)](std::vector<ReceivedMad> received) {
+      caf::anon_send(self,
+                     PortInput{std::make_shared<std::vector<ReceivedMad>>(std::move(received))});
+    });
+    port_->set_is_sm(true);
+    return {
+        [this](const SubmitSmps& batch) { submit(batch); },
+        [this](const SendMads& mads) {
+          for (const MadPacket& packet : mads.packets) send(packet, mads.timeout);
+        },
+        [this](Listeners& listeners) {
+          connect(sa_, std::move(listeners.sa));
+          connect(sm_info_, std::move(listeners.sm_info));
+          trap_listeners_ = std::move(listeners.traps);
+        },
+        [this](SetEpoch change) { policy_.set_epoch(change.epoch); },
+        [this](const Reconfigure& change) { configure(change.configuration->options); },
+        [this](const PortInput& input) { receive(*input.received); },
+        [this](Tick) {
+          tick_pending_ = false;
+          policy_.expire(now(self_));
+          pass_traps_on();
+          transmit();
+          hand_results_back();
+        },
+    };
+  }
+
+ private:
+  /// A job that has requests with us.
+  struct Client {
+    SmpClient actor;
+    SmpResults batch;
+    std::size_t outstanding = 0;
+  };
+
+  /// The MADs on their way to one listener.
+  struct Inbox {
+    MadListener listener;
+    IncomingMads waiting;
+    bool busy = false;
+  };
+
+  void configure(const Options& options) {
+    policy_.configure(options.scheduler);
+    policy_.keys().configure(options.ports.m_key, options.ports.m_key_lookup);
+    m_key_ = options.ports.m_key;
+  }
+
+  void submit(const SubmitSmps& batch) {
+    const SmpScheduler::Owner owner = batch.client.id() << 32 | batch.job;
+    Client& client = clients_.try_emplace(owner, Client{batch.client, {batch.job}}).first->second;
+    client.outstanding += batch.requests.size();
+    for (const SmpRequest& request : batch.requests) policy_.submit(owner, batch.epoch, request);
+    transmit();
+  }
+
+  void transmit() {
+    const Instant time = now(self_);
+    while (const auto next = policy_.next(time)) {
+      if (!port_->send({}, bytes_of(next->packet), next->timeout))
+        policy_.on_timeout(next->packet.header.transaction_id);
+    }
+    if (!policy_.window_is_full() || policy_.completions().size() >= result_batch)
+      hand_results_back();
+    if (!tick_pending_ && (policy_.in_flight() > 0 || traps_.is_holding())) {
+      tick_pending_ = true;
+      self_->delayed_send(Handle(self_), tick_period, Tick{});
+    }
+  }
+
+  void hand_results_back() {
+    for (const auto& [owner, result] : policy_.completions())
+      clients_.at(owner).batch.results.push_back(result);
+    policy_.completions().clear();
+    for (auto each = clients_.begin(); each != clients_.end();) {
+      Client& client = each->second;
+      client.outstanding -= client.batch.results.size();
+      if (!client.batch.results.empty()) {
+        self_->send(client.actor, std::exchange(client.batch, {client.batch.job}));
+      }
+      each = client.outstanding == 0 ? clients_.erase(each) : std::next(each);
+    }
+  }
+
+  void send(const MadPacket& packet, Duration timeout = {}) {
+    const bool sent = port_->send(packet.address, packet.bytes, timeout);
+    if (!sent && !send_failing_) events_.publish(SendFailed{packet.address.lid});
+    send_failing_ = !sent;
+  }
+
+  void receive(std::vector<ReceivedMad>& received) {
+    const Instant time = now(self_);
+    bool any_trap = false;
+    for (auto& [packet, timed_out] : received) {
+      const MadHeader header = packet.header();
+      const bool directed = header.management_class == ManagementClass::directed_route;
+      if (timed_out) {
+        if (directed) policy_.on_timeout(header.transaction_id);
+      } else if (header.management_class == ManagementClass::administration) {
+        hold(sa_, std::move(packet), time);
+      } else if (packet.bytes.size() < sizeof(SmpPacket)) {
+        continue;
+      } else if (is_response(header.method)) {
+        if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes));
+      } else if (const auto repress = traps_.accept(packet, time, m_key_)) {
+        send(*repress);
+        any_trap = true;
+      } else if (header.attribute == raw(SmpAttribute::sm_info)) {
+        hold(sm_info_, std::move(packet), time);
+      }
+    }
+    deliver(sm_info_);
+    deliver(sa_);
+    if (any_trap) pass_traps_on();
+    transmit();
+  }
+
+  void pass_traps_on() {
+    const Traps released{traps_.release(now(self_))};
+    if (released.traps.empty()) return;
+    for (const TrapListener& listener : trap_listeners_) self_->send(listener, released);
+  }
+
+  static void hold(Inbox& inbox, MadPacket packet, Instant time) {
+    IncomingMads& waiting = inbox.waiting;
+    if (waiting.packets.empty()) waiting.arrival = time;
+    if (waiting.packets.size() < most_waiting) {
+      waiting.packets.push_back(std::move(packet));
+    } else {
+      ++waiting.dropped;
+    }
+  }
+
+  void connect(Inbox& inbox, MadListener listener) {
+    if (inbox.listener != listener) inbox.busy = false;
+    inbox.listener = std::move(listener);
+    deliver(inbox);
+  }
+
+  void deliver(Inbox& inbox) {
+    if (inbox.busy || !inbox.listener || inbox.waiting.packets.empty()) return;
+    inbox.busy = true;
+    const auto carry_on = [this, &inbox] {
+      inbox.busy = false;
+      deliver(inbox);
+    };
+    self_->request(inbox.listener, caf::infinite, std::exchange(inbox.waiting, {}))
+        .then([carry_on](Done) { carry_on(); }, [carry_on](const caf::error&) { carry_on(); });
+  }
+
+  Handle::pointer self_;
+  Publisher events_;
+  std::unique_ptr<MadPort> port_;
+  SmpScheduler policy_;
+  TrapGate traps_;
+  std::map<SmpScheduler::Owner, Client> clients_;
+  Inbox sa_;
+  Inbox sm_info_;
+  std::vector<TrapListener> trap_listeners_;
+  std::uint64_t m_key_ = 0;
+  bool tick_pending_ = false;
+  bool send_failing_ = false;
+};
+
+}  // namespace
+
+SchedulerActor spawn_mad_scheduler(caf::actor_system& system, HubActor hub,
+                                   std::unique_ptr<MadPort> port,
+                                   std::shared_ptr<const Configuration> configuration,
+                                   PortKeys keys) {
+  return spawn_actor<MadScheduler>(system, std::move(hub), std::move(port),
+                                   std::move(configuration), std::move(keys));
+}
+
+}  // namespace weft

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "messages/hub.hpp"
+#include "messages/scheduler.hpp"
+
+namespace weft {
+
+/// What the supervisor gives every actor that it starts.
+struct Services {
+  caf::actor_system& system;
+  HubActor hub;
+  SchedulerActor scheduler;
+  /// The configuration at the actor's start. Later ones come with its work.
+  std::shared_ptr<const Configuration> configuration;
+};
+
+}  // namespace weft

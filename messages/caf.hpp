@@ -1,0 +1,83 @@
+#pragma once
+
+// The one place that knows how CAF 0.17 spells things.
+
+#include <caf/all.hpp>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "core/base/time.hpp"
+
+namespace weft {
+
+/// In a protocol: the actor takes this message and does not answer.
+template <class Message>
+using Takes = caf::reacts_to<Message>;
+
+/// In a protocol: the actor answers `Request` with `Reply`.
+template <class Request, class Reply>
+using Answers = typename caf::replies_to<Request>::template with<Reply>;
+
+/// An answer that is given later.
+template <class Reply>
+using Promise = caf::typed_response_promise<Reply>;
+
+/// The time on an actor's clock, which is virtual in tests.
+inline Instant now(caf::local_actor* self) { return self->clock().now(); }
+
+/// Runs a plain state class as an actor. The class names its protocol as `Handle` and itself as
+/// `name`, is constructed from the actor's pointer and `Args`, and has `make_behavior()`.
+template <class State, class... Args>
+class ActorFromState final : public State::Handle::base {
+ public:
+  ActorFromState(caf::actor_config& config, std::tuple<Args...> arguments)
+      : State::Handle::base(config), arguments_(std::move(arguments)) {}
+
+  typename State::Handle::behavior_type make_behavior() override {
+    this->set_exception_handler([](std::exception_ptr& thrown) { return describe(thrown); });
+    // An answer to an actor that has died bounces as an error, which must not kill its sender.
+    this->set_error_handler([](caf::error&) {});
+    std::apply([this](Args&... each) { state_.emplace(this, std::move(each)...); }, arguments_);
+    return state_->make_behavior();
+  }
+
+  /// Dropping the state breaks cycles of handles, and releases what the actor owns.
+  void on_exit() override { state_.reset(); }
+  const char* name() const override { return State::name; }
+
+ private:
+  /// CAF's own handler loses the exception's text.
+  static caf::error describe(const std::exception_ptr& thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& error) {
+      return make_error(caf::sec::runtime_error, std::string(error.what()));
+    }
+  }
+
+  std::tuple<Args...> arguments_;
+  std::optional<State> state_;
+};
+
+/// Starts an actor from its state class.
+template <class State, class... Args>
+typename State::Handle spawn_actor(caf::actor_system& system, Args... arguments) {
+  return system.spawn<ActorFromState<State, Args...>>(std::tuple<Args...>(std::move(arguments)...));
+}
+
+/// Work stealing burns a core while idle and delays messages, so the threads share one queue.
+inline void configure_threads(caf::actor_system_config& config) {
+  config.set("scheduler.policy", caf::atom("sharing"));
+  config.set("scheduler.max-threads", 4);
+}
+
+}  // namespace weft
+
+/// Registers a message that stays inside the process, and so needs no serialization.
+#define WEFT_LOCAL_MESSAGE(Name)      \
+  namespace weft {                    \
+  struct Name;                        \
+  }                                   \
+  CAF_ADD_TYPE_ID(weft, (weft::Name)) \
+  CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weft::Name)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "messages/event.hpp"
+
+namespace weft {
+
+struct DaemonStarted {
+  static constexpr EventKind kind{Topic::daemon, "started", Severity::info};
+  std::string version;
+  Guid port{};
+
+  std::string text() const { return fmt::format("Weft {} started on port {}", version, port); }
+  std::vector<Field> fields() const {
+    return {{"version", version}, {"port_guid", fmt::format("{}", port)}};
+  }
+};
+
+struct DaemonStopping {
+  static constexpr EventKind kind{Topic::daemon, "stopping", Severity::info};
+  std::string reason;
+  Severity severity = Severity::info;
+
+  std::string text() const { return "stopping: " + reason; }
+  std::vector<Field> fields() const { return {{"reason", reason}}; }
+};
+
+struct ActorRestarted {
+  static constexpr EventKind kind{Topic::daemon, "actor_restarted", Severity::error};
+  std::string actor;
+  std::string cause;
+
+  std::string text() const {
+    return fmt::format("the {} actor failed and was restarted: {}", actor, cause);
+  }
+  std::vector<Field> fields() const { return {{"actor", actor}, {"cause", cause}}; }
+};
+
+/// Published for the first of a run of failures.
+struct SendFailed {
+  static constexpr EventKind kind{Topic::daemon, "send_failed", Severity::warning};
+  Lid destination = no_lid;
+
+  std::string text() const {
+    return fmt::format("the local port did not take a MAD for LID {}", destination);
+  }
+  std::vector<Field> fields() const { return {{"lid", std::uint64_t{raw(destination)}}}; }
+};
+
+/// State could not be stored. The daemon goes on, and tries again at the next change.
+struct FileNotWritten {
+  static constexpr EventKind kind{Topic::daemon, "file_not_written", Severity::warning};
+  std::string path;
+  std::string cause;
+
+  std::string text() const { return fmt::format("cannot write {}: {}", path, cause); }
+  std::vector<Field> fields() const { return {{"path", path}, {"cause", cause}}; }
+};
+
+/// An error or a warning about a file: configuration or stored state.
+struct FileDiagnostic {
+  static constexpr EventKind kind{Topic::config, "diagnostic", Severity::warning};
+  Diagnostic diagnostic;
+  Severity severity = diagnostic.severity;
+
+  std::string text() const { return diagnostic.to_string(); }
+  std::vector<Field> fields() const {
+    return {{"file", diagnostic.where.file},
+            {"line", std::uint64_t{diagnostic.where.line}},
+            {"column", std::uint64_t{diagnostic.where.column}},
+            {"cause", diagnostic.cause},
+            {"hint", diagnostic.hint}};
+  }
+};
+
+struct Reloaded {
+  static constexpr EventKind kind{Topic::config, "reloaded", Severity::info};
+  bool accepted = false;
+  Severity severity = accepted ? Severity::info : Severity::error;
+
+  std::string text() const {
+    return accepted ? "configuration reloaded"
+                    : "reload refused: the last good configuration stays in force";
+  }
+  std::vector<Field> fields() const { return {{"accepted", accepted}}; }
+};
+
+}  // namespace weft
