@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/fabric/topology.hpp"
+#include "messages/sa.hpp"
+
+namespace weft {
+
+/// This SM's standing. It answers `Elect`, and is sent unasked when it changes between sweeps:
+/// `discovering` and a new epoch as master both ask for a sweep of the whole fabric.
+struct Role {
+  SmState state = SmState::discovering;
+  /// `not_master` in every other state. Each spell as master has a higher one than the last.
+  Epoch epoch = not_master;
+};
+
+/// Decides who is master of a fabric that has just been explored. The scheduler knows the epoch
+/// before the answer is sent.
+struct Elect {
+  Generation generation = 0;
+  std::shared_ptr<const Topology> topology;
+};
+
+using RoleListener = caf::typed_actor<Takes<Role>>;
+
+/// Who is told of changes of role, and of the other subnet managers.
+struct Watch {
+  RoleListener sweep;
+  SaActor sa;
+};
+
+/// It hears SMInfo requests as a `MadListener`.
+using ElectionActor =
+    SmpClient::extend_with<MadListener>::extend<Answers<Elect, Role>, Takes<Watch>, Takes<Traps>,
+                                                Takes<Reconfigure>, Takes<Tick>>;
+
+}  // namespace weft
