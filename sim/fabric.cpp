@@ -1,0 +1,319 @@
+#include "sim/fabric.hpp"
+
+#include <stdexcept>
+
+#include "core/base/text.hpp"
+#include "sim/factory.hpp"
+
+namespace weft::sim {
+namespace {
+
+/// The widest of the widths in a mask, whose bits are not in order of size.
+std::uint8_t widest(std::uint8_t widths) {
+  using namespace link_width;
+  for (const std::uint8_t width : {x12, x8, x4, x2, x1}) {
+    if ((widths & width) != 0) return width;
+  }
+  return 0;
+}
+
+NoticeType type_of(TrapNumber number) {
+  if (number >= TrapNumber::bad_m_key) return NoticeType::security;
+  return number >= TrapNumber::local_change ? NoticeType::informational : NoticeType::urgent;
+}
+
+}  // namespace
+
+Fabric::Fabric(const Blueprint& blueprint, std::span<const Hardware> hardware) {
+  devices_.reserve(blueprint.nodes.size());
+  for (const Blueprint::Node& plan : blueprint.nodes)
+    add_device(plan, devices_.size() < hardware.size() ? hardware[devices_.size()] : Hardware{});
+  for (const PortIndex index : port_indices()) {
+    DevicePort& port = ports_[index];
+    const Blueprint::Port& plan = blueprint.nodes[port.node].ports[port.number];
+    if (plan.peer != no_node) port.peer = devices_[plan.peer].port(plan.peer_port);
+    if (!is_end_port(index)) continue;
+    port.info.lid = plan.lid;
+    port.info.lmc = plan.lmc;
+  }
+  for (const PortIndex index : port_indices()) train(index);
+}
+
+void Fabric::add_device(const Blueprint::Node& plan, const Hardware& hardware) {
+  const NodeIndex node = devices_.size();
+  Device& device = devices_.emplace_back();
+  device.name = plan.name;
+  device.description = plan.description;
+  device.hardware = hardware;
+  device.info = {.base_version = 1,
+                 .class_version = 1,
+                 .type = plan.type,
+                 .port_count = static_cast<PortNumber>(plan.ports.size() - 1),
+                 .system_image_guid = plan.system_image_guid,
+                 .node_guid = plan.guid,
+                 .partition_capacity = hardware.pkeys,
+                 .device_id = plan.device_id,
+                 .vendor_id = plan.vendor_id};
+  device.switch_info.enhanced_port0 = plan.enhanced_port0;
+  device.first_port = ports_.size();
+
+  // A file says nothing about a port without a cable: it is as fast as the node's fastest.
+  LaneSpeed fastest = LaneSpeed::sdr;
+  for (const Blueprint::Port& port : plan.ports) {
+    if (port.peer != no_node) fastest = std::max(fastest, port.speed);
+  }
+  for (const Blueprint::Port& planned : plan.ports) {
+    const bool cabled = planned.peer != no_node;
+    const auto number = static_cast<PortNumber>(ports_.size() - device.first_port);
+    ports_.push_back({.node = node,
+                      .number = number,
+                      .lanes = cabled ? planned.lanes : std::uint8_t{4},
+                      .speed = cabled ? planned.speed : fastest,
+                      .guid = planned.guid == Guid{} && !device.is_switch()
+                                  ? Guid{raw(plan.guid) + number}
+                                  : planned.guid});
+  }
+  reset(node);
+}
+
+void Fabric::reset(NodeIndex node) {
+  Device& device = devices_[node];
+  device.silent = device.led = false;
+  device.linear.clear();
+  device.multicast.clear();
+  if (device.is_switch())
+    device.switch_info = factory_switch_info(device.hardware, device.switch_info.enhanced_port0);
+  const auto ports = std::span(ports_).subspan(device.first_port, device.info.port_count + 1);
+  for (DevicePort& port : ports) {
+    // IsSM is held by software, which the model of the host takes care of.
+    const std::uint32_t is_sm = port.info.capability_mask & capability::is_sm;
+    port = {.node = node,
+            .number = port.number,
+            .peer = port.peer,
+            .pulled = port.pulled,
+            .lanes = port.lanes,
+            .speed = port.speed,
+            .fdr10_enabled = port.speed >= LaneSpeed::fdr10,
+            .guid = port.guid,
+            .info = factory_port_info(device, ports, port.number)};
+    port.info.capability_mask |= is_sm;
+  }
+}
+
+NodeIndex Fabric::node_named(std::string_view name) const {
+  std::vector<NodeIndex> described;
+  for (const NodeIndex node : node_indices()) {
+    if (devices_[node].name == name) return node;
+    if (devices_[node].description == name) described.push_back(node);
+  }
+  if (described.size() == 1) return described.front();
+  if (!described.empty()) {
+    throw std::invalid_argument(fmt::format(
+        "{} nodes are described as \"{}\"; name one by its GUID, such as {}", described.size(),
+        printable(name), devices_[described.front()].info.node_guid.value()));
+  }
+  if (const auto number = parse_number(name); number && *number != 0) {
+    for (const DevicePort& port : ports_) {
+      if (port.guid == Guid{*number} || devices_[port.node].info.node_guid == Guid{*number})
+        return port.node;
+    }
+  }
+  throw std::invalid_argument(
+      fmt::format("the fabric has no node \"{}\"; give its name in the topology file, its "
+                  "description or its GUID",
+                  printable(name)));
+}
+
+PortIndex Fabric::port_named(std::string_view name, unsigned number) const {
+  const Device& device = devices_[node_named(name)];
+  if (number > device.info.port_count || (number == 0 && !device.is_switch())) {
+    throw std::invalid_argument(fmt::format("\"{}\" has no port {}; its ports are {} to {}",
+                                            printable(name), number, device.is_switch() ? 0 : 1,
+                                            device.info.port_count));
+  }
+  return device.port(number);
+}
+
+std::string Fabric::port_name(PortIndex index) const {
+  return fmt::format("\"{}\" port {}", printable(device_of(index).description),
+                     ports_[index].number);
+}
+
+PortIndex Fabric::seat(NodeIndex node) const {
+  const Device& device = devices_[node];
+  if (device.is_switch()) return device.first_port;
+  for (const PortIndex index : device.external_ports()) {
+    if (ports_[index].peer != no_port) return index;
+  }
+  return device.port(1);
+}
+
+Sl2VlMap Fabric::sl2vl(PortIndex output, PortNumber input) const {
+  const auto maps = ports_[output].sl2vl.written();
+  return input < maps.size() ? maps[input] : factory_sl2vl(device_of(output).hardware);
+}
+
+std::vector<VlArbEntry> Fabric::arbitration(PortIndex index, VlArbPriority priority) const {
+  const Hardware& hardware = device_of(index).hardware;
+  std::vector<VlArbEntry> table(priority == VlArbPriority::high ? hardware.arbitration_high
+                                                                : hardware.arbitration_low);
+  for (unsigned entry = 0; entry < table.size(); ++entry) {
+    table[entry] = ports_[index].arbitration[raw(priority)].at(
+        entry, factory_arbitration(hardware, priority, entry));
+  }
+  return table;
+}
+
+unsigned Fabric::pkey_capacity(PortIndex index) const {
+  const Hardware& hardware = device_of(index).hardware;
+  return is_end_port(index) ? hardware.pkeys : hardware.enforcement_pkeys;
+}
+
+PKey Fabric::pkey(PortIndex index, unsigned entry) const {
+  return ports_[index].pkeys.at(entry, factory_pkey(entry));
+}
+
+std::vector<PKey> Fabric::pkeys(PortIndex index) const {
+  std::vector<PKey> table(pkey_capacity(index));
+  for (unsigned entry = 0; entry < table.size(); ++entry) table[entry] = pkey(index, entry);
+  return table;
+}
+
+void Fabric::pull(PortIndex index) {
+  const PortIndex peer = ports_[index].peer;
+  if (peer == no_port) return;
+  ports_[index].pulled = ports_[peer].pulled = true;
+  take_down(index);
+}
+
+void Fabric::plug(PortIndex index) {
+  const PortIndex peer = ports_[index].peer;
+  if (peer == no_port) return;
+  ports_[index].pulled = ports_[peer].pulled = false;
+  train(index);
+}
+
+void Fabric::connect(PortIndex a, PortIndex b) {
+  for (const PortIndex end : {a, b}) {
+    take_down(end);
+    if (ports_[end].peer != no_port) ports_[ports_[end].peer].peer = no_port;
+  }
+  ports_[a].peer = b;
+  ports_[b].peer = a;
+  plug(a);
+}
+
+void Fabric::power_off(NodeIndex node) {
+  devices_[node].powered = false;
+  for (const PortIndex index : devices_[node].external_ports()) take_down(index);
+  reset(node);
+}
+
+void Fabric::power_on(NodeIndex node) {
+  devices_[node].powered = true;
+  for (const PortIndex index : devices_[node].external_ports()) train(index);
+}
+
+void Fabric::copy_guids(NodeIndex node, NodeIndex original) {
+  power_off(node);
+  Device& copy = devices_[node];
+  const Device& source = devices_[original];
+  copy.info.node_guid = source.info.node_guid;
+  copy.info.system_image_guid = source.info.system_image_guid;
+  for (unsigned number = 0; number <= std::min(copy.info.port_count, source.info.port_count);
+       ++number)
+    ports_[copy.port(number)].guid = ports_[source.port(number)].guid;
+  power_on(node);
+}
+
+void Fabric::describe(NodeIndex node, std::string description) {
+  Device& device = devices_[node];
+  device.description = std::move(description);
+  for (PortIndex index = device.first_port; index <= device.port(device.info.port_count); ++index) {
+    if (is_end_port(index)) raise_local_change(index, LocalChangeDetails::description_changed);
+  }
+}
+
+void Fabric::set_is_sm(PortIndex end_port, bool is_sm) {
+  auto& mask = ports_[end_port].info.capability_mask;
+  if (((mask & capability::is_sm) != 0) == is_sm) return;
+  mask ^= capability::is_sm;
+  raise_local_change(end_port, 0);
+}
+
+void Fabric::retrain(PortIndex index) {
+  take_down(index);
+  train(index);
+}
+
+void Fabric::take_down(PortIndex index) {
+  if (link_peer(index) == no_port) return;
+  for (const PortIndex end : {index, ports_[index].peer}) {
+    DevicePort& port = ports_[end];
+    port.info.state = PortState::down;
+    if (port.info.physical_state == PhysicalState::link_up)
+      port.info.physical_state = PhysicalState::polling;
+    if (!device_of(end).hardware.keeps_tables) {
+      port.sl2vl.clear();
+      port.arbitration = {};
+    }
+    note_link_change(end);
+  }
+}
+
+void Fabric::train(PortIndex index) {
+  DevicePort& near = ports_[index];
+  if (near.peer == no_port || near.pulled || near.link_is_up()) return;
+  DevicePort& far = ports_[near.peer];
+  for (const DevicePort* port : {&near, &far}) {
+    if (!devices_[port->node].powered || port->info.physical_state == PhysicalState::disabled)
+      return;
+  }
+  const std::uint8_t width = widest(near.info.width_enabled & far.info.width_enabled);
+  const unsigned speeds = near.info.speed_enabled & far.info.speed_enabled;
+  const unsigned extended = near.info.extended_speed_enabled & far.info.extended_speed_enabled;
+  if (width == 0 || speeds == 0) return;
+  for (const PortIndex end : {index, near.peer}) {
+    PortInfo& info = ports_[end].info;
+    info.width_active = width;
+    info.speed_active = std::bit_floor(speeds);
+    info.extended_speed_active = std::bit_floor(extended);
+    ports_[end].fdr10_active = extended == 0 && near.fdr10_enabled && far.fdr10_enabled;
+    info.state = PortState::init;
+    info.physical_state = PhysicalState::link_up;
+    note_link_change(end);
+  }
+}
+
+void Fabric::note_link_change(PortIndex index) {
+  Device& device = device_of(index);
+  if (!device.is_switch()) return;
+  device.switch_info.port_state_change = 1;
+  raise(index, TrapNumber::link_state_change,
+        LinkStateChangeDetails{ports_[device.first_port].info.lid});
+}
+
+void Fabric::raise_local_change(PortIndex end_port, std::uint16_t flags) {
+  const PortInfo& info = ports_[end_port].info;
+  raise(end_port, TrapNumber::local_change,
+        LocalChangeDetails{.lid = info.lid,
+                           .other_changes = flags != 0,
+                           .capability_mask = info.capability_mask,
+                           .change_flags = flags,
+                           .capability_mask2 = info.capability_mask2});
+}
+
+void Fabric::raise(PortIndex index, TrapNumber number, std::span<const std::uint8_t> details) {
+  const PortIndex end_port = end_port_of(index);
+  const PortInfo& info = ports_[end_port].info;
+  if (!device_of(index).powered || info.master_sm_lid == no_lid) return;
+  Notice notice{.type = type_of(number),
+                .is_generic = 1,
+                .producer = raw(device_of(index).info.type),
+                .number = number,
+                .issuer = info.lid};
+  std::ranges::copy(details, notice.details.begin());
+  traps_.push_back({end_port, notice});
+}
+
+}  // namespace weft::sim
