@@ -124,19 +124,21 @@ class MadScheduler {
     for (auto& [packet, timed_out] : received) {
       const MadHeader header = packet.header();
       const bool directed = header.management_class == ManagementClass::directed_route;
+      // The election sends its requests on the priority lane, and repeats them itself.
+      const bool sm_info = header.attribute == raw(SmpAttribute::sm_info);
       if (timed_out) {
-        if (directed) policy_.on_timeout(header.transaction_id);
+        if (directed && !sm_info) policy_.on_timeout(header.transaction_id);
       } else if (header.management_class == ManagementClass::administration) {
         hold(sa_, std::move(packet), time);
       } else if (packet.bytes.size() < sizeof(SmpPacket)) {
         continue;
+      } else if (sm_info) {
+        hold(sm_info_, std::move(packet), time);
       } else if (is_response(header.method)) {
         if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes));
       } else if (const auto repress = traps_.accept(packet, time, m_key_)) {
         send(*repress);
         any_trap = true;
-      } else if (header.attribute == raw(SmpAttribute::sm_info)) {
-        hold(sm_info_, std::move(packet), time);
       }
     }
     deliver(sm_info_);

@@ -28,7 +28,7 @@ struct Watch {
   SaActor sa;
 };
 
-/// It hears SMInfo requests as a `MadListener`.
+/// It hears SMInfo requests, and the responses to its own, as a `MadListener`.
 using ElectionActor =
     SmpClient::extend_with<MadListener>::extend<Answers<Elect, Role>, Takes<Watch>, Takes<Traps>,
                                                 Takes<Reconfigure>, Takes<Tick>>;
