@@ -12,6 +12,8 @@ struct AddressSettings {
   std::uint8_t lmc = 0;
   bool lmc_esp0 = false;
   bool reassign_lids = false;
+  /// Whether `guid2lid` wins over the LID that a port is already Active with.
+  bool honor_guid2lid_file = false;
 };
 
 /// What goes into PortInfo and SwitchInfo. Members are named after their keys in `opensm.conf`.

@@ -1,6 +1,6 @@
 #include "core/fabric/topology.hpp"
 
-#include <numeric>
+#include <deque>
 
 #include "core/base/text.hpp"
 
@@ -15,7 +15,7 @@ NodeIndex Topology::add_node(const NodeInfo& info) {
                       .guid = node.is_switch() ? info.port_guid.value() : Guid{},
                       .number = static_cast<PortNumber>(number)});
   }
-  nodes_by_guid_.emplace(node.guid(), index);
+  nodes_by_guid_.insert_or_assign(node.guid(), index);
   arrivals_.resize(ports_.size(), no_port);
   return index;
 }
@@ -31,23 +31,30 @@ void Topology::disconnect(PortIndex port) {
 }
 
 std::vector<PortIndex> Topology::find_arrivals(PortIndex sm_port) const {
-  std::vector<PortIndex> arrivals(ports_.size(), no_port);
-  arrivals[sm_port] = sm_port;
-  std::vector<PortIndex> level{sm_port};
-  const auto leave_by = [&](PortIndex exit) {
-    const PortIndex peer = ports_[exit].peer;
-    if (peer == no_port || arrivals[end_port_of(peer)] != no_port) return;
-    arrivals[end_port_of(peer)] = exit;
-    if (node_of(peer).is_switch()) level.push_back(end_port_of(peer));
+  struct Exit {
+    PortIndex port;
+    std::size_t hops;
   };
-  for (std::size_t hops = 0; hops < DirectedRoute::max_hops && !level.empty(); ++hops) {
-    for (const PortIndex from : std::exchange(level, {})) {
-      if (node_of(from).is_switch()) {
-        for (const PortIndex exit : node_of(from).ports()) leave_by(exit);
-      } else {
-        leave_by(from);
-      }
-    }
+  std::vector<PortIndex> arrivals(ports_.size(), no_port);
+  std::deque<Exit> good;
+  std::deque<Exit> avoided;
+  const auto offer = [&](PortIndex exit, std::size_t hops) {
+    if (ports_[exit].peer != no_port && hops <= DirectedRoute::max_hops)
+      (ports_[exit].avoided ? avoided : good).push_back({exit, hops});
+  };
+  const auto arrive = [&](PortIndex end_port, PortIndex from, std::size_t hops) {
+    arrivals[end_port] = from;
+    if (!node_of(end_port).is_switch()) return;
+    for (const PortIndex exit : node_of(end_port).ports()) offer(exit, hops + 1);
+  };
+  arrive(sm_port, sm_port, 0);
+  offer(sm_port, 1);
+  while (!good.empty() || !avoided.empty()) {
+    auto& exits = good.empty() ? avoided : good;
+    const Exit exit = exits.front();
+    exits.pop_front();
+    const PortIndex far = end_port_of(ports_[exit.port].peer);
+    if (arrivals[far] == no_port) arrive(far, exit.port, exit.hops);
   }
   return arrivals;
 }

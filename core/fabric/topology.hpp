@@ -49,13 +49,15 @@ struct Port {
   PortNumber number = 0;
   /// Whether `info` was read. An adapter's port that the SM has no way to is never seen.
   bool seen = false;
+  /// SMPs that left by this port went unanswered, so they take another way if there is one.
+  bool avoided = false;
   PortInfo info{};
 };
 
 /// The nodes and cables that one sweep saw, and how SMPs reach them. It never changes once shared.
 class Topology {
  public:
-  /// Adds a node with unseen ports.
+  /// Adds a node with unseen ports. It takes the place of any other with its GUID in `find_node`.
   NodeIndex add_node(const NodeInfo& info);
   /// Cables two ports to each other.
   void connect(PortIndex a, PortIndex b);
