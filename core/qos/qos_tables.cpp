@@ -107,7 +107,8 @@ class QosTables::Builder {
     row_.clear();
     for (unsigned input = 0; input < inputs; ++input) {
       // Packets that reach port 0 from a cable are mapped as the external ports' are.
-      Sl2VlMap map = input == 0 ? classes_[raw(own_class)].sl2vl : external;
+      Sl2VlMap map =
+          scope.sl2vl_of_any_input.value_or(input == 0 ? classes_[raw(own_class)].sl2vl : external);
       if (const auto found = scope.sl2vl.find(input); found != scope.sl2vl.end())
         map = found->second;
       row_.push_back(fold(hooks_.sl2vl(port, input, map), subnet_.parameters[port].data_vls));

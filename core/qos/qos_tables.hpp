@@ -14,6 +14,8 @@ struct PortQosOverride {
   std::optional<std::uint8_t> high_limit;
   std::optional<VlArbTable> vlarb_high;
   std::optional<VlArbTable> vlarb_low;
+  /// For the input ports that `sl2vl` does not name.
+  std::optional<Sl2VlMap> sl2vl_of_any_input;
   /// By input port. An end port has input 0.
   std::unordered_map<PortNumber, Sl2VlMap> sl2vl;
 };

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <vector>
+
+#include "core/sa/path_decision.hpp"
+#include "core/sa/settings.hpp"
+#include "core/sa/subnet_view.hpp"
+
+namespace weft {
+
+/// A port by which a packet leaves a node, and the one by which it came; 0 at its source.
+struct PathHop {
+  PortIndex output = no_port;
+  PortNumber input = 0;
+};
+
+/// Decides paths in one view. Making one visits every port, so keep it as long as the view.
+/// It never changes, and any thread may use it.
+class PathResolver {
+ public:
+  /// Demands that have been looked up in the policy, once for all the paths of a query.
+  struct Query {
+    PathDemands demands;
+    RuleIndex::Selection selection;
+  };
+
+  explicit PathResolver(SubnetView view, const SaSettings& settings = {});
+
+  const SubnetView& view() const { return view_; }
+  /// The router port that paths to other subnets lead to: the first by GUID, or `no_port`.
+  PortIndex router() const { return router_; }
+
+  /// The demands must be valid.
+  Query prepare(const PathDemands& demands) const {
+    return {demands, view_.policy ? view_.policy->select(demands.traits) : RuleIndex::Selection{}};
+  }
+  /// The path between two LIDs. Whether the requester may see it is the caller's to check.
+  PathDecision resolve(const Query& query, PathEnd source, PathEnd destination) const;
+  /// The installed route, as far as it goes.
+  std::vector<PathHop> hops(PortIndex source, PathEnd destination) const;
+
+ private:
+  /// All that a walk needs of a port, in one place.
+  struct Link {
+    /// `no_port` unless the link carries traffic.
+    PortIndex peer = no_port;
+    SwitchIndex peer_switch = no_switch;
+    std::uint32_t megabits = 0;
+    /// For any input port, unless `drops_by_input`.
+    std::uint16_t dropped_sls = 0;
+    bool drops_by_input = false;
+    PortNumber peer_number = 0;
+    PortNumber peer_port_count = 0;
+    Mtu mtu = Mtu::bytes_256;
+    Rate rate = Rate::gbps_2_5;
+  };
+
+  Link link_of(PortIndex index) const;
+  /// Visits each hop. It gives the port at which the route ends short, or `no_port`.
+  template <class Visit>
+  PortIndex walk(PortIndex source, PathEnd destination, Visit visit) const;
+  std::uint16_t dropped_at(PathHop hop) const;
+  /// The hop by which all these SLs have been dropped.
+  PortIndex dropper_of(const PathDecision& path, std::uint16_t sls) const;
+
+  PathRefusal decide(const Query& query, PathDecision& path) const;
+  PathRefusal follow_route(PathDecision& path) const;
+  void apply_level(PathDecision& path) const;
+  void round_rate(PathDecision& path) const;
+  PathRefusal choose_pkey(const PathDemands& demands, PathDecision& path) const;
+  PathRefusal choose_sl(const PathDemands& demands, PathDecision& path) const;
+
+  SubnetView view_;
+  bool original_rates_only_;
+  bool engine_shapes_sl_;
+  PortIndex router_ = no_port;
+  std::vector<Link> links_;
+};
+
+}  // namespace weft
