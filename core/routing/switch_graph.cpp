@@ -3,9 +3,7 @@
 namespace weft {
 
 SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet)
-    : subnet_(std::move(subnet)),
-      switches_(topology().nodes().size(), no_switch),
-      link_by_port_(topology().ports().size(), ~0U) {
+    : subnet_(std::move(subnet)), switches_(topology().nodes().size(), no_switch) {
   for (const NodeIndex index : topology().node_indices()) {
     if (!topology().node(index).is_switch()) continue;
     switches_[index] = nodes_.size();
@@ -16,6 +14,7 @@ SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet)
 
 void SwitchGraph::add_ports_of(SwitchIndex at) {
   for (const PortIndex index : node(at).ports()) {
+    link_by_port_.push_back(~0U);
     const PortNumber number = topology().port(index).number;
     const PortIndex far = number == 0 ? index : subnet_->usable_peer(index);
     if (far == no_port) continue;
@@ -23,10 +22,11 @@ void SwitchGraph::add_ports_of(SwitchIndex at) {
     if (subnet_->lids.of(far).assigned()) {
       endpoints_.push_back({far, at, subnet_->lids.of(far), number});
     } else if (const SwitchIndex to = switches_[peer.node]; to != no_switch && to != at) {
-      link_by_port_[index] = links_.size();
+      link_by_port_.back() = links_.size();
       links_.push_back({at, to, number, peer.number});
     }
   }
+  first_port_.push_back(link_by_port_.size());
   first_link_.push_back(links_.size());
   first_endpoint_.push_back(endpoints_.size());
 }

@@ -51,10 +51,12 @@ class SwitchGraph {
   }
   /// A link's place in `links()`, for arrays by link.
   std::uint32_t index_of(const Link& link) const { return &link - links_.data(); }
+  /// The index of a switch's first link. Those of its others follow.
+  std::uint32_t first_link(SwitchIndex from) const { return first_link_[from]; }
   /// The link that leaves by a port, or null.
   const Link* link_at(SwitchIndex from, PortNumber port) const {
-    if (port > node(from).info.port_count) return nullptr;
-    const auto index = link_by_port_[node(from).port(port)];
+    if (port >= first_port_[from + 1] - first_port_[from]) return nullptr;
+    const auto index = link_by_port_[first_port_[from] + port];
     return index < links_.size() ? &links_[index] : nullptr;
   }
   const Link& reverse(const Link& link) const { return *link_at(link.to, link.peer_port); }
@@ -64,6 +66,11 @@ class SwitchGraph {
   std::span<const Endpoint> endpoints(SwitchIndex home) const {
     return endpoints().subspan(first_endpoint_[home],
                                first_endpoint_[home + 1] - first_endpoint_[home]);
+  }
+  /// How many of a switch's endpoints are hosts.
+  std::uint32_t host_count(SwitchIndex home) const {
+    const auto own = endpoints(home);
+    return own.size() - (own.empty() || own.front().is_host() ? 0 : 1);
   }
 
  private:
@@ -76,6 +83,7 @@ class SwitchGraph {
   std::vector<Endpoint> endpoints_;
   std::vector<std::uint32_t> first_link_{0};
   std::vector<std::uint32_t> first_endpoint_{0};
+  std::vector<std::uint32_t> first_port_{0};
   std::vector<std::uint32_t> link_by_port_;
 };
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/routing/engine.hpp"
+
+namespace weft {
+
+/// The engine of this name, in any letter case.
+std::optional<Engine> find_engine(std::string_view name);
+
+/// The name of every engine, the default first.
+std::vector<std::string_view> engine_names();
+
+}  // namespace weft

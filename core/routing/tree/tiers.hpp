@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/routing/distances.hpp"
+
+namespace weft {
+
+/// By switch: its tier in a tree, from 0 for the leaves upwards.
+using Tiers = std::vector<Hops>;
+
+/// Tiers counted up from these switches. An island without one is all on tier 0.
+Tiers tiers_above(const SwitchGraph& graph, std::span<const SwitchIndex> leaves);
+/// Tiers counted down from these switches. An island without one is all on tier 0.
+Tiers tiers_below(const SwitchGraph& graph, std::span<const SwitchIndex> roots);
+
+/// The switches that are leaves if the fabric is a tree. Other switches may have hosts too: a
+/// spine has fewer than the leaves below it, and a leaf with few shares its spines with another.
+std::vector<SwitchIndex> guess_leaves(const SwitchGraph& graph);
+
+/// Why these tiers do not make the fabric a tree; nothing if they do.
+std::optional<std::string> why_no_tree(const SwitchGraph& graph, const Tiers& tiers);
+
+/// `3 tiers of 648, 648 and 324 switches`.
+std::string describe_tiers(const Tiers& tiers);
+
+/// All switches, so that those below the same spines are next to each other.
+std::vector<SwitchIndex> order_by_pod(const SwitchGraph& graph, const Tiers& tiers);
+
+/// By switch: a number that is the same for the switches of its tier that lead to the same roots.
+std::vector<SwitchIndex> find_planes(const SwitchGraph& graph, const Tiers& tiers);
+
+}  // namespace weft
