@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "core/election/settings.hpp"
 #include "core/fabric/settings.hpp"
@@ -41,8 +43,9 @@ struct LogOptions {
 
 /// An empty path means that no file is named.
 struct FileOptions {
-  /// `$OSM_CACHE_DIR`, where `guid2lid` and the other stored state live.
+  /// `$OSM_CACHE_DIR`, where `guid2lid` and the other stored state live. Empty: store nothing.
   std::string cache_dir = "/var/cache/opensm";
+  /// By default `$OSM_TMP_DIR`. Empty: dump nothing.
   std::string dump_files_dir = "/var/log";
   std::string partition_config_file = "/etc/opensm/partitions.conf";
   std::string qos_policy_file = "/etc/opensm/qos-policy.conf";
@@ -78,6 +81,11 @@ struct Options {
   SweepOptions sweep;
   LogOptions log;
   FileOptions files;
+
+  /// The old key, while the file is read. It ends as `part_enforce off`, wherever it stood.
+  bool no_partition_enforcement = false;
+  /// The values given to keys that have no member here, in order, for `--create-config` to keep.
+  std::map<std::string, std::vector<std::string>> other_keys;
 };
 
 }  // namespace weft

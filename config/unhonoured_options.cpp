@@ -1,0 +1,128 @@
+#include <utility>
+
+#include "config/option_sections.hpp"
+
+namespace weft {
+namespace {
+
+/// A key of OpenSM's that sets nothing in Weft.
+struct Row {
+  const char* key;
+  /// OpenSM's default.
+  const char* initial;
+  Flag flag = {};
+  const char* help = "";
+};
+
+OptionSection section(Options& options, std::string_view title, Support support,
+                      std::initializer_list<Row> rows) {
+  OptionSection made{title};
+  for (const Row& row : rows) {
+    Value value{.support = support, .is_secret = std::string_view(row.key).ends_with("_key")};
+    value.read = [&options, key = row.key](const Assignment& given) {
+      options.other_keys[key].emplace_back(given.text.empty() ? unset_value : given.text);
+    };
+    value.show = [&options, key = row.key, initial = row.initial]() -> std::string {
+      const auto found = options.other_keys.find(key);
+      return found == options.other_keys.end() ? initial : found->second.back();
+    };
+    made.options.push_back({row.key, std::move(value), row.help, row.flag});
+  }
+  return made;
+}
+
+OptionSection needless(Options& options) {
+  return section(options, "Always so", Support::needless,
+                 {{"force_log_flush", "FALSE", {}, "Every line of the log is flushed."},
+                  {"fsync_high_avail_files", "TRUE", {}, "Stored state is always synced to disk."},
+                  {"exit_on_fatal",
+                   "TRUE",
+                   {"stay_on_fatal", 'y', "", "FALSE"},
+                   "A fault in the fabric never ends Weft."}});
+}
+
+OptionSection routing(Options& options) {
+  return section(options, "Other routing options", Support::not_honoured,
+                 {{"use_ucast_cache", "FALSE", {"ucast_cache", 'A'}},
+                  {"lid_matrix_dump_file", "(null)", {"lid_matrix_file", 'M', "FILE"}},
+                  {"quasi_ftree_indexing", "FALSE"},
+                  {"max_reverse_hops", "0", {"max_reverse_hops", 'H', "N"}},
+                  {"do_mesh_analysis", "FALSE", {"do_mesh_analysis"}},
+                  {"nue_include_switches", "FALSE"},
+                  {"guid_routing_order_no_scatter", "FALSE", {"guid_routing_order_no_scatter"}}});
+}
+
+OptionSection others(Options& options) {
+  return section(
+      options, "Other options", Support::not_honoured,
+      {{"fdr10", "1"},
+       {"sa_db_dump", "FALSE"},
+       {"honor_guid2lid_file", "FALSE", {"honor_guid2lid", 'x'}},
+       {"max_wire_smps2", "4"},
+       {"max_smps_timeout", "600000"},
+       {"single_thread", "FALSE"},
+       {"daemon", "FALSE", {"daemon", 'B'}},
+       {"babbling_port_policy", "FALSE"},
+       {"node_name_map_name", "(null)"},
+       {"per_module_logging_file", "/etc/opensm/per-module-logging.conf"},
+       {"prefix_routes_file", "/etc/opensm/prefix-routes.conf", {"prefix_routes_file", 0, "FILE"}},
+       {"enable_quirks", "FALSE"}});
+}
+
+OptionSection console_and_plugins(Options& options) {
+  return section(options, "Console and plugins", Support::not_honoured,
+                 {{"console", "off", {"console", 'q', "KIND"}},
+                  {"console_port", "10000", {"console-port", 'C', "PORT"}},
+                  {"event_plugin_name", "(null)"},
+                  {"event_plugin_options", "(null)"}});
+}
+
+OptionSection performance_manager(Options& options) {
+  return section(options, "Performance manager", Support::not_honoured,
+                 {{"perfmgr", "FALSE", {"perfmgr"}},
+                  {"perfmgr_redir", "TRUE"},
+                  {"perfmgr_sweep_time_s", "180", {"perfmgr_sweep_time_s", 0, "SECONDS"}},
+                  {"perfmgr_max_outstanding_queries", "500"},
+                  {"perfmgr_ignore_cas", "FALSE"},
+                  {"perfmgr_rm_nodes", "TRUE"},
+                  {"perfmgr_log_errors", "TRUE"},
+                  {"perfmgr_query_cpi", "TRUE"},
+                  {"perfmgr_xmit_wait_log", "FALSE"},
+                  {"perfmgr_xmit_wait_threshold", "65535"},
+                  {"event_db_dump_file", "(null)"}});
+}
+
+OptionSection congestion_control(Options& options) {
+  return section(options, "Congestion control", Support::not_honoured,
+                 {{"congestion_control", "FALSE", {"congestion_control"}},
+                  {"cc_key", "0x0000000000000000", {"cc_key", 0, "KEY"}},
+                  {"cc_max_outstanding_mads", "500"},
+                  {"cc_sw_cong_setting_control_map", "0x0"},
+                  {"cc_sw_cong_setting_victim_mask", "0x0"},
+                  {"cc_sw_cong_setting_credit_mask", "0x0"},
+                  {"cc_sw_cong_setting_threshold", "0x00"},
+                  {"cc_sw_cong_setting_packet_size", "0"},
+                  {"cc_sw_cong_setting_credit_starvation_threshold", "0x00"},
+                  {"cc_sw_cong_setting_credit_starvation_return_delay", "0:0"},
+                  {"cc_sw_cong_setting_marking_rate", "0"},
+                  {"cc_ca_cong_setting_port_control", "0x0000"},
+                  {"cc_ca_cong_setting_control_map", "0x0000"},
+                  {"cc_ca_cong_setting_ccti_timer", "0 0"},
+                  {"cc_ca_cong_setting_ccti_increase", "0 0"},
+                  {"cc_ca_cong_setting_trigger_threshold", "0 0"},
+                  {"cc_ca_cong_setting_ccti_min", "0 0"},
+                  {"cc_cct", "(null)"}});
+}
+
+}  // namespace
+
+std::vector<OptionSection> unhonoured_sections(Options& options) {
+  return {needless(options),
+          routing(options),
+          others(options),
+          console_and_plugins(options),
+          performance_manager(options),
+          congestion_control(options)};
+}
+
+}  // namespace weft
