@@ -26,6 +26,8 @@ foreach(area ${areas})
     target_precompile_headers(test_${area} REUSE_FROM test_base)
   endif()
 endforeach()
+# OpenSM's ib_types.h, an oracle for wire layouts, expects its own folder on the include path.
+target_include_directories(test_mad PRIVATE ${ibmad_INCLUDE_DIR}/infiniband)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/actors)
   weft_test(test_actors actors weft_actors)
