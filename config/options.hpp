@@ -32,13 +32,19 @@ inline constexpr std::uint8_t routing = 0x40;
 }  // namespace log_flag
 
 struct LogOptions {
-  /// `stdout`, `-` and `stderr` name those streams.
+  /// `stdout`, `-`, `stderr` and `syslog` name those streams.
   std::string log_file = "/var/log/opensm.log";
   std::uint8_t log_flags = log_flag::error | log_flag::info;
   bool accum_log_file = true;
   /// In megabytes. 0 means no limit.
   std::uint32_t log_max_size = 0;
   std::string log_prefix;
+};
+
+struct ProcessOptions {
+  bool daemon = false;
+  /// The flag `--pidfile`.
+  std::string pidfile;
 };
 
 /// An empty path means that no file is named.
@@ -60,6 +66,8 @@ struct FileOptions {
   std::string hop_weights_file;
   std::string port_prof_ignore_file;
   std::string lfts_file;
+  std::string node_name_map_name;
+  std::string prefix_routes_file = "/etc/opensm/prefix-routes.conf";
 };
 
 /// Everything that `opensm.conf`, the command line and the environment say.
@@ -81,6 +89,7 @@ struct Options {
   SweepOptions sweep;
   LogOptions log;
   FileOptions files;
+  ProcessOptions process;
 
   /// The old key, while the file is read. It ends as `part_enforce off`, wherever it stood.
   bool no_partition_enforcement = false;
