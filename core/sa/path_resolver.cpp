@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::uint16_t all_sls = 0xffff;
 
-std::uint16_t bit_of(Sl sl) { return 1U << raw(sl); }
-
 std::uint16_t dropped_by(const Sl2VlMap& map) {
   std::uint16_t dropped = 0;
   for (std::uint8_t sl = 0; sl < sl_count; ++sl) {
