@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/routing/auto_engine.hpp"
+#include "core/routing/general/engines.hpp"
 #include "core/routing/tree/engines.hpp"
 
 namespace weft {
@@ -13,8 +14,10 @@ struct Entry {
 };
 
 constexpr std::array entries{
-    Entry{"auto", route_auto}, Entry{"minhop", route_minhop}, Entry{"updn", route_updn},
-    Entry{"dnup", route_dnup}, Entry{"ftree", route_ftree},
+    Entry{"auto", route_auto},     Entry{"minhop", route_minhop}, Entry{"updn", route_updn},
+    Entry{"dnup", route_dnup},     Entry{"ftree", route_ftree},   Entry{"nue", route_nue},
+    Entry{"dfsssp", route_dfsssp}, Entry{"sssp", route_sssp},     Entry{"lash", route_lash},
+    Entry{"dor", route_dor},
 };
 
 }  // namespace
