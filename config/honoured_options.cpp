@@ -86,7 +86,11 @@ OptionSection addresses(AddressSettings& to) {
            {"reassign_lids",
             boolean(to.reassign_lids),
             "Give out all LIDs afresh, which disturbs traffic.",
-            {"reassign_lids", 'r'}}}};
+            {"reassign_lids", 'r'}},
+           {"honor_guid2lid_file",
+            boolean(to.honor_guid2lid_file),
+            "Give a port its LID from guid2lid even if it is Active with another.",
+            {"honor_guid2lid", 'x'}}}};
 }
 
 OptionSection keys(Options& options) {

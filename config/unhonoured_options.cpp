@@ -57,7 +57,6 @@ OptionSection others(Options& options) {
       options, "Other options", Support::not_honoured,
       {{"fdr10", "1"},
        {"sa_db_dump", "FALSE"},
-       {"honor_guid2lid_file", "FALSE", {"honor_guid2lid", 'x'}},
        {"max_wire_smps2", "4"},
        {"max_smps_timeout", "600000"},
        {"single_thread", "FALSE"},

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "core/addressing/lid_assignment.hpp"
+#include "core/base/source_text.hpp"
+#include "core/fabric/port_id.hpp"
+#include "core/scheduling/key_ring.hpp"
+
+namespace weft {
+
+// The files of the cache folder that Weft shares with OpenSM, in OpenSM's formats. A line that
+// makes no sense gets a warning and is skipped, since the fabric itself is the better witness.
+
+LidBook parse_guid2lid(const SourceText& text, Diagnostics& diagnostics);
+std::string format_guid2lid(const LidBook& book);
+
+/// No warning shows a line, which may hold a key.
+PortKeys parse_guid2mkey(const SourceText& text, Diagnostics& diagnostics);
+std::string format_guid2mkey(const PortKeys& keys);
+
+Neighbors parse_neighbors(const SourceText& text, Diagnostics& diagnostics);
+std::string format_neighbors(const Neighbors& neighbors);
+
+/// Weft's own file `weft-routing`: the digest of the settings that the installed routes follow.
+std::optional<std::uint64_t> parse_routing_digest(const SourceText& text, Diagnostics& diagnostics);
+std::string format_routing_digest(std::uint64_t digest);
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+#include "core/links/port_ledger.hpp"
+
+namespace weft {
+
+void PortLedger::follow(const Topology& topology) {
+  std::vector<Entry> entries(topology.ports().size());
+  for (const Node& node : topology.nodes()) {
+    const auto [place, is_new] = places_.try_emplace(node.guid());
+    const auto [first, count] =
+        std::exchange(place->second, {node.first_port, node.info.port_count});
+    for (const PortIndex index : node.ports()) {
+      const Port& port = topology.port(index);
+      const Generation since = std::max(port.since, node.since);
+      const bool kept =
+          !is_new && count == node.info.port_count && entries_[first + port.number].since == since;
+      entries[index] =
+          kept ? entries_[first + port.number] : Entry{.since = since, .owes_reregistration = true};
+    }
+  }
+  entries_ = std::move(entries);
+  if (places_.size() > topology.nodes().size())
+    std::erase_if(places_,
+                  [&](const auto& each) { return topology.find_node(each.first) == no_node; });
+}
+
+void PortLedger::set_all_owing(bool owing) {
+  for (Entry& entry : entries_) entry.owes_reregistration = owing;
+}
+
+std::uint32_t gap_between(const PortInfo& wanted, const PortInfo& held) {
+  if (same_bytes(wanted, held)) return 0;
+  std::uint32_t digest = 0;
+  for (std::size_t i = 0; i < sizeof(PortInfo); ++i) {
+    const std::uint32_t want = bytes_of(wanted)[i];
+    const std::uint32_t difference = want ^ bytes_of(held)[i];
+    if (difference != 0)
+      digest =
+          std::rotl(digest, 7) * 0x9e37'79b1 + (i << 16 | difference << 8 | (want & difference));
+  }
+  return digest == 0 ? 1 : digest;
+}
+
+}  // namespace weft
