@@ -25,7 +25,8 @@ TableWriter::TableWriter(std::shared_ptr<const Topology> topology, Generation ge
       generation_(generation),
       ledger_(ledger),
       rows_(this->topology().nodes().size()),
-      checked_(rows_.size()) {
+      checked_(rows_.size()),
+      overwritten_(rows_.size()) {
   ledger_.keep_only(this->topology());
 }
 
@@ -49,8 +50,14 @@ std::optional<NodeJob::Step> TableWriter::step(NodeIndex node, std::uint32_t num
   }
   // A slot that is left alone may belong to a port that is down and will lose its tables.
   digests[number] = 0;
-  if (due && overwrites_later_slots(node, number))
+  if (due && overwrites_later_slots(node, number)) {
     std::fill(digests.begin() + number, digests.end(), 0);
+    overwritten_[node] = true;
+  } else if (due && overwritten_[node] && is_implied(node, number)) {
+    // If that Set fails it is sent again by the next job, which then forgets this digest too.
+    digests[number] = Ledger::digest(due->smp);
+    return std::nullopt;
+  }
   return due;
 }
 

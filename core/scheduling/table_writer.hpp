@@ -50,6 +50,8 @@ class TableWriter : public NodeJob {
   virtual bool overwrites_later_slots(NodeIndex /*node*/, std::uint32_t /*slot*/) const {
     return false;
   }
+  /// Whether such a Set leaves a later slot as it should be.
+  virtual bool is_implied(NodeIndex /*node*/, std::uint32_t /*slot*/) const { return false; }
 
  private:
   std::uint32_t begin_node(NodeIndex node) final;
@@ -61,6 +63,8 @@ class TableWriter : public NodeJob {
   std::vector<Ledger::Row*> rows_;
   /// By node: the generation that its row had before this job.
   std::vector<Generation> checked_;
+  /// By node: this job has sent a Set that overwrites later slots.
+  std::vector<bool> overwritten_;
 };
 
 }  // namespace weft
