@@ -16,6 +16,8 @@ struct Configuration {
   std::shared_ptr<const PartitionConfig> partitions;
   /// Null without a policy file, or with QoS off.
   std::shared_ptr<const QosPolicy> policy;
+  /// Of the routing keys and the files that they name. The same in every release.
+  std::uint64_t routing_digest = 0;
 };
 
 }  // namespace weft

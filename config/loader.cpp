@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/options_file.hpp"
+#include "config/routing_digest.hpp"
 #include "config/text_file.hpp"
 #include "core/partitions/partition_config.hpp"
 
@@ -150,6 +151,7 @@ std::shared_ptr<const Configuration> with_files(std::optional<Options> options,
   Configuration configuration{.options = std::move(*options), .partitions = default_partitions()};
 
   if (diagnostics.has_errors()) return nullptr;
+  configuration.routing_digest = routing_digest(configuration.options);
   return std::make_shared<const Configuration>(std::move(configuration));
 }
 

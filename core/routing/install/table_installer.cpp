@@ -1,0 +1,182 @@
+#include "core/routing/install/table_installer.hpp"
+
+#include <mutex>
+
+#include "core/routing/parallel.hpp"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t block_size = sizeof(LftBlock);
+
+bool same_block(std::span<const PortNumber> a, std::span<const PortNumber> b, std::size_t block) {
+  return std::memcmp(&a[block * block_size], &b[block * block_size], block_size) == 0;
+}
+
+/// Orders the changes of one LID after another.
+class WaveFinder {
+ public:
+  WaveFinder(const Routes& routes, std::span<ForwardingLedger::Table* const> tables)
+      : routes_(routes), graph_(*routes.graph), tables_(tables), marks_(graph_.size()) {}
+
+  /// Calls `wait(at, wave)` for each of the switches whose entry must not change at once.
+  template <class Wait>
+  void order(Lid lid, std::span<const SwitchIndex> switches, Wait wait) {
+    lid_ = lid;
+    ++stamp_;
+    for (const SwitchIndex at : switches) {
+      if (old_next(at) != new_next(at) && wave_of(at) > 1) wait(at, wave_of(at) - 1);
+    }
+  }
+
+ private:
+  struct Mark {
+    std::uint32_t stamp = 0;
+    bool leads_to_cycle = false;
+    /// The changes on its new route, its own included, that are made by switches near a cycle.
+    std::optional<unsigned> changes;
+  };
+
+  SwitchIndex follow(SwitchIndex at, PortNumber port) const {
+    const auto* link = graph_.link_at(at, port);
+    return link == nullptr ? no_switch : link->to;
+  }
+  SwitchIndex old_next(SwitchIndex at) const { return follow(at, tables_[at]->ports[raw(lid_)]); }
+  SwitchIndex new_next(SwitchIndex at) const { return follow(at, routes_.tables.port(at, lid_)); }
+
+  /// A switch counts as leading to a cycle while it is being visited, which is how one is found.
+  const Mark& visit(SwitchIndex at) {
+    if (marks_[at].stamp == stamp_) return marks_[at];
+    marks_[at] = {.stamp = stamp_, .leads_to_cycle = true};
+    bool found = false;
+    for (const SwitchIndex next : {old_next(at), new_next(at)})
+      found |= next != no_switch && visit(next).leads_to_cycle;
+    marks_[at].leads_to_cycle = found;
+    return marks_[at];
+  }
+
+  unsigned wave_of(SwitchIndex at) {
+    if (at == no_switch || !visit(at).leads_to_cycle) return 0;
+    std::optional<unsigned>& changes = marks_[at].changes;
+    if (!changes) {
+      changes = 0;
+      changes = wave_of(new_next(at)) + (old_next(at) == new_next(at) ? 0 : 1);
+    }
+    return *changes;
+  }
+
+  const Routes& routes_;
+  const SwitchGraph& graph_;
+  std::span<ForwardingLedger::Table* const> tables_;
+  std::vector<Mark> marks_;
+  std::uint32_t stamp_ = 0;
+  Lid lid_ = no_lid;
+};
+
+}  // namespace
+
+class TableInstaller::Wave final : public NodeJob {
+ public:
+  explicit Wave(TableInstaller& owner)
+      : NodeJob(owner.routes_->graph->subnet().topology),
+        owner_(owner),
+        routes_(*owner.routes_),
+        stalled_(owner.stalled_) {}
+
+ private:
+  SwitchIndex switch_of(NodeIndex node) const { return routes_.graph->switch_of(node); }
+
+  std::uint32_t begin_node(NodeIndex node) override {
+    const SwitchIndex at = switch_of(node);
+    if (at == no_switch || (owner_.wave_ > 0 && owner_.waits_[at].empty())) return 0;
+    return routes_.tables.block_count();
+  }
+
+  /// The block as it is to be after this wave.
+  LftBlock content(SwitchIndex at, std::uint32_t number) const {
+    LftBlock block = routes_.tables.block(at, number);
+    const auto block_of = [](const Wait& wait) { return wait.lid / block_size; };
+    for (const Wait& wait : std::ranges::equal_range(owner_.waits_[at], number, {}, block_of)) {
+      if (wait.wave > owner_.wave_)
+        block[wait.lid % block_size] = owner_.tables_[at]->ports[wait.lid];
+    }
+    return block;
+  }
+
+  std::optional<Step> step(NodeIndex node, std::uint32_t number) override {
+    const SwitchIndex at = switch_of(node);
+    ForwardingLedger::Table& table = *owner_.tables_[at];
+    if (stalled_[number] ||
+        (table.known[number] && same_block(table.ports, routes_.tables.row(at), number)))
+      return std::nullopt;
+    const LftBlock block = content(at, number);
+    if (table.known[number] && std::ranges::equal(table.block(number), block)) return std::nullopt;
+    table.known[number] = false;
+    return Step{topology().node(node).first_port,
+                Smp::set(SmpAttribute::linear_forwarding, number, block)};
+  }
+
+  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override {
+    if (!result.ok()) {
+      owner_.stalled_[number] = true;
+      return false;
+    }
+    ForwardingLedger::Table& table = *owner_.tables_[switch_of(node)];
+    std::ranges::copy(content(switch_of(node), number), table.block(number).begin());
+    table.known[number] = true;
+    return true;
+  }
+
+  TableInstaller& owner_;
+  const Routes& routes_;
+  /// As it was when the wave began.
+  const std::vector<bool> stalled_;
+};
+
+TableInstaller::TableInstaller(std::shared_ptr<const Routes> routes, ForwardingLedger& ledger)
+    : routes_(std::move(routes)),
+      waits_(routes_->graph->size()),
+      stalled_(routes_->tables.block_count()) {
+  for (const SwitchIndex at : routes_->graph->switches())
+    tables_.push_back(&ledger.table(routes_->graph->node(at).guid()));
+  plan_waves();
+}
+
+void TableInstaller::plan_waves() {
+  LftBlock empty;
+  empty.fill(no_route);
+  // By block: the switches that have routes in it which change. No traffic reaches an empty one.
+  std::vector<std::vector<SwitchIndex>> changing(stalled_.size());
+  for (const SwitchIndex at : routes_->graph->switches()) {
+    for (std::size_t block = 0; block < changing.size(); ++block) {
+      if (!same_block(tables_[at]->ports, routes_->tables.row(at), block) &&
+          !same_block(tables_[at]->block(block), empty, 0))
+        changing[block].push_back(at);
+    }
+  }
+  std::mutex mutex;
+  for_each_run(changing.size(), 16, [&](std::size_t first, std::size_t end) {
+    WaveFinder finder(*routes_, tables_);
+    std::vector<std::pair<SwitchIndex, Wait>> found;
+    for (std::size_t lid = first * block_size; lid < end * block_size; ++lid) {
+      finder.order(static_cast<Lid>(lid), changing[lid / block_size],
+                   [&](SwitchIndex at, unsigned wave) {
+                     found.emplace_back(at, Wait{std::uint16_t(lid), std::uint16_t(wave)});
+                   });
+    }
+    const std::scoped_lock lock(mutex);
+    for (const auto& [at, wait] : found) {
+      waits_[at].push_back(wait);
+      last_wave_ = std::max<unsigned>(last_wave_, wait.wave);
+    }
+  });
+  for (auto& waits : waits_) std::ranges::sort(waits, {}, &Wait::lid);
+}
+
+std::unique_ptr<NodeJob> TableInstaller::next_pass(std::span<const SmpFailure> failures) {
+  for (const SmpFailure& failure : failures) fail(failure);
+  if (std::exchange(begun_waves_, true) && ++wave_ > last_wave_) return nullptr;
+  return std::make_unique<Wave>(*this);
+}
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+#include "core/routing/install/table_ledger.hpp"
+
+namespace weft {
+
+void ForwardingLedger::follow(const Topology& topology, Lid top, Generation generation) {
+  std::erase_if(tables_,
+                [&](const auto& each) { return topology.find_node(each.first) == no_node; });
+  const std::size_t blocks = raw(top) / sizeof(LftBlock) + 1;
+  for (const Node& node : topology.nodes()) {
+    if (!node.is_switch()) continue;
+    const auto [place, is_new] = tables_.try_emplace(node.guid());
+    Table& table = place->second;
+    if (is_new || node.since > table.generation) {
+      const auto is_active = [&](PortIndex port) {
+        return topology.port(port).info.state == PortState::active;
+      };
+      table = {.live = std::ranges::any_of(node.ports() | std::views::drop(1), is_active)};
+    }
+    table.generation = generation;
+    table.ports.resize(blocks * sizeof(LftBlock), no_route);
+    table.known.resize(blocks);
+  }
+}
+
+ForwardingReader::ForwardingReader(std::shared_ptr<const Topology> topology,
+                                   ForwardingLedger& ledger, std::vector<NodeIndex> audited)
+    : NodeJob(std::move(topology)), ledger_(ledger), audited_(std::move(audited)) {}
+
+std::uint32_t ForwardingReader::begin_node(NodeIndex node) {
+  if (!topology().node(node).is_switch()) return 0;
+  ForwardingLedger::Table& table = ledger_.table(topology().node(node).guid());
+  const bool due = std::exchange(table.live, false) || std::ranges::count(audited_, node) > 0;
+  return due ? table.known.size() : 0;
+}
+
+std::optional<NodeJob::Step> ForwardingReader::step(NodeIndex node, std::uint32_t number) {
+  return Step{topology().node(node).first_port, Smp::get(SmpAttribute::linear_forwarding, number)};
+}
+
+bool ForwardingReader::finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) {
+  if (!result.ok()) return false;
+  ForwardingLedger::Table& table = ledger_.table(topology().node(node).guid());
+  if (table.known[number] && !std::ranges::equal(table.block(number), result.smp.data))
+    differing_.insert(node);
+  std::ranges::copy(result.smp.data, table.block(number).begin());
+  table.known[number] = true;
+  return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "core/mad/tables.hpp"
+#include "core/scheduling/node_job.hpp"
+
+namespace weft {
+
+/// What the unicast tables of switches are known to hold, across sweeps.
+class ForwardingLedger {
+ public:
+  struct Table {
+    /// By LID. A block that is not known holds the best guess.
+    std::vector<PortNumber> ports;
+    /// By block.
+    std::vector<bool> known;
+    Generation generation = 0;
+    /// The switch was carrying traffic when its table became unknown, so that is worth reading.
+    bool live = false;
+
+    std::span<PortNumber> block(std::size_t number) {
+      return std::span(ports).subspan(number * sizeof(LftBlock), sizeof(LftBlock));
+    }
+  };
+
+  /// Keeps a table for each switch up to the LID `top`. That of a rebooted switch is unknown.
+  void follow(const Topology& topology, Lid top, Generation generation);
+  Table& table(Guid node) { return tables_.at(node); }
+  const Table& table(Guid node) const { return tables_.at(node); }
+  void forget_all() { tables_.clear(); }
+
+ private:
+  std::unordered_map<Guid, Table> tables_;
+};
+
+/// Reads tables into the ledger: those of live switches that are unknown, and those of `audited`.
+class ForwardingReader final : public NodeJob {
+ public:
+  /// The ledger outlives the job, and has followed the topology.
+  ForwardingReader(std::shared_ptr<const Topology> topology, ForwardingLedger& ledger,
+                   std::vector<NodeIndex> audited = {});
+
+  /// The switches on which a known block turned out to differ.
+  const std::set<NodeIndex>& differing() const { return differing_; }
+
+ private:
+  std::uint32_t begin_node(NodeIndex node) override;
+  std::optional<Step> step(NodeIndex node, std::uint32_t number) override;
+  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override;
+
+  ForwardingLedger& ledger_;
+  std::vector<NodeIndex> audited_;
+  std::set<NodeIndex> differing_;
+};
+
+}  // namespace weft
