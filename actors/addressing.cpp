@@ -1,0 +1,131 @@
+#include "actors/addressing.hpp"
+
+#include "actors/cache_folder.hpp"
+#include "actors/stage.hpp"
+#include "config/cache_files.hpp"
+#include "core/partitions/pkey_job.hpp"
+#include "core/policy/compiled_policy.hpp"
+#include "messages/events/daemon.hpp"
+#include "messages/events/sweep.hpp"
+
+namespace weft {
+namespace {
+
+bool carries_traffic(const Topology& topology) {
+  return std::ranges::any_of(topology.ports(), [](const Port& port) {
+    return port.peer != no_port && port.info.state == PortState::active;
+  });
+}
+
+class Addressing : public Stage<AddressingActor> {
+ public:
+  static constexpr const char* name = "addressing";
+
+  Addressing(Handle::pointer actor, const Services& services)
+      : Stage(actor, services, name),
+        cache_(services.configuration->options.files.cache_dir, events) {}
+
+  Handle::behavior_type make_behavior() {
+    return {
+        [this](const SmpResults& batch) { jobs.absorb(batch); },
+        [this](const Audit& request) { return audit(request); },
+        [this](const AssignLids& request) { return assign(request); },
+        [this](const ProgramPKeys& request) {
+          take_up(request.context);
+          return answer_after<PKeysProgrammed>(
+              std::make_shared<PKeyJob>(request.topology, request.pkeys, context.generation,
+                                        ledger_),
+              [](const PKeyJob& job) {
+                return PKeysProgrammed{job.programmed(), job.report()};
+              });
+        },
+    };
+  }
+
+ private:
+  void take_up(const SweepContext& next) {
+    if (!begin(next)) return;
+    ledger_.forget_all();
+    taking_over_ = true;
+  }
+
+  LidsAssigned assign(const AssignLids& request) {
+    take_up(request.context);
+    const Topology& topology = *request.topology;
+    LidAssignment given =
+        assign_lids(topology, options().addresses, precedence_for(request), book_);
+    if (!given.shortage.empty() && !carries_traffic(topology)) return {.shortage = given.shortage};
+    if (given.book_changed) {
+      cache_.store("guid2lid", format_guid2lid(book_), Readers::everyone);
+      const auto renumbered = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
+        const LidRange lids = given.lids.of(port);
+        return lids.assigned() && lids.base != topology.port(port).info.lid.value();
+      });
+      events.publish(LidsGiven{static_cast<std::uint64_t>(renumbered), given.lids.top()});
+    }
+
+    const Configuration& configuration = *context.configuration;
+    const auto pkeys = std::make_shared<const PKeyTables>(topology, configuration.partitions,
+                                                          options().partitions);
+    tell_new_overflows(*pkeys, topology);
+    return {std::make_shared<const LidMap>(std::move(given.lids)), given.shortage, pkeys,
+            configuration.policy
+                ? std::make_shared<const CompiledPolicy>(configuration.policy, topology, *pkeys)
+                : nullptr};
+  }
+
+  /// A new master reads `guid2lid` first, which another may have written meanwhile.
+  LidPrecedence precedence_for(const AssignLids& request) {
+    const bool taking_over = std::exchange(taking_over_, false);
+    if (request.renumber) return LidPrecedence::neither;
+    if (!taking_over) return LidPrecedence::book;
+    if (book_.empty() && carries_traffic(*request.topology))
+      cache_.expect("guid2lid", "ports keep the LIDs that they have");
+    LidBook stored = cache_.load("guid2lid", parse_guid2lid);
+    stored.merge(book_);
+    book_ = std::move(stored);
+    return options().addresses.honor_guid2lid_file ? LidPrecedence::book : LidPrecedence::fabric;
+  }
+
+  void tell_new_overflows(const PKeyTables& pkeys, const Topology& topology) {
+    std::set<Guid> overflowing;
+    for (const PKeyOverflow& overflow : pkeys.overflows()) {
+      const Guid port = topology.port(overflow.end_port).guid;
+      overflowing.insert(port);
+      if (!overflowing_.contains(port))
+        events.publish(FileDiagnostic{describe(overflow, topology, pkeys.config())});
+    }
+    overflowing_ = std::move(overflowing);
+  }
+
+  /// A job reads the tables that it does not know, and mends them at once.
+  Promise<Audited> audit(const Audit& request) {
+    take_up(request.context);
+    const auto& topology = request.view->subnet->topology;
+    for (const NodeIndex node : request.nodes) {
+      for (PKeyLedger::Table& table : ledger_.check(*topology, node, context.generation))
+        table = {};
+    }
+    return answer_after<Audited>(
+        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, ledger_),
+        [this, node = Place::of_node(*topology, request.nodes.front())](const PKeyJob& job) {
+          const bool differs = job.report().sets > 0;
+          if (differs) events.publish(TableDiffers{node, "P_Key"});
+          return Audited{differs};
+        });
+  }
+
+  CacheFolder cache_;
+  LidBook book_;
+  PKeyLedger ledger_;
+  std::set<Guid> overflowing_;
+  bool taking_over_ = true;
+};
+
+}  // namespace
+
+AddressingActor spawn_addressing(const Services& services) {
+  return spawn_actor<Addressing>(services.system, services);
+}
+
+}  // namespace weft

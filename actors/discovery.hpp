@@ -1,0 +1,11 @@
+#pragma once
+
+#include "actors/services.hpp"
+#include "messages/stages.hpp"
+
+namespace weft {
+
+/// Starts the actor that explores the fabric, and tells of the links and nodes that come and go.
+DiscoveryActor spawn_discovery(const Services& services);
+
+}  // namespace weft

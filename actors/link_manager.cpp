@@ -1,0 +1,117 @@
+#include "actors/link_manager.hpp"
+
+#include "actors/cache_folder.hpp"
+#include "actors/stage.hpp"
+#include "config/cache_files.hpp"
+#include "core/links/port_jobs.hpp"
+#include "core/links/quarantine.hpp"
+#include "messages/events/fabric.hpp"
+
+namespace weft {
+namespace {
+
+class LinkManager : public Stage<LinkManagerActor> {
+ public:
+  static constexpr const char* name = "links";
+
+  LinkManager(Handle::pointer actor, const Services& services)
+      : Stage(actor, services, name),
+        cache_(services.configuration->options.files.cache_dir, events),
+        keys_(cache_.load("guid2mkey", parse_guid2mkey)) {}
+
+  Handle::behavior_type make_behavior() {
+    return {
+        [this](const SmpResults& batch) { jobs.absorb(batch); },
+        [this](const ConfigurePorts& request) { return configure(request); },
+        [this](const ActivateLinks& request) { return activate(request); },
+    };
+  }
+
+ private:
+  void take_up(const SweepContext& next, const Topology& topology) {
+    const bool new_epoch = begin(next);
+    if (new_epoch) ledger_ = {};
+    if (std::exchange(followed_, next.generation) != next.generation || new_epoch)
+      ledger_.follow(topology);
+    if (new_epoch) ledger_.set_all_owing(false);
+  }
+
+  Promise<PortsWritten> configure(const ConfigurePorts& request) {
+    const Topology& topology = *request.topology;
+    take_up(request.context, topology);
+    Subnet subnet{request.topology, *request.lids,
+                  decide_port_parameters(topology, options().ports.max_op_vls),
+                  options().addresses.subnet_prefix};
+    for (const auto& [port, hold, faults] : quarantine_.apply(subnet, now(self))) {
+      const auto seconds = std::chrono::ceil<std::chrono::seconds>(hold).count();
+      if (seconds > 0) {
+        events.publish(LinkHeld{LinkEnds::of(topology, port), std::uint64_t(seconds), faults});
+      } else {
+        events.publish(LinkReleased{LinkEnds::of(topology, port)});
+      }
+    }
+    return answer_after<PortsWritten>(
+        std::make_shared<AddressJob>(std::move(subnet), options().ports, ledger_),
+        [this](const AddressJob& job) {
+          PortsWritten written{job.subnet(), job.report(), false, quarantine_.next_release()};
+          if (job.report().sets > 0) store_keys(*written.subnet, job.report());
+          return written;
+        });
+  }
+
+  Promise<PortsWritten> activate(const ActivateLinks& request) {
+    take_up(request.context, request.view->topology());
+    if (request.sa_state_lost > std::exchange(sa_state_lost_, request.sa_state_lost))
+      ledger_.set_all_owing(true);
+    return answer_after<PortsWritten>(
+        std::make_shared<ActivationJob>(*request.view, options().ports, ledger_, request.unready,
+                                        request.announce),
+        [this](const ActivationJob& job) {
+          PortsWritten written{job.subnet(), job.report(), job.owes_reregistration()};
+          quarantine_.note_inactive(*written.subnet, now(self));
+          if (job.report().sets > 0) store_neighbors(*written.subnet->topology);
+          return written;
+        });
+  }
+
+  void store_keys(const Subnet& subnet, const JobReport& report) {
+    const std::uint64_t key = options().ports.m_key;
+    if (key == 0 && keys_.empty()) return;
+    std::set<PortIndex> failed;
+    for (const SmpFailure& failure : report.failures) failed.insert(failure.port);
+    bool changed = false;
+    for (const PortIndex port : subnet.topology->port_indices()) {
+      if (subnet.lids.of(port).assigned() && !failed.contains(port))
+        changed |= std::exchange(keys_[subnet.topology->port(port).guid], key) != key;
+    }
+    if (!changed) return;
+    cache_.store("guid2mkey", format_guid2mkey(keys_), Readers::owner);
+    store_neighbors(*subnet.topology);
+  }
+
+  /// The cabling is of use only for finding the key of a port that does not answer without it.
+  void store_neighbors(const Topology& topology) const {
+    if (options().ports.m_key == 0) return;
+    Neighbors neighbors;
+    for (const Port& port : topology.ports()) {
+      if (port.peer != no_port)
+        neighbors.emplace(PortId::of(port), PortId::of(topology.port(port.peer)));
+    }
+    cache_.store("neighbors", format_neighbors(neighbors), Readers::owner);
+  }
+
+  CacheFolder cache_;
+  PortKeys keys_;
+  PortLedger ledger_;
+  Quarantine quarantine_;
+  Generation followed_ = 0;
+  Generation sa_state_lost_ = 0;
+};
+
+}  // namespace
+
+LinkManagerActor spawn_link_manager(const Services& services) {
+  return spawn_actor<LinkManager>(services.system, services);
+}
+
+}  // namespace weft

@@ -1,0 +1,135 @@
+#include "actors/routing.hpp"
+
+#include "actors/cache_folder.hpp"
+#include "actors/stage.hpp"
+#include "config/cache_files.hpp"
+#include "core/policy/compiled_policy.hpp"
+#include "core/routing/install/route_keeper.hpp"
+#include "core/routing/install/table_installer.hpp"
+#include "messages/events/routing.hpp"
+#include "messages/events/sweep.hpp"
+
+namespace weft {
+namespace {
+
+class Routing : public Stage<RoutingActor> {
+ public:
+  static constexpr const char* name = "routing";
+
+  Routing(Handle::pointer actor, const Services& services)
+      : Stage(actor, services, name),
+        cache_(services.configuration->options.files.cache_dir, events),
+        stored_digest_(cache_.load("weft-routing", parse_routing_digest)) {}
+
+  Handle::behavior_type make_behavior() {
+    return {
+        [this](const SmpResults& batch) { jobs.absorb(batch); },
+        [this](const Audit& request) { return audit(request); },
+        [this](const Route& request) { return route(request); },
+    };
+  }
+
+ private:
+  void take_up(const SweepContext& next, const Subnet& subnet) {
+    if (begin(next)) {
+      ledger_.forget_all();
+      keeper_ = {};
+    }
+    ledger_.follow(*subnet.topology, subnet.lids.top(), next.generation);
+  }
+
+  Promise<Routed> route(const Route& request) {
+    take_up(request.context, *request.subnet);
+    auto promise = self->make_response_promise<Promise<Routed>>();
+    jobs.run(context.epoch, std::make_shared<ForwardingReader>(request.subnet->topology, ledger_),
+             [this, request, promise](const ForwardingReader& reader) {
+               install(request, reader.report().gets, promise);
+             });
+    return promise;
+  }
+
+  RouteDecision decide(const Route& request) {
+    const std::uint64_t digest = context.configuration->routing_digest;
+    const QosOverrides none;
+    OldTable found;
+    // Tables that were made under other settings are what the operator wants replaced.
+    if (!request.afresh && stored_digest_.value_or(digest) == digest)
+      found = [this](Guid node) { return std::span<const PortNumber>(ledger_.table(node).ports); };
+    return keeper_.decide({request.subnet, options().routing, options().qos,
+                           request.policy ? request.policy->overrides() : none, digest,
+                           request.rebalance, found});
+  }
+
+  void install(const Route& request, std::size_t reads, Promise<Routed> promise) {
+    const Instant began = now(self);
+    const RouteDecision decision = decide(request);
+    const std::chrono::duration<double> took = now(self) - began;
+    const RoutingPlan& plan = decision.plan;
+    if (decision.origin == RouteOrigin::computed || decision.origin == RouteOrigin::adopted)
+      tell_news(plan);
+    Routed routed{plan.routes,         plan.qos,         plan.proof, {.gets = reads},
+                  decision.unbalanced, decision.deferred};
+    if (!plan.routed() || decision.deferred) {
+      promise.deliver(std::move(routed));
+      return;
+    }
+    RoutesInstalled event{plan.routes->engine, std::string(to_string(decision.origin)),
+                          decision.moved, 0, took.count()};
+    jobs.run(context.epoch, std::make_shared<TableInstaller>(plan.routes, ledger_),
+             [this, routed, event, promise](const TableInstaller& job) mutable {
+               routed.report.merge(job.report());
+               event.blocks = job.report().sets;
+               if (event.blocks > 0 || routed.report.gets > 0) events.publish(event);
+               promise.deliver(routed);
+               if (routed.report.failures.empty()) remember_settings();
+             });
+  }
+
+  void remember_settings() {
+    const std::uint64_t digest = context.configuration->routing_digest;
+    if (std::exchange(stored_digest_, digest) != digest)
+      cache_.store("weft-routing", format_routing_digest(digest), Readers::everyone);
+  }
+
+  /// Tells only what the last computation did not say too.
+  void tell_news(const RoutingPlan& plan) {
+    const std::set<std::string> known = std::exchange(told_, {});
+    const auto tell = [&](auto event) {
+      if (!known.contains(*told_.insert(event.text()).first)) events.publish(std::move(event));
+    };
+    for (const EngineRefusal& refusal : plan.refusals)
+      tell(EngineRefused{refusal.engine, refusal.reason});
+    if (!plan.routed()) return;
+    for (const std::string& note : plan.routes->notes)
+      tell(EngineRemark{plan.routes->engine, note});
+    for (const std::string& warning : plan.routes->warnings)
+      tell(EngineRemark{plan.routes->engine, warning, Severity::warning});
+  }
+
+  Promise<Audited> audit(const Audit& request) {
+    const auto& topology = request.view->subnet->topology;
+    take_up(request.context, *request.view->subnet);
+    return answer_after<Audited>(
+        std::make_shared<ForwardingReader>(topology, ledger_, request.nodes),
+        [this, topology](const ForwardingReader& job) {
+          for (const NodeIndex node : job.differing())
+            events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
+          return Audited{!job.differing().empty()};
+        });
+  }
+
+  CacheFolder cache_;
+  /// The digest of the settings under which the fabric was last routed from here.
+  std::optional<std::uint64_t> stored_digest_;
+  ForwardingLedger ledger_;
+  RouteKeeper keeper_;
+  std::set<std::string> told_;
+};
+
+}  // namespace
+
+RoutingActor spawn_routing(const Services& services) {
+  return spawn_actor<Routing>(services.system, services);
+}
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "actors/job_runner.hpp"
+#include "actors/services.hpp"
+#include "config/configuration.hpp"
+
+namespace weft {
+
+/// What the actors of a sweep's stages have in common.
+template <class Protocol>
+class Stage {
+ public:
+  using Handle = Protocol;
+
+ protected:
+  Stage(typename Handle::pointer actor, const Services& services, const char* name)
+      : self(actor), events(services.hub, name), jobs(Handle(actor), services.scheduler) {}
+
+  /// Takes up a request. It returns true in a new epoch, when no acknowledgement counts any more.
+  bool begin(const SweepContext& next) {
+    jobs.cancel_all();
+    events.set_generation(next.generation);
+    return std::exchange(context, next).epoch != next.epoch;
+  }
+
+  /// Runs a job, and answers the request at hand with `answer(job)`.
+  template <class Reply, class Job, class Answer>
+  Promise<Reply> answer_after(std::shared_ptr<Job> job, Answer answer) {
+    auto promise = self->template make_response_promise<Promise<Reply>>();
+    jobs.run(context.epoch, std::move(job),
+             [promise, answer](Job& ended) mutable { promise.deliver(Reply(answer(ended))); });
+    return promise;
+  }
+
+  const Options& options() const { return context.configuration->options; }
+
+  typename Handle::pointer self;
+  Publisher events;
+  JobRunner jobs;
+  SweepContext context;
+};
+
+}  // namespace weft

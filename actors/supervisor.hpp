@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "messages/hub.hpp"
+#include "messages/sweep.hpp"
+#include "transport/mad_port.hpp"
+
+namespace weft {
+
+/// What a daemon is made from.
+struct DaemonParts {
+  HubActor hub;
+  std::unique_ptr<MadPort> port;
+  std::shared_ptr<const Configuration> configuration;
+  /// Reads the files again, given the running configuration. It returns null on any error.
+  std::function<std::shared_ptr<const Configuration>(const Configuration&, Diagnostics&)> reload;
+  /// Called with each configuration that a reload has put in force.
+  std::function<void(const std::shared_ptr<const Configuration>&)> reconfigured;
+  /// Called with the exit status, once every actor has ended and the port is released.
+  std::function<void(int)> stopped;
+};
+
+/// Starts a daemon's actors, and restarts those that fail. It stops the daemon if the scheduler or
+/// the election fails, or the others fail too often, so that a standby can take over.
+SupervisorActor spawn_supervisor(caf::actor_system& system, DaemonParts parts);
+
+}  // namespace weft
