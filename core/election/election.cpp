@@ -69,9 +69,7 @@ void Election::explored(const Exploration& exploration, Instant now) {
       peer.info.reset();
       peer.awaited = true;
     }
-    if (state_ == SmState::master || state_ == SmState::discovering) {
-      peer.next_poll = peer.awaited || peer.info ? now : peer.next_poll;
-    }
+    if (peer.awaited || peer.info) peer.next_poll = now;
     if (peer.awaited) peer.silent_since.reset();
   }
   deciding_until_ = now + rules_.answer_time;
@@ -113,15 +111,15 @@ void Election::release(Instant now) {
   if (successor_) {
     const Peer* const to = peers_.find(*successor_);
     const bool planned = std::exchange(stepping_aside_, false);
-    if (to != nullptr && to->is(SmState::standby)) {
+    if (to != nullptr && to->is(SmState::standby) && (planned || outranks(*to->info, info()))) {
       aside_ = planned;
       hand_over(*to, fmt::format(fmt::runtime(planned ? "handing over to {} as asked"
                                                       : "handing over to {}, which ranks higher"),
                                  to->port.name));
     } else {
-      // The SA has been stopped for the handover, and only a new epoch starts it again.
-      become_master(Succession::vacancy, local_,
-                    peers_.name(*successor_) + " is no longer there to take over");
+      effects_.problems.push_back(
+          {*successor_, peers_.name(*successor_) + " is no longer fit to take over"});
+      successor_.reset();
     }
   }
   finish();
@@ -169,7 +167,7 @@ void Election::decide_as_discoverer() {
     return;
   }
   deciding_until_.reset();
-  become_master(Succession::vacancy, last_master_,
+  become_master(last_master_,
                 best == nullptr ? "no other SM is active" : "no other SM ranks higher");
 }
 
@@ -198,7 +196,7 @@ void Election::decide_as_master() {
   if (const Peer* const other = peers_.best({SmState::master})) {
     meet_master(*other);
   } else if (rival_ != Guid{}) {
-    become_master(Succession::merger, rival_, peers_.name(rival_) + " is no longer master");
+    become_master(rival_, peers_.name(rival_) + " is no longer master");
   } else if (const Peer* const best = peers_.best({SmState::standby});
              best != nullptr && !successor_ && !best->silent_since &&
              outranks(*best->info, info())) {
@@ -230,11 +228,15 @@ void Election::hand_over(const Peer& to, std::string cause) {
   control_ = {SmControl::handover, to.port.guid, to.port.route, now_, now_ + rules_.answer_time};
 }
 
-void Election::become_master(Succession how, Guid predecessor, std::string cause) {
+void Election::become_master(Guid predecessor, std::string cause) {
+  const Testimony last = std::exchange(testimony_, {});
+  const bool is_known = last.master == predecessor && !last.outdated;
   aside_ = false;
-  predecessor_ = how == Succession::vacancy ? Guid{} : predecessor;
+  predecessor_ = predecessor;
   last_master_ = {};
-  enter({SmState::master, ++spells_, predecessor, how, std::move(cause)});
+  own_mark_ = {};
+  enter({SmState::master, ++spells_, predecessor, is_known ? last.mark : Watermark{},
+         std::move(cause)});
 }
 
 void Election::follow(const Peer& leader, std::string cause) {

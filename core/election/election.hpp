@@ -2,6 +2,7 @@
 
 #include "core/election/peers.hpp"
 #include "core/election/settings.hpp"
+#include "core/election/watermark.hpp"
 #include "core/scheduling/smp_scheduler.hpp"
 
 namespace weft {
@@ -15,23 +16,15 @@ struct ElectionRules {
   Duration answer_time = std::chrono::milliseconds(800);
 };
 
-/// How a spell as master began.
-enum class Succession : std::uint8_t {
-  /// No master was found.
-  vacancy,
-  /// The master handed over.
-  handover,
-  /// A second master, which had clients of its own, has given way.
-  merger,
-};
-
 /// A change of state or of epoch.
 struct Transition {
   SmState state = SmState::discovering;
   Epoch epoch = not_master;
   /// The SM that is followed, or that was master before. 0 if there is none.
   Guid other{};
-  Succession succession = Succession::vacancy;
+  /// For a new master: how far the one before it had got. Empty if that is not known for sure, or
+  /// if there were two.
+  Watermark inheritance;
   /// For the operator.
   std::string cause;
 };
@@ -83,11 +76,16 @@ class Election {
   /// Stops being master, and hands over to `ElectionEffects::successor`.
   void release(Instant now);
 
+  /// Tells `peers` at once, and all others with the next poll, how far this master has got.
+  void vouch(Watermark mark, std::span<const Guid> peers, Instant now);
+
   SmState state() const { return state_; }
   Epoch epoch() const { return state_ == SmState::master ? spells_ : not_master; }
   /// The SM that a standby polls.
   Guid leader() const { return leader_; }
   bool is_deciding() const { return deciding_until_.has_value(); }
+  /// The standby for which a handover is being prepared.
+  std::optional<Guid> successor() const { return successor_; }
   /// A handover is being prepared, or has not been answered yet.
   bool is_handing_over() const;
   /// This SM as others see it.
@@ -119,6 +117,7 @@ class Election {
   void absorb(const SmpPacket& response);
   void poll(Peer& peer);
   void poll_due_peers();
+  void ask(const Peer& peer);
   void repeat_control();
   void send_request(const Smp& smp, const DirectedRoute& route);
   bool is_polled(const Peer& peer) const;
@@ -136,7 +135,7 @@ class Election {
   void decide_as_master();
   void meet_master(const Peer& other);
   void hand_over(const Peer& to, std::string cause);
-  void become_master(Succession how, Guid predecessor, std::string cause);
+  void become_master(Guid predecessor, std::string cause);
   void follow(const Peer& leader, std::string cause);
   void discover(std::string cause);
   void enter(Transition transition);
@@ -162,6 +161,17 @@ class Election {
   /// The last SM that was seen as master while this one was not.
   Guid last_master_{};
   Instant next_announcement_;
+
+  /// The last word from a master on how far it has got.
+  struct Testimony {
+    Guid master{};
+    Watermark mark;
+    Instant heard;
+    /// The master has answered polls long after it, so later words were lost.
+    bool outdated = false;
+  };
+  Testimony testimony_;
+  Watermark own_mark_;
 
   /// A master of lower rank, which is expected to give way.
   Guid rival_{};

@@ -57,15 +57,32 @@ void Election::poll(Peer& peer) {
   } else {
     peer.next_poll = now_ + (peer.awaited || is_suspicious() ? urgent_period : retry_period());
   }
-  // A Get has no use for its data. Weft says there who asks, without the key.
-  SmInfo asker = info();
-  asker.sm_key = 0;
-  send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(asker)}, peer.port.route);
+  ask(peer);
   // The kernel clears IsSM when an SM's process ends, which settles the matter at once. A site
   // that chose its own timers gets the wait that it asked for.
   const bool in_haste = peer.awaited || is_suspicious() || has_default_timers(rules_.settings);
   if (in_haste && !given_up && (missed || is_suspicious()))
     effects_.port_reads.push_back(peer.port);
+}
+
+void Election::ask(const Peer& peer) {
+  CallingCard card{};
+  card.asker = info();
+  card.asker.sm_key = 0;
+  card.stream = own_mark_.stream;
+  card.version = own_mark_.version;
+  send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(card)}, peer.port.route);
+}
+
+void Election::vouch(Watermark mark, std::span<const Guid> peers, Instant now) {
+  begin(now);
+  if (state_ == SmState::master) {
+    own_mark_ = mark;
+    for (const Guid guid : peers) {
+      if (const Peer* const peer = peers_.find(guid)) ask(*peer);
+    }
+  }
+  finish();
 }
 
 void Election::port_read(Guid port, const PortInfo& info, Instant now) {
@@ -137,6 +154,8 @@ void Election::absorb(const SmpPacket& response) {
     peer->activity = said.activity_count;
     peer->active_at = now_;
   }
+  if (said.state == SmState::master && said.guid.value() == testimony_.master)
+    testimony_.outdated = now_ - testimony_.heard > 2 * rules_.settings.sminfo_polling_timeout;
   peer->hung = now_ - peer->active_at >= std::max<Duration>(longest_inactivity, patience());
   peer->foreign = foreign;
   peer->info = said;

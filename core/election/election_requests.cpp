@@ -54,12 +54,17 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
 }
 
 void Election::notice_asker(const SmpPacket& request) {
-  const auto asker = decode<SmInfo>(request.data);
-  const auto route = route_back(request);
-  if (state_ != SmState::master || rules_.settings.ignore_other_sm || !route ||
-      asker.guid.value() == Guid{} || asker.guid.value() == local_) {
+  const auto card = decode<CallingCard>(request.data);
+  const SmInfo& asker = card.asker;
+  if (asker.guid.value() == Guid{} || asker.guid.value() == local_) return;
+  if (state_ != SmState::master) {
+    if (asker.state != SmState::master) return;
+    const Watermark mark{card.stream, card.version};
+    testimony_ = {asker.guid, testimony_.mark.covers(mark) ? testimony_.mark : mark, now_};
     return;
   }
+  const auto route = route_back(request);
+  if (rules_.settings.ignore_other_sm || !route) return;
   // The request proves nothing, but it tells whom to ask, and when.
   Peer* const peer = peers_.introduce(asker.guid, *route, now_);
   if (peer != nullptr &&
@@ -103,11 +108,10 @@ bool Election::obey(const SmpPacket& request) {
 
 void Election::accept_handover(Guid from, const std::optional<DirectedRoute>& route,
                                const std::string& cause) {
-  if (state_ != SmState::master) {
-    become_master(Succession::handover, from, cause);
-  } else if (from != predecessor_ || rival_ != Guid{} || now_ - entered_at_ >= repeat_window) {
-    become_master(Succession::merger, from, cause);
-  }
+  const bool is_repeat = state_ == SmState::master && from == predecessor_ && rival_ == Guid{} &&
+                         now_ - entered_at_ < repeat_window;
+  // A master that is handed mastership has just gained the clients of another.
+  if (!is_repeat) become_master(from, cause);
   // What was known of the others dates from the old master's time.
   for (Peer& peer : peers_.all()) {
     peer.info.reset();

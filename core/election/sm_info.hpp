@@ -8,6 +8,16 @@
 
 namespace weft {
 
+/// What Weft puts in the data of an SMInfo Get, for which the specification has no use.
+struct CallingCard {
+  /// Who asks, without the key.
+  SmInfo asker;
+  std::array<std::uint8_t, 11> reserved;
+  /// A master's `Watermark`: it has told clients of nothing beyond this.
+  Big<std::uint64_t> stream;
+  Big<std::uint64_t> version;
+};
+
 /// `master`, `standby`, `discovering` or `not_active`.
 std::string_view to_string(SmState state);
 /// The specification's name, such as `HANDOVER`.

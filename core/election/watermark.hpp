@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weft {
+
+/// A point in the history of a master's replicated state.
+struct Watermark {
+  /// Tells one spell as master from all others. 0 means that nothing is replicated.
+  std::uint64_t stream = 0;
+  /// Counts the changes within the stream.
+  std::uint64_t version = 0;
+
+  /// Whether state at this point has everything up to `other`.
+  bool covers(const Watermark& other) const {
+    return stream != 0 && stream == other.stream && version >= other.version;
+  }
+  bool operator==(const Watermark&) const = default;
+};
+
+}  // namespace weft
