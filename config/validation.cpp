@@ -1,0 +1,136 @@
+#include "config/validation.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include "config/fabric_source.hpp"
+#include "config/loader.hpp"
+#include "core/base/text.hpp"
+#include "core/policy/compiled_policy.hpp"
+#include "core/policy/lane_checks.hpp"
+
+namespace weft {
+namespace {
+
+void add_all(const Diagnostics& found, Diagnostics& diagnostics) {
+  for (const Diagnostic& diagnostic : found.all()) diagnostics.add(diagnostic);
+}
+
+/// Enough of a subnet for its QoS tables. It borrows the topology.
+Subnet unaddressed(const Topology& topology, const Options& options) {
+  return {.topology = {std::shared_ptr<void>(), &topology},
+          .lids = LidMap(),
+          .parameters = decide_port_parameters(topology, options.ports.max_op_vls)};
+}
+
+/// torus-2QoS replaces the configured maps, and has warnings of its own.
+bool uses_configured_lanes(const Options& options) {
+  return options.qos.enabled && options.routing.torus == nullptr;
+}
+
+bool same_tables(const QosTables& a, const QosTables& b, const Topology& topology, PortIndex port) {
+  if (a.arbitration(port) != nullptr && *a.arbitration(port) != *b.arbitration(port)) return false;
+  const bool by_input = a.depends_on_input(port) || b.depends_on_input(port);
+  const unsigned last = by_input ? topology.node_of(port).info.port_count : 0;
+  return std::ranges::all_of(std::views::iota(0U, last + 1), [&](unsigned input) {
+    return a.sl2vl(port, input) == b.sl2vl(port, input);
+  });
+}
+
+/// A site's `qos-setup` may have lain idle under OpenSM for years, so say what it does now.
+void report_setup(const QosPolicy& policy, const QosTables& with, const QosTables& without,
+                  const Topology& topology, Diagnostics& diagnostics) {
+  const auto changed = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
+    return !same_tables(with, without, topology, port);
+  });
+  diagnostics.add({Severity::info,
+                   {.file = policy.source ? policy.source->name() : ""},
+                   fmt::format("qos-setup, which OpenSM ignores, changes the tables of {}",
+                               counted(changed, "port"))});
+}
+
+/// A switch and an adapter, and the other classes of port if they have keys of their own.
+Topology typical_ports(const QosSettings& qos) {
+  const auto has_keys = [&](PortClass port_class) {
+    return qos.classes[raw(port_class)] != QosKeys{};
+  };
+  Blueprint plan{{{.type = NodeType::adapter, .guid = Guid{1}},
+                  {.type = NodeType::switch_node,
+                   .guid = Guid{2},
+                   .enhanced_port0 = has_keys(PortClass::switch_port0)}}};
+  plan.connect(0, 1, 1, 1);
+  if (has_keys(PortClass::router)) {
+    plan.nodes.push_back({.type = NodeType::router, .guid = Guid{3}});
+    plan.connect(2, 1, 1, 2);
+  }
+  Topology topology = survey(plan);
+  for (const PortIndex port : topology.port_indices()) {
+    PortInfo& info = topology.port(port).info;
+    info.arbitration_high_capacity = info.arbitration_low_capacity = VlArbTable{}.size();
+  }
+  return topology;
+}
+
+void check_port_classes(const Configuration& configuration, Diagnostics& diagnostics) {
+  const Options& options = configuration.options;
+  if (!uses_configured_lanes(options)) return;
+  const Topology topology = typical_ports(options.qos);
+  const Subnet subnet = unaddressed(topology, options);
+  const auto name_port = [&](PortIndex port) {
+    constexpr std::array prefixes{"qos_ca", "qos_rtr", "qos_sw0", "qos_swe"};
+    return fmt::format("a port of class {} with {}", prefixes[raw(class_of(topology, port))],
+                       counted(subnet.parameters[port].data_vls, "data VL"));
+  };
+  check_lanes(find_sl_uses(configuration.policy.get(), *configuration.partitions), topology,
+              QosTables(subnet, options.qos, {}, {}), name_port, diagnostics);
+}
+
+}  // namespace
+
+Diagnostics validate_against_fabric(const Configuration& configuration, const Topology& topology) {
+  const Options& options = configuration.options;
+  const PKeyTables pkeys(topology, configuration.partitions, options.partitions);
+  Diagnostics diagnostics = pkeys.diagnostics();
+  if (!options.qos.enabled) return diagnostics;
+
+  const QosPolicy* policy = configuration.policy.get();
+  const CompiledPolicy compiled(
+      policy != nullptr ? configuration.policy : std::make_shared<QosPolicy>(), topology, pkeys);
+  const Subnet subnet = unaddressed(topology, options);
+  const QosTables tables(subnet, options.qos, compiled.overrides(), {});
+  if (!compiled.overrides().empty())
+    report_setup(*policy, tables, QosTables(subnet, options.qos, {}, {}), topology, diagnostics);
+  if (uses_configured_lanes(options)) {
+    check_lanes(
+        find_sl_uses(policy, *configuration.partitions), topology, tables,
+        [&](PortIndex port) { return topology.port_name(port); }, diagnostics);
+  }
+  add_all(compiled.diagnostics(), diagnostics);
+  return diagnostics;
+}
+
+int check_configuration(const CommandLine& line, std::ostream& out) {
+  Diagnostics diagnostics;
+  const auto configuration = load_configuration(line, diagnostics);
+  if (configuration && configuration->options.simulate.empty()) {
+    check_port_classes(*configuration, diagnostics);
+  } else if (configuration) {
+    if (const auto fabric = load_fabric(configuration->options.simulate, diagnostics))
+      add_all(validate_against_fabric(*configuration, survey(*fabric)), diagnostics);
+  }
+  out << diagnostics.to_string();
+  if (diagnostics.has_errors()) {
+    out << "The configuration is not valid.\n";
+    return 1;
+  }
+  const auto warnings =
+      std::ranges::count(diagnostics.all(), Severity::warning, &Diagnostic::severity);
+  const auto& policy = configuration->policy;
+  out << fmt::format("The configuration is valid: {}, {}, {}.\n",
+                     counted(configuration->partitions->partitions.size(), "partition"),
+                     policy ? counted(policy->rules.size(), "QoS rule") : "no QoS policy",
+                     counted(warnings, "warning"));
+  return 0;
+}
+
+}  // namespace weft
