@@ -7,6 +7,9 @@
 namespace weft {
 
 class Proof;
+struct GroupResults;
+struct GroupWork;
+struct SaState;
 
 /// Brings groups and multicast tables in line with a view whose new links are not yet Active.
 struct ProgramMulticast {
@@ -23,7 +26,51 @@ struct MulticastProgrammed {
   bool needs_reregistration = false;
 };
 
-using MulticastActor = SmpClient::extend<Answers<ProgramMulticast, MulticastProgrammed>>;
+/// From the multicast actor to the SA responder. Nobody else keeps `results`.
+struct GroupUpdate {
+  Epoch epoch = not_master;
+  /// Set in the first update of an epoch: the state that it starts from.
+  std::shared_ptr<const SaState> start;
+  std::shared_ptr<GroupResults> results;
+  /// Whether it answers a `ServeGroups`, so that the next may be sent.
+  bool is_answer = false;
+};
+
+using GroupListener = caf::typed_actor<Takes<GroupUpdate>>;
+
+/// The SA responder's first message to the multicast actor.
+struct AttachSa {
+  GroupListener sa;
+};
+
+/// One batch of requests. Nobody else keeps `work`.
+struct ServeGroups {
+  Epoch epoch = not_master;
+  std::shared_ptr<GroupWork> work;
+};
+
+/// Another SM is or was master, so neither this epoch's state nor the stored one holds any more.
+struct ForgetGroups {
+  Epoch epoch = not_master;
+};
+
+/// All that clients have registered. Groups that have not changed keep their addresses from one
+/// snapshot to the next. Sent to the multicast actor, it is what the next epoch starts from, in
+/// place of the stored state; if it is `complete`, hosts are not told to register again.
+struct SaSnapshot {
+  std::shared_ptr<const SaState> state;
+  /// Within an epoch, it grows with every change.
+  std::uint64_t revision = 0;
+};
+
+/// Asks for the SA's state. That is null if the SM is not master, or is still at this revision.
+struct TakeSaSnapshot {
+  std::optional<std::uint64_t> unless_revision;
+};
+
+using MulticastActor =
+    SmpClient::extend<Answers<ProgramMulticast, MulticastProgrammed>, Takes<AttachSa>,
+                      Takes<ServeGroups>, Takes<ForgetGroups>, Takes<SaSnapshot>, Takes<Tick>>;
 
 /// The view to answer from. It is null when this SM is no longer master, and the SA falls silent.
 struct PublishView {
@@ -36,6 +83,8 @@ struct KnownSms {
   std::vector<SmInfo> managers;
 };
 
-using SaActor = MadListener::extend<Takes<Traps>, Takes<PublishView>, Takes<KnownSms>>;
+using SaActor = MadListener::extend<Takes<Traps>, Takes<PublishView>, Takes<KnownSms>,
+                                    Answers<TakeSaSnapshot, SaSnapshot>, Takes<GroupUpdate>,
+                                    Takes<SmpResults>, Takes<Tick>>;
 
 }  // namespace weft

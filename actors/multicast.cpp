@@ -1,0 +1,200 @@
+#include "actors/multicast.hpp"
+
+#include "actors/job_runner.hpp"
+#include "config/configuration.hpp"
+#include "config/sa_state_file.hpp"
+#include "core/multicast/multicast_manager.hpp"
+#include "messages/events/daemon.hpp"
+#include "messages/events/multicast.hpp"
+#include "messages/events/sa.hpp"
+
+namespace weft {
+namespace {
+
+/// Joins and leaves within this time, or during a write, share the next write.
+constexpr std::chrono::milliseconds gathering_time{10};
+constexpr std::chrono::seconds retry_time{1};
+constexpr unsigned most_retries = 3;
+
+class Multicast {
+ public:
+  using Handle = MulticastActor;
+  static constexpr const char* name = "multicast";
+
+  Multicast(Handle::pointer self, HubActor hub, SchedulerActor scheduler)
+      : self_(self), events_(std::move(hub), name), jobs_(Handle(self), std::move(scheduler)) {}
+
+  Handle::behavior_type make_behavior() {
+    return {
+        [this](const SmpResults& results) { jobs_.absorb(results); },
+        [this](const ProgramMulticast& order) {
+          auto promise = self_->make_response_promise<MulticastProgrammed>();
+          program(order, promise);
+          return promise;
+        },
+        [this](AttachSa& attach) { sa_ = std::move(attach.sa); },
+        [this](const ServeGroups& batch) {
+          if (!manager_ || batch.epoch != epoch_) return;
+          if (tell_sa({.is_answer = true}, std::move(*batch.work))) write_after(gathering_time);
+        },
+        [this](ForgetGroups forget) {
+          may_load_ = false;
+          if (forget.epoch != epoch_) return;
+          abandon_writes();
+          manager_.reset();
+        },
+        [this](SaSnapshot& snapshot) { seed_ = std::move(snapshot.state); },
+        [this](Tick tick) {
+          if (tick.which == timer_ && manager_) write();
+        },
+    };
+  }
+
+ private:
+  void program(const ProgramMulticast& order, Promise<MulticastProgrammed> promise) {
+    const Options& options = order.context.configuration->options;
+    events_.set_generation(order.context.generation);
+    abandon_writes();
+    GroupUpdate update;
+    if (!manager_ || order.context.epoch != epoch_) {
+      epoch_ = order.context.epoch;
+      update.start = starting_state(options.files);
+      manager_.emplace(update.start->groups);
+      needs_reregistration_ = !update.start->complete;
+    }
+    const Diagnostics found =
+        manager_->set_view(order.view, order.proof, options.sa, options.routing.allow_credit_loops);
+    if (std::exchange(last_found_, found.to_string()) != found.to_string()) publish(found);
+    tell_sa(std::move(update), {});
+    sweep_ = std::move(promise);
+    write();
+  }
+
+  std::shared_ptr<const SaState> starting_state(const FileOptions& files) {
+    const bool may_load = std::exchange(may_load_, false);
+    if (seed_) return std::exchange(seed_, nullptr);
+    Diagnostics diagnostics;
+    auto stored = may_load ? load_sa_state(files, diagnostics) : std::nullopt;
+    publish(diagnostics);
+    if (!stored) return std::make_shared<const SaState>();
+    const SaState& state = stored->state;
+    events_.publish(SaStateLoaded{stored->path, state.groups.size(), state.services.size(),
+                                  state.subscriptions.size(), state.aliases.size(),
+                                  state.complete});
+    return std::make_shared<const SaState>(std::move(stored->state));
+  }
+
+  void publish(const Diagnostics& diagnostics) const {
+    for (const Diagnostic& each : diagnostics.all()) events_.publish(FileDiagnostic{each});
+  }
+
+  /// Serves the work, and returns whether any group has changed.
+  bool tell_sa(GroupUpdate update, GroupWork work) {
+    update.epoch = epoch_;
+    update.results = std::make_shared<GroupResults>(manager_->serve(std::move(work)));
+    const bool changed = !update.results->changes.empty();
+    for (const auto& [mgid, group] : update.results->changes) {
+      if (group) {
+        events_.publish(GroupChanged{mgid, group->mlid, group->members.size()});
+      } else {
+        events_.publish(GroupDeleted{mgid});
+      }
+    }
+    if (sa_) self_->send(sa_, std::move(update));
+    return changed;
+  }
+
+  void write_after(Duration delay) {
+    if (!jobs_.is_idle()) {
+      changed_meanwhile_ = true;
+    } else if (!write_time_ || now(self_) + delay < *write_time_) {
+      write_time_ = now(self_) + delay;
+      self_->delayed_send(Handle(self_), delay, Tick{++timer_});
+    }
+  }
+
+  void write() {
+    write_time_.reset();
+    const auto job = manager_->program();
+    publish_shortfalls();
+    if (job) {
+      jobs_.run(epoch_, job, [this](const NodeJob& done) { written(done.report()); });
+    } else {
+      answer_sweep({});
+    }
+  }
+
+  void written(const JobReport& report) {
+    events_.publish(MulticastTablesWritten{report.sets});
+    failures_ = report.failures.empty() ? 0 : failures_ + 1;
+    if (failures_ == most_retries + 1) {
+      const Topology& topology = manager_->view().topology();
+      for (const SmpFailure& failure : report.failures) {
+        events_.publish(MulticastTableNotWritten{
+            Place::of_node(topology, topology.port(failure.port).node), failure.cause});
+      }
+    }
+    answer_sweep(report);
+    if (std::exchange(changed_meanwhile_, false)) write_after(gathering_time);
+    if (failures_ > 0 && failures_ <= most_retries) write_after(retry_time);
+  }
+
+  /// Their blocks stay due.
+  void abandon_writes() {
+    jobs_.cancel_all();
+    ++timer_;
+    write_time_.reset();
+    changed_meanwhile_ = false;
+    answer_sweep({});
+  }
+
+  void answer_sweep(const JobReport& report) {
+    if (auto promise = std::exchange(sweep_, std::nullopt))
+      promise->deliver(MulticastProgrammed{report, needs_reregistration_});
+  }
+
+  /// The backbones of one SL fall short alike, and do so again in every sweep.
+  void publish_shortfalls() {
+    const SwitchGraph& graph = *manager_->view().routes->graph;
+    for (const auto& [sl, unreached] : manager_->take_shortfalls()) {
+      if (!shortfalls_told_.emplace(sl, unreached.size()).second) continue;
+      if (unreached.empty()) {
+        events_.publish(MulticastTreeUnproven{sl});
+      } else {
+        events_.publish(MulticastTreeIncomplete{
+            sl, unreached.size(),
+            Place::of_node(graph.topology(), graph.node_index(unreached[0]))});
+      }
+    }
+    if (manager_->trees_are_whole()) shortfalls_told_.clear();
+  }
+
+  Handle::pointer self_;
+  Publisher events_;
+  JobRunner jobs_;
+  GroupListener sa_;
+
+  Epoch epoch_ = not_master;
+  std::optional<MulticastManager> manager_;
+  /// The stored state holds only until another SM, or this one, has been master.
+  bool may_load_ = true;
+  std::shared_ptr<const SaState> seed_;
+  bool needs_reregistration_ = true;
+
+  std::optional<Promise<MulticastProgrammed>> sweep_;
+  std::optional<Instant> write_time_;
+  std::uint64_t timer_ = 0;
+  bool changed_meanwhile_ = false;
+  /// The writes in a row in which a switch failed.
+  unsigned failures_ = 0;
+  std::string last_found_;
+  std::set<std::pair<Sl, std::size_t>> shortfalls_told_;
+};
+
+}  // namespace
+
+MulticastActor spawn_multicast(const Services& services) {
+  return spawn_actor<Multicast>(services.system, services.hub, services.scheduler);
+}
+
+}  // namespace weft

@@ -1,0 +1,274 @@
+#include "actors/sa_responder.hpp"
+
+#include "actors/job_runner.hpp"
+#include "config/configuration.hpp"
+#include "config/sa_state_file.hpp"
+#include "config/text_file.hpp"
+#include "core/sa/refusal_limiter.hpp"
+#include "messages/events/daemon.hpp"
+#include "messages/events/sa.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Leases, repeated Reports and the state file are seen to at this pace.
+constexpr Duration timer_period = 100ms;
+constexpr Duration store_period = 1s;
+constexpr Duration overload_period = 1s;
+
+enum Reason : std::uint8_t { more_work, timer };
+
+/// Keeps the state file in step, with one write under way at most.
+class StateKeeper {
+ public:
+  StateKeeper(std::string path, const Publisher& events)
+      : path_(std::move(path)), events_(events) {}
+
+  bool is_behind(std::uint64_t revision) const {
+    return !path_.empty() && (write_.valid() || revision != stored_);
+  }
+
+  void keep_up(const Administrator& sa, Instant now) {
+    if (write_.valid() && write_.wait_for(0s) != std::future_status::ready) return;
+    settle();
+    if (!is_behind(sa.revision()) || (stored_ && now < last_write_ + store_period)) return;
+    stored_ = sa.revision();
+    last_write_ = now;
+    write_ = store_sa_state(path_, sa.state(now));
+  }
+
+  /// Waits until the file holds this state. The next `keep_up` writes again.
+  void store(SaState state) {
+    settle();
+    stored_.reset();
+    if (!path_.empty()) write_ = store_sa_state(path_, std::move(state));
+    settle();
+  }
+
+  bool has_file() const { return !path_.empty() && file_exists(path_); }
+
+ private:
+  void settle() {
+    if (!write_.valid()) return;
+    const std::error_code error = write_.get();
+    if (std::exchange(last_error_, error) != error && error)
+      events_.publish(FileNotWritten{path_, error.message()});
+  }
+
+  std::string path_;
+  const Publisher& events_;
+  std::future<std::error_code> write_;
+  std::optional<std::uint64_t> stored_;
+  Instant last_write_;
+  std::error_code last_error_;
+};
+
+class SaResponder {
+ public:
+  using Handle = SaActor;
+  static constexpr const char* name = "sa";
+
+  SaResponder(Handle::pointer self, HubActor hub, SchedulerActor scheduler,
+              MulticastActor multicast, std::string state_path)
+      : self_(self),
+        events_(std::move(hub), name),
+        scheduler_(std::move(scheduler)),
+        multicast_(std::move(multicast)),
+        jobs_(Handle(self), scheduler_),
+        keeper_(std::move(state_path), events_) {}
+  SaResponder(const SaResponder&) = delete;
+  SaResponder& operator=(const SaResponder&) = delete;
+
+  /// Nothing can be registered after this, so the state is complete unless hosts still owe theirs.
+  ~SaResponder() {
+    if (!sa_) return;
+    SaState state = sa_->state(now(self_));
+    state.complete = sa_->view() != nullptr || started_complete_;
+    keeper_.store(std::move(state));
+  }
+
+  Handle::behavior_type make_behavior() {
+    return {
+        [this](const IncomingMads& mads) {
+          if (!sa_) return Done{};
+          overload_.dropped += mads.dropped;
+          for (const MadPacket& packet : mads.packets) sa_->admit(packet, mads.arrival);
+          work();
+          return Done{};
+        },
+        [this](const Traps& traps) {
+          if (!sa_) return;
+          for (const Trap& trap : traps.traps) sa_->forward(trap.notice);
+          work();
+        },
+        [this](const PublishView& publication) { publish(publication); },
+        [this](KnownSms& known) { learn(std::move(known.managers)); },
+        [this](TakeSaSnapshot request) {
+          if (!sa_) return SaSnapshot{};
+          if (request.unless_revision == sa_->revision())
+            return SaSnapshot{nullptr, sa_->revision()};
+          return SaSnapshot{std::make_shared<const SaState>(sa_->state(now(self_))),
+                            sa_->revision()};
+        },
+        [this](const GroupUpdate& update) { absorb(update); },
+        [this](const SmpResults& results) { jobs_.absorb(results); },
+        [this](Tick tick) {
+          pending_[tick.which] = false;
+          if (sa_) work();
+        },
+    };
+  }
+
+ private:
+  void publish(const PublishView& publication) {
+    if (!publication.view) return stand_by();
+    if (!sa_ || publication.context.epoch != epoch_) return;
+    events_.set_generation(publication.context.generation);
+    sa_->publish(publication.view, publication.context.configuration->options.sa, now(self_));
+    written_aliases_.reset();
+    work();
+  }
+
+  void learn(std::vector<SmInfo> managers) {
+    managers_ = std::move(managers);
+    if (sa_) return sa_->set_managers(managers_);
+    const auto is_master = [](const SmInfo& other) { return other.state == SmState::master; };
+    if (std::ranges::any_of(managers_ | std::views::drop(1), is_master)) stand_by();
+  }
+
+  /// Clients now register with another SM, so what is known of them goes stale.
+  void stand_by() {
+    self_->send(multicast_, ForgetGroups{std::exchange(epoch_, not_master)});
+    jobs_.cancel_all();
+    sa_.reset();
+    if (!std::exchange(file_is_void_, true) && keeper_.has_file()) keeper_.store({});
+  }
+
+  void begin(Epoch epoch, const SaState& state) {
+    epoch_ = epoch;
+    jobs_.cancel_all();
+    alias_ledger_.forget_all();
+    groups_busy_ = file_is_void_ = false;
+    started_complete_ = state.complete;
+    sa_.emplace().restore(state, now(self_));
+    sa_->set_managers(managers_);
+  }
+
+  void absorb(const GroupUpdate& update) {
+    if (update.start) begin(update.epoch, *update.start);
+    if (!sa_ || update.epoch != epoch_) return;
+    if (update.is_answer) groups_busy_ = false;
+    sa_->absorb(std::move(*update.results));
+    // Before anything is confirmed, the file must stop claiming to be complete.
+    if (update.start && started_complete_) keeper_.store(sa_->state(now(self_)));
+    work();
+  }
+
+  void work() {
+    const Instant time = now(self_);
+    sa_->work(time);
+    if (auto batch = groups_busy_ ? std::nullopt : sa_->take_group_work(time)) {
+      groups_busy_ = true;
+      self_->send(multicast_, ServeGroups{epoch_, std::make_shared<GroupWork>(std::move(*batch))});
+    }
+    deliver(sa_->take_output(), time);
+    write_aliases();
+    keeper_.keep_up(*sa_, time);
+
+    const auto due = sa_->next_due(time);
+    if (due && *due <= time) {
+      if (!std::exchange(pending_[more_work], true)) self_->send(Handle(self_), Tick{more_work});
+    } else if (due || keeper_.is_behind(sa_->revision()) ||
+               overload_.busy + overload_.dropped > 0) {
+      if (!std::exchange(pending_[timer], true))
+        self_->delayed_send(Handle(self_), timer_period, Tick{timer});
+    }
+  }
+
+  void deliver(SaOutput output, Instant time) {
+    if (!output.replies.empty()) self_->send(scheduler_, SendMads{std::move(output.replies)});
+    if (!output.reports.empty())
+      self_->send(scheduler_, SendMads{std::move(output.reports), Reporter::port_timeout});
+    for (SaRefusal& refusal : output.refusals) {
+      if (const auto left_out = limiter_.pass(refusal, time)) {
+        events_.publish(SaRequestRefused{place_of(refusal.requester), to_string(refusal.method),
+                                         to_string(refusal.attribute), refusal.status,
+                                         std::move(refusal.reason), *left_out, refusal.severity});
+      }
+    }
+    for (const Guid port : output.silent_subscribers)
+      events_.publish(SubscriberSilent{place_of(port)});
+    overload_.busy += output.busy;
+    overload_.dropped += output.stale;
+    if (output.busy > 0) overload_.sender = place_of(output.last_busy);
+    if (overload_.busy + overload_.dropped > 0 && time >= next_overload_) {
+      events_.publish(std::exchange(overload_, {}));
+      next_overload_ = time + overload_period;
+    }
+  }
+
+  Place place_of(Guid guid) const {
+    const PortIndex port = sa_->view()->topology().find_end_port(guid);
+    return port == no_port ? Place{guid} : Place::of_port(sa_->view()->topology(), port);
+  }
+
+  void write_aliases() {
+    if (sa_->view() == nullptr || !jobs_.is_idle() || written_aliases_ == sa_->aliases().revision())
+      return;
+    written_aliases_ = sa_->aliases().revision();
+    const auto job = sa_->aliases().job(*sa_->view(), alias_ledger_);
+    if (!job) return;
+    jobs_.run(epoch_, job, [this, topology = sa_->view()->subnet->topology](const NodeJob& done) {
+      std::set<Guid> failing;
+      for (const SmpFailure& failure : done.report().failures) {
+        const Guid port = *failing.insert(topology->port(failure.port).guid).first;
+        if (!failing_ports_.contains(port))
+          events_.publish(
+              AliasesNotWritten{Place::of_port(*topology, failure.port), failure.cause});
+      }
+      failing_ports_ = std::move(failing);
+      write_aliases();
+    });
+  }
+
+  Handle::pointer self_;
+  Publisher events_;
+  SchedulerActor scheduler_;
+  MulticastActor multicast_;
+  JobRunner jobs_;
+  StateKeeper keeper_;
+
+  /// There is one only while the SM is master.
+  std::optional<Administrator> sa_;
+  Epoch epoch_ = not_master;
+  std::vector<SmInfo> managers_;
+  bool started_complete_ = false;
+  bool file_is_void_ = false;
+  /// Whether the multicast actor has a batch.
+  bool groups_busy_ = false;
+  /// By `Reason`: whether a tick is on its way.
+  std::array<bool, 2> pending_{};
+
+  Ledger alias_ledger_;
+  std::optional<std::uint64_t> written_aliases_;
+  std::set<Guid> failing_ports_;
+
+  RefusalLimiter limiter_;
+  SaOverloaded overload_;
+  Instant next_overload_;
+};
+
+}  // namespace
+
+SaActor spawn_sa_responder(const Services& services, MulticastActor multicast) {
+  SaActor sa =
+      spawn_actor<SaResponder>(services.system, services.hub, services.scheduler, multicast,
+                               sa_state_path(services.configuration->options.files));
+  // Sent from here, so that it arrives before any sweep's request.
+  caf::anon_send(multicast, AttachSa{sa});
+  return sa;
+}
+
+}  // namespace weft

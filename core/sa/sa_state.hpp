@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/base/source_text.hpp"
+#include "core/multicast/group.hpp"
+#include "core/sa/alias_guids.hpp"
+#include "core/sa/service_registry.hpp"
+#include "core/sa/subscriptions.hpp"
+
+namespace weft {
+
+/// All that clients have registered. It holds service keys: keep it from logs and other users.
+struct SaState {
+  /// Whether nothing was registered after it was taken. If not, hosts must register again.
+  bool complete = false;
+  Groups groups;
+  std::vector<Service> services;
+  std::vector<Subscription> subscriptions;
+  std::vector<Alias> aliases;
+};
+
+/// The state as versioned text, with one line for each record. A member comes after its group.
+std::string format_sa_state(const SaState& state);
+
+/// Reads that text, or the `opensm-sa.dump` that OpenSM writes. All or nothing. Its messages never
+/// quote a line. Leases in OpenSM's file are shortened by its age at `unix_time`.
+std::optional<SaState> parse_sa_state(const SourceText& source, Diagnostics& diagnostics,
+                                      std::int64_t unix_time = 0);
+
+}  // namespace weft
