@@ -89,6 +89,7 @@ struct Device {
 
   bool is_switch() const { return info.type == NodeType::switch_node; }
   PortIndex port(PortNumber number) const { return first_port + number; }
+  auto ports() const { return std::views::iota(first_port, first_port + 1 + info.port_count); }
   /// The ports that can take a cable.
   auto external_ports() const {
     return std::views::iota(first_port + 1, first_port + 1 + info.port_count);

@@ -124,12 +124,12 @@ NodeIndex Fabric::node_named(std::string_view name) const {
                   printable(name)));
 }
 
-PortIndex Fabric::port_named(std::string_view name, unsigned number) const {
-  const Device& device = devices_[node_named(name)];
+PortIndex Fabric::port_of(NodeIndex node, unsigned number) const {
+  const Device& device = devices_[node];
   if (number > device.info.port_count || (number == 0 && !device.is_switch())) {
     throw std::invalid_argument(fmt::format("\"{}\" has no port {}; its ports are {} to {}",
-                                            printable(name), number, device.is_switch() ? 0 : 1,
-                                            device.info.port_count));
+                                            printable(device.description), number,
+                                            device.is_switch() ? 0 : 1, device.info.port_count));
   }
   return device.port(number);
 }
@@ -215,21 +215,36 @@ void Fabric::power_on(NodeIndex node) {
 }
 
 void Fabric::copy_guids(NodeIndex node, NodeIndex original) {
+  own_identities_.try_emplace(node, identity(node));
+  assume(node, identity(original));
+}
+
+void Fabric::restore_guids() {
+  for (const auto& [node, own] : std::exchange(own_identities_, {})) assume(node, own);
+}
+
+Fabric::Identity Fabric::identity(NodeIndex node) const {
+  const Device& device = devices_[node];
+  Identity found{device.info.node_guid};
+  for (const PortIndex index : device.ports()) found.ports.push_back(ports_[index].guid);
+  return found;
+}
+
+void Fabric::assume(NodeIndex node, const Identity& identity) {
   power_off(node);
-  Device& copy = devices_[node];
-  const Device& source = devices_[original];
-  copy.info.node_guid = source.info.node_guid;
-  copy.info.system_image_guid = source.info.system_image_guid;
-  for (unsigned number = 0; number <= std::min(copy.info.port_count, source.info.port_count);
-       ++number)
-    ports_[copy.port(number)].guid = ports_[source.port(number)].guid;
+  devices_[node].info.node_guid = identity.node;
+  for (const PortIndex index : devices_[node].ports()) {
+    DevicePort& port = ports_[index];
+    if (port.number < identity.ports.size() && identity.ports[port.number] != Guid{})
+      port.guid = identity.ports[port.number];
+  }
   power_on(node);
 }
 
 void Fabric::describe(NodeIndex node, std::string description) {
   Device& device = devices_[node];
   device.description = std::move(description);
-  for (PortIndex index = device.first_port; index <= device.port(device.info.port_count); ++index) {
+  for (const PortIndex index : device.ports()) {
     if (is_end_port(index)) raise_local_change(index, LocalChangeDetails::description_changed);
   }
 }

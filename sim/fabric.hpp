@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -37,8 +38,11 @@ class Fabric {
   /// The node with this name in the file, description, or node or port GUID. It throws
   /// `std::invalid_argument` if there is none, or if several share the description.
   NodeIndex node_named(std::string_view name) const;
-  /// A port of that node. It throws `std::invalid_argument` if there is none.
-  PortIndex port_named(std::string_view name, unsigned number) const;
+  /// A port of a node. It throws `std::invalid_argument` if there is none.
+  PortIndex port_of(NodeIndex node, unsigned number) const;
+  PortIndex port_named(std::string_view name, unsigned number) const {
+    return port_of(node_named(name), number);
+  }
   /// `"description" port N`, safe to print.
   std::string port_name(PortIndex index) const;
   /// Where software on a node attaches: a switch's port 0, or the first port with a cable.
@@ -76,6 +80,8 @@ class Fabric {
   void power_on(NodeIndex node);
   /// Gives a node the GUIDs of another, and restarts it.
   void copy_guids(NodeIndex node, NodeIndex original);
+  /// Gives every such node its own GUIDs back, and restarts it.
+  void restore_guids();
   /// Changes a node's description, which it tells the SM by trap 144.
   void describe(NodeIndex node, std::string description);
   /// Changes IsSM of an end port, which it tells the SM by trap 144.
@@ -92,6 +98,14 @@ class Fabric {
   std::vector<RaisedTrap> take_traps() { return std::exchange(traps_, {}); }
 
  private:
+  /// A node's GUID, and those of its ports by number.
+  struct Identity {
+    Guid node;
+    std::vector<Guid> ports;
+  };
+
+  Identity identity(NodeIndex node) const;
+  void assume(NodeIndex node, const Identity& identity);
   void add_device(const Blueprint::Node& plan, const Hardware& hardware);
   void reset(NodeIndex node);
   void take_down(PortIndex index);
@@ -103,6 +117,7 @@ class Fabric {
   std::vector<Device> devices_;
   std::vector<DevicePort> ports_;
   std::vector<RaisedTrap> traps_;
+  std::map<NodeIndex, Identity> own_identities_;
 };
 
 }  // namespace weft::sim
