@@ -26,6 +26,7 @@ foreach(area ${areas})
     target_precompile_headers(test_${area} REUSE_FROM test_base)
   endif()
 endforeach()
+target_link_libraries(test_sim PRIVATE weft_transport)
 # OpenSM's ib_types.h, an oracle for wire layouts, expects its own folder on the include path.
 target_include_directories(test_mad PRIVATE ${ibmad_INCLUDE_DIR}/infiniband)
 
