@@ -7,3 +7,7 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE weft_test_support benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
+
+add_executable(fabric_probe EXCLUDE_FROM_ALL probe/fabric_probe.cpp)
+target_link_libraries(fabric_probe PRIVATE weft_core rdma::umad)
+add_dependencies(benchmarks fabric_probe)

@@ -29,8 +29,10 @@ NodeIndex ExplorationJob::add_node(const NodeInfo& info) {
 void ExplorationJob::follow_link(PortIndex exit, bool is_new) {
   const Port& port = work_.port(exit);
   const Look look = std::max(visits_[port.node].taken, terms_.scope.every_switch);
+  // An adapter keeps no note of change, so its link in Init may lead anywhere by now.
+  const bool unsure = exit == work_.sm_port() && port.info.state == PortState::init;
   // Each link between switches is crossed from both ends, which shows up two with one GUID.
-  if (is_new || look == Look::full || port.peer == no_port || port.avoided)
+  if (is_new || unsure || look == Look::full || port.peer == no_port || port.avoided)
     probe(Task::probe, exit);
 }
 

@@ -1,0 +1,119 @@
+#include "apps/weftd/daemon.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+#include "actors/event_hub.hpp"
+#include "actors/log.hpp"
+#include "actors/supervisor.hpp"
+#include "apps/weftd/service.hpp"
+#include "config/fabric_source.hpp"
+#include "config/loader.hpp"
+#include "messages/events/daemon.hpp"
+#include "transport/simulated_port.hpp"
+#include "transport/umad_port.hpp"
+
+namespace weft {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How the supervisor wakes the main thread when it has ended.
+constexpr int stopped_signal = SIGUSR2;
+/// The events that may wait for a log on a slow disk.
+constexpr std::size_t log_capacity = 65'536;
+
+/// Blocks the signals that the main thread waits for. Threads started later inherit that.
+sigset_t take_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, stopped_signal})
+    sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+/// The next signal, or -1 after the period.
+int wait_for(const sigset_t& signals, std::optional<std::chrono::microseconds> period) {
+  if (!period) return sigwaitinfo(&signals, nullptr);
+  const timespec timeout{*period / 1s, (*period % 1s) / 1ns};
+  return sigtimedwait(&signals, nullptr, &timeout);
+}
+
+/// Asks an actor from the main thread, and says whether it answered in time.
+template <class Reply, class Actor, class Request>
+bool call(caf::scoped_actor& self, const Actor& actor, Request request) {
+  bool answered = false;
+  self->request(actor, 5s, std::move(request))
+      .receive([&](const Reply&) { answered = true; }, [](const caf::error&) {});
+  return answered;
+}
+
+}  // namespace
+
+int run_daemon(const CommandLine& line) {
+  Diagnostics diagnostics;
+  const auto configuration = load_configuration(line, diagnostics);
+  std::optional<Blueprint> simulated;
+  if (configuration && !configuration->options.simulate.empty())
+    simulated = load_fabric(configuration->options.simulate, diagnostics);
+  if (diagnostics.has_errors()) {
+    std::cerr << diagnostics.to_string();
+    return 1;
+  }
+  const Options& options = configuration->options;
+  Service service(options.process);
+  const sigset_t signals = take_signals();
+  auto port =
+      simulated ? LiveSimulator(sim::Fabric(*simulated)).open_port() : open_umad_port(options.guid);
+  simulated.reset();
+
+  caf::actor_system_config actor_options;
+  configure_threads(actor_options);
+  caf::actor_system system(actor_options);
+  caf::scoped_actor self(system);
+  const LogActor log = spawn_log(system, options.log, options.process.daemon);
+  const HubActor hub = spawn_event_hub(system);
+  self->send(hub, Subscribe{log, Severity::debug, log_capacity});
+  const Publisher events(hub, "weftd");
+  events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
+  for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
+
+  std::atomic<int> exit_status = -1;
+  const SupervisorActor supervisor = spawn_supervisor(
+      system, {.hub = hub,
+               .port = std::move(port),
+               .configuration = configuration,
+               .reload = std::bind_front(reload_configuration, line),
+               .reconfigured = [log](const auto& next) { caf::anon_send(log, Reconfigure{next}); },
+               .stopped =
+                   [&exit_status, main = pthread_self()](int status) {
+                     exit_status = status;
+                     pthread_kill(main, stopped_signal);
+                   }});
+  service.ready();
+
+  while (exit_status < 0) {
+    const int signal = wait_for(signals, service.watchdog_period());
+    if (signal == SIGTERM || signal == SIGINT) {
+      service.stopping();
+      self->send(supervisor, Stop{signal == SIGTERM ? "SIGTERM" : "SIGINT"});
+    } else if (signal == SIGHUP) {
+      service.reloading();
+      call<ReloadResult>(self, supervisor, Reload{});
+      service.ready();
+    } else if (signal == SIGUSR1) {
+      self->send(log, ReopenLog{});
+    } else if (signal < 0 && call<Children>(self, supervisor, Inspect{})) {
+      service.alive();
+    }
+  }
+  call<Done>(self, hub, Flush{});
+  self->send_exit(hub, caf::exit_reason::user_shutdown);
+  self->send_exit(log, caf::exit_reason::user_shutdown);
+  return exit_status;
+}
+
+}  // namespace weft

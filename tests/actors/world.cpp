@@ -1,0 +1,217 @@
+#include "tests/actors/world.hpp"
+
+#include "actors/event_hub.hpp"
+#include "actors/supervisor.hpp"
+#include "config/loader.hpp"
+#include "sim/checker.hpp"
+#include "tests/support/shapes.hpp"
+#include "transport/simulated_port.hpp"
+
+namespace weft::testing {
+namespace {
+
+caf::actor_system_config& on_one_thread(caf::actor_system_config& options) {
+  options.set("scheduler.policy", caf::atom("testing"));
+  options.set("logger.inline-output", true);
+  return options;
+}
+
+class Recorder {
+ public:
+  using Handle = Subscriber;
+  static constexpr const char* name = "recorder";
+
+  Recorder(Handle::pointer /*self*/, std::vector<Event>* events) : events_(events) {}
+
+  Handle::behavior_type make_behavior() {
+    return {[this](const EventBatch& batch) {
+      events_->insert(events_->end(), batch.events.begin(), batch.events.end());
+      return Done{};
+    }};
+  }
+
+ private:
+  std::vector<Event>* events_;
+};
+
+}  // namespace
+
+TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
+    : setup(std::move(own_setup)), hub(spawn_event_hub(world.system())), world_(world) {
+  caf::anon_send(hub, Subscribe{spawn_actor<Recorder>(world.system(), &events)});
+  Diagnostics diagnostics;
+  const auto configuration = load(diagnostics);
+  if (!configuration) throw std::invalid_argument(diagnostics.to_string());
+  supervisor = spawn_supervisor(
+      world.system(),
+      {.hub = hub,
+       .port = open_simulated_port(world.simulator(), setup.seat),
+       .configuration = configuration,
+       .reload = [this](const Configuration&, Diagnostics& found) { return load(found); },
+       .stopped = [this](int status) { exit_status = status; }});
+}
+
+std::shared_ptr<const Configuration> TestDaemon::load(Diagnostics& diagnostics) const {
+  std::string options = setup.options + "\n";
+  if (!setup.partitions.empty())
+    options += "partition_config_file " + folder_.write("partitions.conf", setup.partitions);
+  const auto loaded = load_configuration(
+      {.config_path = folder_.write("opensm.conf", options), .flags = {{"simulate", "test"}}},
+      diagnostics);
+  if (!loaded) return nullptr;
+  auto configuration = std::make_shared<Configuration>(*loaded);
+  configuration->options.files.cache_dir = setup.cache_dir;
+  if (setup.edit) setup.edit(*configuration);
+  return configuration;
+}
+
+template <class Reply, class Request>
+Reply TestDaemon::call(Request request) {
+  auto reply = std::make_shared<std::optional<Reply>>();
+  world_.system().spawn([reply, request, to = supervisor](caf::event_based_actor* self) {
+    self->request(to, caf::infinite, request).then([reply](Reply& answer) { *reply = answer; });
+  });
+  if (!world_.run_until([&] { return reply->has_value(); }, 1s))
+    throw std::runtime_error("the supervisor does not answer");
+  return **reply;
+}
+
+ReloadResult TestDaemon::reload() { return call<ReloadResult>(Reload{}); }
+
+Children TestDaemon::children() { return call<Children>(Inspect{}); }
+
+void TestDaemon::stop() {
+  caf::anon_send(supervisor, Stop{"the test asks"});
+  world_.run_until([this] { return exit_status.has_value(); });
+}
+
+void TestDaemon::crash(std::string_view actor) {
+  const Children running = children();
+  const Stages& stages = running.stages;
+  const std::map<std::string_view, caf::actor_addr> actors{
+      {"discovery", stages.discovery.address()},
+      {"addressing", stages.addressing.address()},
+      {"links", stages.links.address()},
+      {"routing", stages.routing.address()},
+      {"qos", stages.qos.address()},
+      {"multicast", stages.multicast.address()},
+      {"sa", stages.sa.address()},
+      {"election", stages.election.address()},
+      {"sweep", running.sweep.address()},
+      {"scheduler", running.scheduler.address()}};
+  caf::anon_send_exit(actors.at(actor), caf::exit_reason::kill);
+}
+
+std::string TestDaemon::log() const {
+  std::string text;
+  for (const Event& event : events) text += fmt::format("{} {}\n", event.generation, event.text());
+  return text;
+}
+
+World::World(sim::Fabric fabric, std::uint64_t seed, sim::TimeModel time)
+    : simulator_(std::make_shared<sim::Simulator>(std::move(fabric), time, seed)),
+      random_(seed),
+      system_(on_one_thread(options_)),
+      coordinator_(dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler())) {
+  coordinator_.clock().current_time = now();
+}
+
+World::World(const std::string& shape, std::uint64_t seed, sim::TimeModel time)
+    : World(sim::Fabric(blueprint_of(shape)), seed, time) {}
+
+World::~World() {
+  for (TestDaemon& daemon : daemons_) {
+    daemon.stop();
+    caf::anon_send_exit(daemon.hub, caf::exit_reason::user_shutdown);
+  }
+  coordinator_.clock().cancel_all();
+  coordinator_.run();
+  daemons_.clear();
+  coordinator_.run();
+}
+
+TestDaemon& World::start(DaemonSetup setup) {
+  return daemons_.emplace_back(*this, std::move(setup));
+}
+
+TestDaemon& World::bring_up(DaemonSetup setup) {
+  TestDaemon& daemon = start(std::move(setup));
+  run_for(1s);
+  return daemon;
+}
+
+void World::run_actors() {
+  auto& jobs = coordinator_.jobs;
+  do {
+    while (!jobs.empty()) {
+      std::swap(jobs.front(), jobs[random_() % jobs.size()]);
+      coordinator_.run_once();
+      if (random_() % 4 == 0) simulator_->timeline().advance_to(now());
+    }
+  } while (simulator_->timeline().advance_to(now()) || coordinator_.advance_time({}) > 0 ||
+           !jobs.empty());
+}
+
+bool World::run_until(const std::function<bool()>& condition, Duration limit) {
+  const Instant end = now() + limit;
+  for (run_actors(); !condition(); run_actors()) {
+    if (now() == end) return false;
+    Instant next = std::min(end, simulator_->timeline().next().value_or(end));
+    const auto& timers = coordinator_.clock().schedule();
+    if (!timers.empty()) next = std::min<Instant>(next, timers.begin()->first);
+    coordinator_.advance_time(next - now());
+    simulator_->timeline().advance_to(next);
+  }
+  return true;
+}
+
+void World::run_for(Duration time) {
+  run_until([] { return false; }, time);
+}
+
+std::string World::faults() {
+  for (const PortIndex index : fabric().port_indices()) {
+    const sim::DevicePort& port = fabric().port(index);
+    if (port.number != 0 && port.link_is_up() && !port.is_active())
+      return fabric().port_name(index) + " is not Active";
+  }
+  return sim::check(fabric()).to_string();
+}
+
+std::vector<std::string> settings_of(const sim::Fabric& fabric) {
+  std::vector<std::string> lines;
+  for (const PortIndex index : fabric.port_indices()) {
+    const sim::DevicePort& port = fabric.port(index);
+    const PortInfo info = port.info;
+    if (!port.link_is_up()) continue;
+    std::string line =
+        fmt::format("{}: VLs {} MTU {} HOQ {} stall {} limit {} enforce {} {} key {} P_Keys",
+                    fabric.port_name(index), +info.operational_vls, raw(Mtu{info.neighbor_mtu}),
+                    +info.hoq_life, +info.vl_stall_count, info.vl_high_limit, +info.enforce_inbound,
+                    +info.enforce_outbound, info.m_key.value());
+    const auto keys = fabric.pkeys(index);
+    for (const PKey key : std::set(keys.begin(), keys.end())) line += fmt::format(" {}", key);
+    const sim::Device& device = fabric.device_of(index);
+    for (unsigned input = 0; input <= (device.is_switch() ? device.info.port_count : 0); ++input)
+      line += fmt::format(" {:02x}", fmt::join(fabric.sl2vl(index, input).pairs, ""));
+    for (const auto priority : {VlArbPriority::low, VlArbPriority::high}) {
+      for (const VlArbEntry entry : fabric.arbitration(index, priority))
+        line += fmt::format(" {}:{}", entry.vl, entry.weight);
+    }
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+std::vector<std::vector<unsigned>> addresses_and_routes_of(const sim::Fabric& fabric) {
+  std::vector<std::vector<unsigned>> state(1);
+  for (const sim::DevicePort& port : fabric.ports()) state[0].push_back(raw(port.info.lid.value()));
+  for (const sim::Device& device : fabric.devices()) {
+    auto& row = state.emplace_back();
+    for (unsigned lid = 0; lid <= raw(device.switch_info.linear_top.value()); ++lid)
+      row.push_back(device.route(static_cast<Lid>(lid)));
+  }
+  return state;
+}
+
+}  // namespace weft::testing

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "config/command_line.hpp"
+#include "config/configuration.hpp"
+#include "messages/hub.hpp"
+#include "messages/sweep.hpp"
+#include "sim/simulator.hpp"
+#include "tests/support/temporary_folder.hpp"
+
+namespace weft::testing {
+
+using namespace std::chrono_literals;
+
+class World;
+
+/// How a daemon under test is set up.
+struct DaemonSetup {
+  /// The text of `opensm.conf`.
+  std::string options;
+  /// The text of `partitions.conf`, if there is to be one.
+  std::string partitions;
+  /// Where it stores its state. Empty for nowhere.
+  std::string cache_dir;
+  /// Its port; by default the first node's.
+  PortIndex seat = no_port;
+  /// Changes what no file can, after each load.
+  std::function<void(Configuration&)> edit;
+};
+
+/// A whole daemon: the real actors, and every event that they have published.
+class TestDaemon {
+ public:
+  TestDaemon(World& world, DaemonSetup setup);
+  TestDaemon(const TestDaemon&) = delete;
+  TestDaemon& operator=(const TestDaemon&) = delete;
+
+  /// As SIGHUP does, after `setup` has been changed.
+  ReloadResult reload();
+  /// Ends it, and runs until its port is released.
+  void stop();
+  Children children();
+  /// Makes an actor fail, by the name that the log has for it.
+  void crash(std::string_view actor);
+
+  template <class T>
+  std::vector<T> all() const {
+    std::vector<T> found;
+    for (const Event& event : events) {
+      if (const T* body = event.as<T>()) found.push_back(*body);
+    }
+    return found;
+  }
+  template <class T>
+  std::size_t count() const {
+    return std::ranges::count_if(events, [](const Event& event) { return event.as<T>(); });
+  }
+  /// The events as lines, for a failure's message.
+  std::string log() const;
+
+  DaemonSetup setup;
+  std::vector<Event> events;
+  std::optional<int> exit_status;
+  SupervisorActor supervisor;
+  HubActor hub;
+
+ private:
+  std::shared_ptr<const Configuration> load(Diagnostics& diagnostics) const;
+  template <class Reply, class Request>
+  Reply call(Request request);
+
+  World& world_;
+  TemporaryFolder folder_;
+};
+
+/// A simulated fabric and its daemons, in virtual time and on one thread. The seed decides in which
+/// order actors and devices take their turns, so a run with the same seed is the same run.
+class World {
+ public:
+  explicit World(sim::Fabric fabric, std::uint64_t seed = 1, sim::TimeModel time = {});
+  explicit World(const std::string& shape, std::uint64_t seed = 1, sim::TimeModel time = {});
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  const std::shared_ptr<sim::Simulator>& simulator() { return simulator_; }
+  sim::Fabric& fabric() { return simulator_->fabric(); }
+  sim::Counters& counters() { return simulator_->network().counters(); }
+  caf::actor_system& system() { return system_; }
+  Instant now() const { return simulator_->timeline().now(); }
+  /// A fault, as `weft-sim ctl` takes it.
+  void apply(std::string_view fault) { simulator_->apply(fault); }
+
+  TestDaemon& start(DaemonSetup setup = {});
+  /// Starts a daemon, and lets a second pass.
+  TestDaemon& bring_up(DaemonSetup setup = {});
+
+  void run_for(Duration time);
+  /// Runs until the condition holds at a moment when no actor is busy. False after `limit`.
+  bool run_until(const std::function<bool()>& condition, Duration limit = 60s);
+
+  /// Empty if every link is Active and the checker finds nothing; else what is wrong.
+  std::string faults();
+
+ private:
+  void run_actors();
+
+  std::shared_ptr<sim::Simulator> simulator_;
+  std::mt19937_64 random_;
+  std::deque<TestDaemon> daemons_;
+  caf::actor_system_config options_;
+  caf::actor_system system_;
+  caf::scheduler::test_coordinator& coordinator_;
+};
+
+/// One line for each port, with the QoS, keys and link settings that it holds.
+std::vector<std::string> settings_of(const sim::Fabric& fabric);
+
+/// Every LID and forwarding entry.
+std::vector<std::vector<unsigned>> addresses_and_routes_of(const sim::Fabric& fabric);
+
+}  // namespace weft::testing
