@@ -8,16 +8,6 @@ constexpr std::array<unsigned, 25> speeds{
     80'000,  120'000, 14'000, 56'000,  112'000, 168'000, 25'000,   100'000, 200'000,
     300'000, 28'000,  50'000, 400'000, 600'000, 800'000, 1'200'000};
 
-unsigned lanes(const PortInfo& info) {
-  switch (info.width_active) {
-    case link_width::x2: return 2;
-    case link_width::x4: return 4;
-    case link_width::x8: return 8;
-    case link_width::x12: return 12;
-    default: return 1;
-  }
-}
-
 unsigned lane_megabits(const PortInfo& info, bool has_extended_speeds) {
   switch (has_extended_speeds ? info.extended_speed_active : 0) {
     case extended_speed::fdr: return 14'000;
@@ -47,10 +37,18 @@ std::optional<Rate> rate_at_most(unsigned megabits) {
 
 std::string to_string(Rate rate) { return fmt::format("{:g} Gb/s", megabits(rate) / 1000.0); }
 
+unsigned most_lanes(std::uint8_t widths) {
+  if ((widths & link_width::x12) != 0) return 12;
+  if ((widths & link_width::x8) != 0) return 8;
+  if ((widths & link_width::x4) != 0) return 4;
+  return (widths & link_width::x2) != 0 ? 2 : 1;
+}
+
 Rate link_rate(const Topology& topology, PortIndex port) {
   const PortInfo& info = topology.port(port).info;
   const bool extended = topology.has_capability(port, capability::extended_speeds);
-  return rate_at_most(lanes(info) * lane_megabits(info, extended)).value_or(Rate::gbps_2_5);
+  return rate_at_most(most_lanes(info.width_active) * lane_megabits(info, extended))
+      .value_or(Rate::gbps_2_5);
 }
 
 }  // namespace weft

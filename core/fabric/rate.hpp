@@ -42,6 +42,9 @@ std::optional<Rate> rate_at_most(unsigned megabits);
 /// `2.5 Gb/s`.
 std::string to_string(Rate rate);
 
+/// The lanes of the widest width in a LinkWidth field.
+unsigned most_lanes(std::uint8_t widths);
+
 /// The rate at which a port's link has trained, from its active width and speed.
 Rate link_rate(const Topology& topology, PortIndex port);
 

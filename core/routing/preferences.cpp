@@ -3,6 +3,7 @@
 #include <bit>
 #include <unordered_set>
 
+#include "core/fabric/rate.hpp"
 #include "core/routing/settings.hpp"
 
 namespace weft {
@@ -12,20 +13,11 @@ using Endpoint = SwitchGraph::Endpoint;
 
 /// Whether a link has trained narrower or slower than both of its ends can go.
 bool is_throttled(const PortInfo& near, const PortInfo& far) {
-  const auto lanes = [](unsigned widths) {
-    for (const auto& [bit, count] : {std::pair{link_width::x12, 12},
-                                     {link_width::x8, 8},
-                                     {link_width::x4, 4},
-                                     {link_width::x2, 2}}) {
-      if ((widths & bit) != 0) return count;
-    }
-    return 1;
-  };
   const auto below = [](unsigned active, unsigned common) {
     return active < std::bit_floor(common);
   };
   const unsigned extended = near.extended_speed_supported & far.extended_speed_supported;
-  return lanes(near.width_active) < lanes(near.width_supported & far.width_supported) ||
+  return most_lanes(near.width_active) < most_lanes(near.width_supported & far.width_supported) ||
          (extended != 0 ? below(near.extended_speed_active, extended)
                         : below(near.speed_active, near.speed_supported & far.speed_supported));
 }

@@ -39,6 +39,8 @@ struct RoutingFiles {
   std::set<SwitchPort> uncounted_ports;
   /// `lfts_file`.
   std::optional<StoredTables> tables;
+  /// Whether there is a QoS policy or a partition with an SL, which an engine's SLs would overrule.
+  bool assign_sls = false;
 };
 
 }  // namespace weft

@@ -74,14 +74,14 @@ class Balancer {
     for (const auto& link : graph_.links()) ports_.push_back(link.port);
   }
 
-  ForwardingTables run() {
+  ForwardingTables run(bool refines) {
     for (const DestinationClass& destinations : classify_destinations(input_, order_)) {
       const std::vector<Batch> batches = make_batches(graph_, destinations);
       loads_.assign(graph_.links().size(), 0);
       for_each_run(batches.size(), 16, [&](std::size_t first, std::size_t end) {
         deal(std::span(batches).subspan(first, end - first));
       });
-      if (destinations.counted && input_.settings.scatter_ports == 0) refine(batches);
+      if (refines && destinations.counted) refine(batches);
       for_each_run(batches.size(), 16, [&](std::size_t first, std::size_t end) {
         for (std::size_t i = first; i < end; ++i) spread_further_lids(batches[i]);
       });
@@ -276,7 +276,11 @@ class Balancer {
 }  // namespace
 
 ForwardingTables balance_routes(const RoutingInput& input, const WayRule& rule) {
-  return Balancer(input, rule).run();
+  return Balancer(input, rule).run(input.settings.scatter_ports == 0);
+}
+
+ForwardingTables deal_routes(const RoutingInput& input, const WayRule& rule) {
+  return Balancer(input, rule).run(false);
 }
 
 }  // namespace weft

@@ -11,4 +11,7 @@ namespace weft {
 /// moved to the ways that the others use least, for as long as that helps.
 ForwardingTables balance_routes(const RoutingInput& input, const WayRule& rule);
 
+/// The first step of `balance_routes` alone.
+ForwardingTables deal_routes(const RoutingInput& input, const WayRule& rule);
+
 }  // namespace weft

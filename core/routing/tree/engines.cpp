@@ -26,7 +26,8 @@ Survey survey_tree(const RoutingInput& input) {
     survey.from_root_file = true;
   } else {
     const std::vector<SwitchIndex> leaves = switches_named(graph, files.compute_nodes);
-    survey.tiers = tiers_above(graph, leaves.empty() ? guess_leaves(graph) : leaves);
+    survey.tiers = hang_side_branches(
+        graph, tiers_above(graph, leaves.empty() ? guess_leaves(graph) : leaves));
   }
   if (roots.empty() && !files.roots.empty()) {
     survey.warnings.emplace_back(
@@ -109,6 +110,10 @@ Routes route_up_and_down(const RoutingInput& input, WayRule rule) {
   const std::vector<SwitchIndex> hubs = rank_hubs(*input.graph, rule.heights);
   for (const SwitchIndex hub : hubs | std::views::take(most_attempts)) {
     rule.hub = hub;
+    // Refining takes longest, and seldom mends a loop.
+    if (hub != hubs.front() &&
+        !prove_on_one_lane({input.graph, deal_routes(input, rule)}).flawless())
+      continue;
     Routes routes{.graph = input.graph, .tables = balance_routes(input, rule)};
     if (prove_on_one_lane(routes).flawless()) return routes;
   }

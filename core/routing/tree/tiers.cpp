@@ -64,17 +64,51 @@ bool has_twin(const SwitchGraph& graph, SwitchIndex at, const std::vector<bool>&
   return false;
 }
 
-/// The share of the pairs of hosts on one island that have a way which only climbs, then descends.
-double share_with_common_ancestor(const SwitchGraph& graph, const Tiers& tiers) {
+using SwitchSet = boost::dynamic_bitset<>;
+
+std::vector<SwitchIndex> order_upwards(const SwitchGraph& graph, const Tiers& tiers) {
   std::vector<SwitchIndex> upwards = all_switches(graph);
   std::ranges::stable_sort(upwards, {}, [&](SwitchIndex at) { return tiers[at]; });
-  std::vector<boost::dynamic_bitset<>> reach(graph.size(), boost::dynamic_bitset<>(graph.size()));
-  for (const SwitchIndex at : upwards) {
+  return upwards;
+}
+
+/// By switch: itself and those that it reaches by descending.
+std::vector<SwitchSet> find_descendants(const SwitchGraph& graph, const Tiers& tiers) {
+  std::vector<SwitchSet> reach(graph.size(), SwitchSet(graph.size()));
+  for (const SwitchIndex at : order_upwards(graph, tiers)) {
     reach[at].set(at);
     for (const auto& link : graph.links(at)) {
       if (tiers[link.to] < tiers[at]) reach[at] |= reach[link.to];
     }
   }
+  return reach;
+}
+
+/// By switch: whether it is, or can climb to, one that has most of all hosts below it.
+std::vector<bool> find_trunk(const SwitchGraph& graph, const Tiers& tiers) {
+  const std::vector<SwitchSet> below = find_descendants(graph, tiers);
+  const std::vector<SwitchIndex> upwards = order_upwards(graph, tiers);
+  const std::size_t hosts =
+      std::ranges::count_if(graph.endpoints(), &SwitchGraph::Endpoint::is_host);
+  std::vector<bool> trunk(graph.size());
+  for (const SwitchIndex at : upwards | std::views::reverse) {
+    trunk[at] = std::ranges::any_of(graph.links(at), [&](const auto& link) {
+      return tiers[link.to] > tiers[at] && trunk[link.to];
+    });
+    if (trunk[at]) continue;
+    std::size_t covered = 0;
+    for (const SwitchIndex other : graph.switches()) {
+      if (below[at][other]) covered += graph.host_count(other);
+    }
+    trunk[at] = 2 * covered > hosts;
+  }
+  return trunk;
+}
+
+/// The share of the pairs of hosts on one island that have a way which only climbs, then descends.
+double share_with_common_ancestor(const SwitchGraph& graph, const Tiers& tiers) {
+  const std::vector<SwitchIndex> upwards = order_upwards(graph, tiers);
+  std::vector<SwitchSet> reach = find_descendants(graph, tiers);
   const std::vector<SwitchIndex> islands = find_islands(graph);
   std::vector<std::uint64_t> hosts;
   for (const SwitchIndex at : graph.switches()) hosts.push_back(graph.host_count(at));
@@ -125,6 +159,30 @@ std::vector<SwitchIndex> guess_leaves(const SwitchGraph& graph) {
     for (const auto& link : graph.links(at)) is_spine[link.to] = true;
   }
   return leaves;
+}
+
+Tiers hang_side_branches(const SwitchGraph& graph, const Tiers& tiers) {
+  std::vector<bool> placed = find_trunk(graph, tiers);
+  std::vector<int> levels(tiers.begin(), tiers.end());
+  std::vector<SwitchIndex> queue;
+  std::ranges::copy_if(graph.switches(), std::back_inserter(queue),
+                       [&](SwitchIndex at) { return placed[at]; });
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    for (const auto& link : graph.links(queue[next])) {
+      if (placed[link.to]) continue;
+      placed[link.to] = true;
+      queue.push_back(link.to);
+      // A spine that has lost its uplinks still joins the leaves below it.
+      const std::vector<SwitchIndex> around = neighbours_of(graph, link.to);
+      const bool is_spine = tiers[link.to] == 1 && graph.host_count(link.to) == 0 &&
+                            std::ranges::count(around, 0, [&](auto at) { return tiers[at]; }) > 1;
+      if (!is_spine) levels[link.to] = levels[link.from] - 1;
+    }
+  }
+  const int lowest = levels.empty() ? 0 : std::ranges::min(levels);
+  Tiers result;
+  for (const int level : levels) result.push_back(level - lowest);
+  return result;
 }
 
 std::optional<std::string> why_no_tree(const SwitchGraph& graph, const Tiers& tiers) {
