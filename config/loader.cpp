@@ -8,6 +8,7 @@
 
 #include "config/options_file.hpp"
 #include "config/routing_digest.hpp"
+#include "config/routing_files.hpp"
 #include "config/text_file.hpp"
 #include "core/partitions/partition_config.hpp"
 
@@ -149,6 +150,7 @@ std::shared_ptr<const Configuration> with_files(std::optional<Options> options,
                                                 Diagnostics& diagnostics) {
   if (!options) return nullptr;
   Configuration configuration{.options = std::move(*options), .partitions = default_partitions()};
+  read_routing_files(configuration, diagnostics);
 
   if (diagnostics.has_errors()) return nullptr;
   configuration.routing_digest = routing_digest(configuration.options);

@@ -1,17 +1,118 @@
 #include "core/routing/auto_engine.hpp"
 
+#include "core/base/text.hpp"
+#include "core/qos/qos_tables.hpp"
+#include "core/routing/dragonfly.hpp"
+#include "core/routing/general/engines.hpp"
+#include "core/routing/preferences.hpp"
+#include "core/routing/proof.hpp"
+#include "core/routing/quality.hpp"
+#include "core/routing/settings.hpp"
 #include "core/routing/tree/engines.hpp"
 
 namespace weft {
+namespace {
+
+/// Routes on several lanes bind every application to the SL of its path record, so they have to be
+/// this much better than those on one.
+constexpr double lanes_must_gain = 1.01;
+/// Enough flows for a bandwidth that is right to three digits.
+constexpr std::size_t flows_to_measure = 400'000;
+
+Routes chosen(Routes routes, std::string_view engine, std::string_view why) {
+  routes.engine = engine;
+  routes.notes.insert(routes.notes.begin(), fmt::format("auto chose {}: {}", engine, why));
+  return routes;
+}
+
+/// Why routing may not take the SLs for itself; nothing if it may.
+std::optional<std::string_view> why_one_lane(const RoutingInput& input) {
+  if (!input.qos.enabled) return "QoS is off";
+  if (files_of(input).assign_sls) return "the QoS policy or a partition assigns SLs";
+  const auto is_set = [](const QosKeys& keys) { return keys != QosKeys{}; };
+  if (is_set(input.qos.common) || std::ranges::any_of(input.qos.classes, is_set)) {
+    return "the qos_ keys give the lanes a use";
+  }
+  return std::nullopt;
+}
+
+/// Keeps the best of the routes that pass the proof.
+class Contest {
+ public:
+  explicit Contest(const RoutingInput& input) : input_(input) {}
+
+  /// Whether the routes passed.
+  bool enter(std::string_view engine, RoutingResult result) {
+    auto* routes = std::get_if<Routes>(&result);
+    if (routes == nullptr) return false;
+    const QosTables qos(input_.graph->subnet(), input_.qos, {}, *routes->hooks);
+    if (!prove(*routes, qos).flawless()) return false;
+    const std::size_t pairings = 2 * flows_to_measure / (input_.graph->endpoints().size() + 200);
+    const double bandwidth = effective_bisection_bandwidth(*routes, pairings);
+    results_.push_back(fmt::format("{} {:.3f}", engine, bandwidth));
+    const double score = bandwidth / (routes->hooks->shapes_path_sl() ? lanes_must_gain : 1);
+    if (!best_ || score > best_score_) {
+      best_ = std::move(*routes);
+      best_->engine = engine;
+      best_score_ = score;
+    }
+    return true;
+  }
+
+  RoutingResult finish(std::string_view kind) && {
+    if (!best_) return Refusal{"no engine found routes that pass the proof"};
+    const std::string engine = best_->engine;
+    return chosen(std::move(*best_), engine,
+                  fmt::format("{}, and the engines with no credit loop reach a bandwidth of {}",
+                              kind, fmt::join(results_, ", ")));
+  }
+
+ private:
+  const RoutingInput& input_;
+  std::optional<Routes> best_;
+  double best_score_ = 0;
+  std::vector<std::string> results_;
+};
+
+std::string describe(const SwitchGraph& graph) {
+  if (const std::size_t groups = count_dragonfly_groups(graph); groups != 0) {
+    return fmt::format("the fabric is a dragonfly of {} groups", groups);
+  }
+  return "the fabric is no tree, torus or dragonfly";
+}
+
+}  // namespace
 
 RoutingResult route_auto(const RoutingInput& input) {
-  RoutingResult result = route_ftree(input);
-  const bool is_tree = std::holds_alternative<Routes>(result);
-  if (!is_tree) result = route_updn(input);
-  auto& routes = std::get<Routes>(result);
-  routes.engine = is_tree ? "ftree" : "updn";
-  routes.notes.insert(routes.notes.begin(), fmt::format("auto chose {}: the fabric is {} tree",
-                                                        routes.engine, is_tree ? "a" : "no"));
+  RoutingResult tree = route_ftree(input);
+  const bool is_tree = std::holds_alternative<Routes>(tree);
+  if (is_tree && is_clean_tree(input)) {
+    return chosen(std::get<Routes>(std::move(tree)), "ftree", "the fabric is a tree");
+  }
+  const RoutingFiles& files = files_of(input);
+  if (!files.roots.empty() || !files.ids.empty() || !files.hop_weights.empty()) {
+    return chosen(std::get<Routes>(is_tree ? std::move(tree) : route_updn(input)),
+                  is_tree ? "ftree" : "updn", "it follows the file of roots, IDs or hop weights");
+  }
+
+  const auto one_lane = why_one_lane(input);
+  RoutingSettings settings = input.settings;
+  settings.nue_max_num_vls = 1;
+  const QosSettings no_qos;
+  const RoutingInput allowed{input.graph, settings, one_lane ? no_qos : input.qos};
+
+  Contest contest(input);
+  contest.enter(is_tree ? "ftree" : "updn", is_tree ? std::move(tree) : route_updn(input));
+  contest.enter("nue", route_nue(allowed));
+  if (!contest.enter("dfsssp", route_dfsssp(allowed)) && !one_lane) {
+    settings.nue_max_num_vls = 0;
+    contest.enter("nue", route_nue(allowed));
+  }
+  RoutingResult result = std::move(contest).finish(is_tree ? "the fabric is only roughly a tree"
+                                                           : describe(*input.graph));
+  if (auto* routes = std::get_if<Routes>(&result); routes != nullptr && one_lane) {
+    routes->notes.push_back(fmt::format("auto keeps to one lane, because {}", *one_lane));
+  }
   return result;
 }
 

@@ -60,6 +60,10 @@ RoutingPlan plan_routes(std::shared_ptr<const Subnet> subnet, const RoutingSetti
       routes.warnings.push_back(
           fmt::format("installed only because of allow_credit_loops: {}", proof.failure()));
     }
+    if (const auto keys = keys_not_followed(routes.engine, input); !keys.empty()) {
+      routes.warnings.push_back(
+          fmt::format("not honoured by the engine {}: {}", routes.engine, fmt::join(keys, ", ")));
+    }
     std::ranges::move(proof.warnings(), std::back_inserter(routes.warnings));
     plan.routes = std::make_shared<const Routes>(std::move(routes));
     plan.qos = std::make_shared<const QosTables>(std::move(tables));

@@ -151,6 +151,10 @@ RoutingResult route_ftree(const RoutingInput& input) {
   return route_tree(input, survey);
 }
 
+bool is_clean_tree(const RoutingInput& input) {
+  return is_clean_tree(*input.graph, survey_tree(input).tiers);
+}
+
 RoutingResult route_updn(const RoutingInput& input) {
   Survey survey = survey_tree(input);
   if (survey.from_root_file || !survey.objection) return route_tree(input, survey);

@@ -10,6 +10,9 @@ RoutingResult route_minhop(const RoutingInput& input);
 /// Fat-tree routing for perfect and imperfect trees. It refuses a fabric that is no tree.
 RoutingResult route_ftree(const RoutingInput& input);
 
+/// Whether `ftree` would find a tree that has next to no links or hosts out of place.
+bool is_clean_tree(const RoutingInput& input);
+
 /// Up*/down* from the given roots, else from those of the tree, else from the centre.
 RoutingResult route_updn(const RoutingInput& input);
 

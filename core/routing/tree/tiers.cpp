@@ -64,6 +64,11 @@ bool has_twin(const SwitchGraph& graph, SwitchIndex at, const std::vector<bool>&
   return false;
 }
 
+std::size_t count_sideways(const SwitchGraph& graph, const Tiers& tiers) {
+  return std::ranges::count_if(
+      graph.links(), [&](const auto& link) { return tiers[link.from] == tiers[link.to]; });
+}
+
 using SwitchSet = boost::dynamic_bitset<>;
 
 std::vector<SwitchIndex> order_upwards(const SwitchGraph& graph, const Tiers& tiers) {
@@ -84,23 +89,29 @@ std::vector<SwitchSet> find_descendants(const SwitchGraph& graph, const Tiers& t
   return reach;
 }
 
-/// By switch: whether it is, or can climb to, one that has most of all hosts below it.
+/// By switch: whether it is a root or can climb to one. A root has most of all hosts below it, and
+/// clearly more than any switch below it has.
 std::vector<bool> find_trunk(const SwitchGraph& graph, const Tiers& tiers) {
   const std::vector<SwitchSet> below = find_descendants(graph, tiers);
+  std::vector<std::size_t> covered(graph.size());
+  std::size_t hosts = 0;
+  for (const SwitchIndex other : graph.switches()) {
+    const std::size_t own = graph.host_count(other);
+    hosts += own;
+    for (SwitchIndex at = 0; own > 0 && at < graph.size(); ++at) {
+      if (below[at][other]) covered[at] += own;
+    }
+  }
   const std::vector<SwitchIndex> upwards = order_upwards(graph, tiers);
-  const std::size_t hosts =
-      std::ranges::count_if(graph.endpoints(), &SwitchGraph::Endpoint::is_host);
   std::vector<bool> trunk(graph.size());
   for (const SwitchIndex at : upwards | std::views::reverse) {
-    trunk[at] = std::ranges::any_of(graph.links(at), [&](const auto& link) {
-      return tiers[link.to] > tiers[at] && trunk[link.to];
-    });
-    if (trunk[at]) continue;
-    std::size_t covered = 0;
-    for (const SwitchIndex other : graph.switches()) {
-      if (below[at][other]) covered += graph.host_count(other);
+    bool climbs = false;
+    bool is_root = 2 * covered[at] > hosts;
+    for (const auto& link : graph.links(at)) {
+      climbs |= tiers[link.to] > tiers[at] && trunk[link.to];
+      is_root &= tiers[link.to] >= tiers[at] || 10 * covered[link.to] < 9 * covered[at];
     }
-    trunk[at] = 2 * covered > hosts;
+    trunk[at] = climbs || is_root;
   }
   return trunk;
 }
@@ -189,8 +200,7 @@ std::optional<std::string> why_no_tree(const SwitchGraph& graph, const Tiers& ti
   if (top_of(tiers) > highest_tier) {
     return fmt::format("it would have {} tiers", top_of(tiers) + 1);
   }
-  const std::size_t sideways = std::ranges::count_if(
-      graph.links(), [&](const auto& link) { return tiers[link.from] == tiers[link.to]; });
+  const std::size_t sideways = count_sideways(graph, tiers);
   if (4 * sideways > graph.links().size()) {
     return fmt::format("{} of its {} between switches would join two of one tier", sideways / 2,
                        counted(graph.links().size() / 2, "cable"));
@@ -201,6 +211,11 @@ std::optional<std::string> why_no_tree(const SwitchGraph& graph, const Tiers& ti
                        100 * share);
   }
   return std::nullopt;
+}
+
+bool is_clean_tree(const SwitchGraph& graph, const Tiers& tiers) {
+  return 20 * count_sideways(graph, tiers) <= graph.links().size() &&
+         share_with_common_ancestor(graph, tiers) >= 0.95;
 }
 
 std::string describe_tiers(const Tiers& tiers) {

@@ -19,12 +19,15 @@ Tiers tiers_below(const SwitchGraph& graph, std::span<const SwitchIndex> roots);
 /// spine has fewer than the leaves below it, and a leaf with few shares its spines with another.
 std::vector<SwitchIndex> guess_leaves(const SwitchGraph& graph);
 
-/// Counting up from the leaves puts a switch that hangs off the side of a tree above it, from where
-/// it could reach few hosts. This moves such switches below those that they hang from.
+/// Counting up from the leaves puts a switch that hangs off the side of a tree above it, where it
+/// joins nothing. This moves such switches below those that they hang from.
 Tiers hang_side_branches(const SwitchGraph& graph, const Tiers& tiers);
 
 /// Why these tiers do not make the fabric a tree; nothing if they do.
 std::optional<std::string> why_no_tree(const SwitchGraph& graph, const Tiers& tiers);
+
+/// Whether so few links and routes break the tiers that no general engine would do better.
+bool is_clean_tree(const SwitchGraph& graph, const Tiers& tiers);
 
 /// `3 tiers of 648, 648 and 324 switches`.
 std::string describe_tiers(const Tiers& tiers);

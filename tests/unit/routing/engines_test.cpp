@@ -72,11 +72,14 @@ TEST(Ftree, R1RoutesATreeWithHostsOnSpinesAndUnevenUplinks) {
   add_node(fabric, NodeType::switch_node, "storage");
   add_cable(fabric, "storage", "spine-3-2");
   add_hosts(fabric, "storage", 2);
+  add_node(fabric, NodeType::switch_node, "wing");
+  for (const char* core : {"core-0-0", "core-1-0", "core-2-0"}) add_cable(fabric, "wing", core);
+  add_hosts(fabric, "wing", 1);
   const Graph graph = make_graph(fabric);
 
   const Routes routes = route("ftree", graph);
   EXPECT_TRUE(prove_on_one_lane(routes).flawless());
-  EXPECT_THAT(routes.notes, ElementsAre("a tree with 3 tiers of 33, 32 and 16 switches"));
+  EXPECT_THAT(routes.notes, ElementsAre("a tree with 3 tiers of 33, 33 and 16 switches"));
   EXPECT_THAT(routes.warnings, IsEmpty());
 }
 
@@ -262,14 +265,18 @@ TEST(Preferences, AHeavyPortIsAvoidedInOneDirection) {
 }
 
 TEST(Preferences, AnIgnoredPortCountsNoLoad) {
-  const Graph graph = graph_of("ft2:4");
-  const auto hosts_via_spine_0 = [&](RoutingFiles::SwitchPort ignored) {
-    const Routes routes = route("minhop", graph, with_files({.uncounted_ports = {ignored}}));
-    return std::ranges::count(spines_to(routes, {2, 3, 4, 5, 6, 7}), "spine-0");
+  Blueprint fabric = blueprint_of("mesh:2,hosts=4");
+  add_cable(fabric, "sw-0", "sw-1");
+  const Graph graph = make_graph(fabric);
+  const auto& link = link_between(*graph, "sw-0", "sw-1");
+  const auto lids_on_link = [&](RoutingFiles files) {
+    const Routes routes = route("minhop", graph, with_files(std::move(files)));
+    return std::ranges::count_if(graph->endpoints(link.to), [&](const auto& to) {
+      return to.is_host() && routes.tables.port(link.from, to.lids.base) == link.port;
+    });
   };
-  EXPECT_GT(
-      hosts_via_spine_0({guid_of(graph, "leaf-0"), link_between(*graph, "leaf-0", "spine-0").port}),
-      3);
+  EXPECT_EQ(lids_on_link({}), 2);
+  EXPECT_GT(lids_on_link({.uncounted_ports = {{guid_of(graph, "sw-0"), link.port}}}), 2);
 
   const auto settings = with_files({.uncounted_ports = {{guid_of(graph, "host-0"), 1}}});
   const auto order = ftree_host_order({graph, settings, QosSettings{}});
