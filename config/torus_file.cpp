@@ -75,12 +75,12 @@ class Parser {
       if (without_comment(line).empty()) continue;
       attempt([&] { read_line(Words(without_comment(line))); });
       // Without a shape, every later line would be an error too.
-      if (shape_word_.empty() || diagnostics_.saturated()) return std::nullopt;
+      if ((failed_ && shape_word_.empty()) || diagnostics_.saturated()) return std::nullopt;
     }
     attempt([&] { end_seed(); });
     if (!failed_ && config_.seeds.empty()) {
       diagnostics_.error({.file = source_.name()},
-                         shape_word_.empty() ? "the file is empty" : "the file has no seed links",
+                         shape_word_.empty() ? "the file has no torus or mesh line" : "the file has no seed links",
                          "`weft torus-config FABRIC` writes this file from the cabling");
     }
     if (failed_ || config_.seeds.empty()) return std::nullopt;
@@ -120,8 +120,8 @@ class Parser {
     const std::string_view keyword = keywords[index];
     if (keyword == "torus" || keyword == "mesh") {
       read_shape(words, keyword == "torus");
-    } else if (shape_word_.empty()) {
-      throw BadWord{words.keyword(), "the file must begin with torus or mesh",
+    } else if (shape_word_.empty() && index < first_dateline + torus::dimension_count) {
+      throw BadWord{words.keyword(), "torus or mesh must come before the seeds",
                     "give the three radices first, as in: torus 8 8 1"};
     } else if (index < first_dateline) {
       read_link(words, all_directions[index]);
@@ -185,10 +185,11 @@ class Parser {
     const Guid common = guid_in(from);
     const Guid neighbour = guid_in(to);
     if (config_.grid.radix[dimension_of(direction)] == 1) {
-      throw BadWord{words.keyword(),
-                    fmt::format("the {} radix is 1, so no link points that way",
-                                dimension_name(dimension_of(direction))),
-                    "remove the line, or correct the order of the radices"};
+      diagnostics_.warning(source_.locate(words.keyword()),
+                           fmt::format("the {} radix is 1, so this link is ignored",
+                                       dimension_name(dimension_of(direction))),
+                           "remove the line, or correct the order of the radices");
+      return;
     }
     auto& known = draft_.seed.neighbours[index_of(direction)];
     if (known && known != neighbour) {

@@ -124,8 +124,7 @@ std::optional<std::string> find_hazard(const Routes& routes, TorusHooks& hooks,
   const Proof proof = prove(routes, QosTables(routes.graph->subnet(), qos, {}, hooks));
   if (proof.holds() && choose_safe_tree(hooks, proof.dependencies())) return std::nullopt;
 
-  Phrases failures = missing_switches(layout);
-  append(failures, missing_links(layout));
+  Phrases failures = missing_parts(layout);
   std::string cause = proof.holds() ? "every multicast tree tried closes a credit loop with unicast"
                                     : proof.failure();
   if (!failures.empty()) cause = fmt::format("without {}, {}", listed(failures, " and "), cause);
@@ -142,8 +141,7 @@ void report(const RoutingInput& input, const TorusHooks& hooks, Routes& routes) 
   routes.notes.push_back(fmt::format("placed {} on `{}`",
                                      counted(layout.graph().size(), "switch", "switches"),
                                      to_string(layout.grid())));
-  Phrases failures = missing_switches(layout);
-  append(failures, missing_links(layout));
+  Phrases failures = missing_parts(layout);
   for (std::string& failure : failures) failure = "routing without " + failure;
   append(routes.warnings, at_most(limit, std::move(failures)));
   if (Phrases strays = stray_cables(layout); !strays.empty()) {

@@ -91,16 +91,11 @@ void add_differences(const Layout& own, const Layout& other, std::string_view ve
 
 }  // namespace
 
-Phrases missing_switches(const Layout& layout) {
+Phrases missing_parts(const Layout& layout) {
   Phrases phrases;
   for (Cell cell = 0; cell < layout.grid().size(); ++cell) {
     if (layout.occupant(cell) == no_switch) phrases.push_back(missing_switch(layout, cell));
   }
-  return phrases;
-}
-
-Phrases missing_links(const Layout& layout) {
-  Phrases phrases;
   for (const Ring ring : layout.rings()) {
     std::ranges::move(missing_links(layout, ring), std::back_inserter(phrases));
   }

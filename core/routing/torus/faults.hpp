@@ -10,10 +10,9 @@ namespace weft::torus {
 /// Findings for the operator, one phrase each.
 using Phrases = std::vector<std::string>;
 
-/// `the switch at (1,2,0)`, for each empty cell.
-Phrases missing_switches(const Layout& layout);
-/// `the link from A to B`, for each pair of neighbours without one.
-Phrases missing_links(const Layout& layout);
+/// `the switch at (1,2,0)` for each empty cell, then `the link from A to B` for each pair of
+/// neighbours without one.
+Phrases missing_parts(const Layout& layout);
 /// For each cable that joins switches which are not neighbours: its ends, and where it belongs.
 Phrases stray_cables(const Layout& layout);
 /// For each ring that is cut into pieces: the failures that cut it.
