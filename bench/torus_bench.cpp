@@ -17,7 +17,8 @@ struct Cube {
     Blueprint blueprint = testing::blueprint_of(fmt::format("torus:{0}x{0}x{0}", state.range()));
     settings.torus = std::make_shared<TorusConfig>(*infer_torus(testing::make_graph(blueprint)));
     const NodeIndex last = blueprint.nodes.size() - 1;
-    for (std::size_t port = 1; lacks_a_switch && port < blueprint.nodes[last].ports.size(); ++port) {
+    for (std::size_t port = 1; lacks_a_switch && port < blueprint.nodes[last].ports.size();
+         ++port) {
       blueprint.disconnect(last, port);
     }
     subnet = testing::make_subnet(survey(blueprint));

@@ -18,9 +18,9 @@ constexpr unsigned last_port = 254;
 
 /// The links by `Direction`, then the datelines by dimension, then the rest.
 constexpr std::array<std::string_view, 15> keywords{
-    "xp_link",   "xm_link",    "yp_link",    "ym_link",    "zp_link",
-    "zm_link",   "x_dateline", "y_dateline", "z_dateline", "torus",
-    "mesh",      "next_seed",  "port_order", "max_changes", "portgroup_max_ports"};
+    "xp_link", "xm_link",    "yp_link",    "ym_link",     "zp_link",
+    "zm_link", "x_dateline", "y_dateline", "z_dateline",  "torus",
+    "mesh",    "next_seed",  "port_order", "max_changes", "portgroup_max_ports"};
 constexpr std::size_t first_dateline = all_directions.size();
 
 /// A fault at one word, which ends the reading of its line.
@@ -52,8 +52,8 @@ class Words {
 unsigned number_in(std::string_view word, std::string_view what, unsigned least, unsigned most) {
   const auto number = parse_number(word);
   if (number && *number >= least && *number <= most) return *number;
-  throw BadWord{word, fmt::format("{} must be a number from {} to {}, not \"{}\"", what, least,
-                                  most, word)};
+  throw BadWord{
+      word, fmt::format("{} must be a number from {} to {}, not \"{}\"", what, least, most, word)};
 }
 
 Guid guid_in(std::string_view word) {
@@ -79,9 +79,10 @@ class Parser {
     }
     attempt([&] { end_seed(); });
     if (!failed_ && config_.seeds.empty()) {
-      diagnostics_.error({.file = source_.name()},
-                         shape_word_.empty() ? "the file has no torus or mesh line" : "the file has no seed links",
-                         "`weft torus-config FABRIC` writes this file from the cabling");
+      diagnostics_.error(
+          {.file = source_.name()},
+          shape_word_.empty() ? "the file has no torus or mesh line" : "the file has no seed links",
+          "`weft torus-config FABRIC` writes this file from the cabling");
     }
     if (failed_ || config_.seeds.empty()) return std::nullopt;
     return std::move(config_);
@@ -155,16 +156,17 @@ class Parser {
       grid.closed[dimension] = says_torus || (closed && !says_mesh) || grid.radix[dimension] == 1;
     }
     if (grid.size() < 2 || grid.size() > most_switches) {
-      throw BadWord{words.keyword(), fmt::format("this shape has {}; it must have 2 to {}",
-                                                 counted(grid.size(), "switch", "switches"),
-                                                 most_switches)};
+      throw BadWord{words.keyword(),
+                    fmt::format("this shape has {}; it must have 2 to {}",
+                                counted(grid.size(), "switch", "switches"), most_switches)};
     }
     shape_word_ = words.keyword();
   }
 
   BadWord given_twice(std::string_view word, std::string_view what, std::string_view first) const {
     return {word, fmt::format("{} was given on line {} already", what, source_.locate(first).line),
-            first.data() == shape_word_.data() ? "keep one" : "keep one, or begin another seed with next_seed"};
+            first.data() == shape_word_.data() ? "keep one"
+                                               : "keep one, or begin another seed with next_seed"};
   }
 
   /// Two links of a seed name the same switch exactly if they are the two of a ring of 2.
@@ -196,9 +198,10 @@ class Parser {
       throw given_twice(words.keyword(), "this link", draft_.link_words[index_of(direction)]);
     }
     if (draft_.seed.common != Guid{} && draft_.seed.common != common) {
-      throw BadWord{from, fmt::format("all links of a seed must leave one switch, here {}",
-                                      draft_.seed.common),
-                    "put that switch first, or begin another seed with next_seed"};
+      throw BadWord{
+          from,
+          fmt::format("all links of a seed must leave one switch, here {}", draft_.seed.common),
+          "put that switch first, or begin another seed with next_seed"};
     }
     if (neighbour == common) throw BadWord{to, "a link must join two different switches"};
     check_one_place(to, neighbour, direction);
@@ -243,9 +246,10 @@ class Parser {
       if (!draft.seed.neighbours[index_of(direction)]) continue;
       ++links;
       if (seed_neighbour(config_.grid, draft.seed, direction) != torus::no_cell) continue;
-      throw BadWord{draft.link_words[index_of(direction)],
-                    fmt::format("this link leads off the end of the open dimension {}", name),
-                    fmt::format("if the seed is N switches from the start, add: {}_dateline -N", name)};
+      throw BadWord{
+          draft.link_words[index_of(direction)],
+          fmt::format("this link leads off the end of the open dimension {}", name),
+          fmt::format("if the seed is N switches from the start, add: {}_dateline -N", name)};
     }
     if (links < 2 && needs_both_links(config_.grid, dimension)) {
       throw BadWord{draft.first_word,

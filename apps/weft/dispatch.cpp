@@ -106,7 +106,8 @@ void check_operands(const Command& command, const std::vector<std::string>& give
 }
 
 /// Takes the command's name out of the arguments. `help COMMAND` is `COMMAND --help`.
-const Command* take_command(std::span<const Command> commands, std::vector<std::string>& arguments) {
+const Command* take_command(std::span<const Command> commands,
+                            std::vector<std::string>& arguments) {
   if (!arguments.empty() && arguments.front() == "help") arguments.front() = "--help";
   const auto name = std::ranges::find_if(
       arguments, [](const std::string& argument) { return !argument.starts_with('-'); });

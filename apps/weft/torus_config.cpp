@@ -32,7 +32,8 @@ std::string description_of(const SwitchGraph& graph, Guid guid) {
 
 std::vector<std::string> faults_of(const torus::Layout& layout) {
   std::vector<std::string> faults = torus::stray_cables(layout);
-  for (const std::string& part : torus::missing_parts(layout)) faults.push_back(part + " is missing");
+  for (const std::string& part : torus::missing_parts(layout))
+    faults.push_back(part + " is missing");
   for (const std::string& ring : torus::split_rings(layout)) {
     faults.push_back(ring + ", which cannot be routed");
   }
@@ -72,7 +73,8 @@ Exit run(const Invocation& invocation) {
                               counted(graph->size(), "switch", "switches")));
   }
   const auto placed = torus::place_switches(graph, *config);
-  if (const auto* refusal = std::get_if<Refusal>(&placed)) return say_no(invocation, refusal->reason);
+  if (const auto* refusal = std::get_if<Refusal>(&placed))
+    return say_no(invocation, refusal->reason);
 
   const auto& layout = std::get<torus::Layout>(placed);
   const std::vector<std::string> faults = faults_of(layout);
@@ -98,17 +100,18 @@ Exit run(const Invocation& invocation) {
 }  // namespace
 
 Command torus_config_command() {
-  return {.name = "torus-config",
-          .operands = {"FABRIC"},
-          .summary = "Write torus-2QoS.conf from the cabling alone.",
-          .details =
-              "FABRIC is the output of ibnetdiscover, or a shape such as torus:4x4x4. The file goes\n"
-              "to standard output. Missing switches, missing links and wrong cables are reported\n"
-              "on standard error. The exit status is 1 if the cabling forms no torus or mesh.\n",
-          .examples = {"weft torus-config fabric.topo > torus-2QoS.conf",
-                       "ibnetdiscover | weft torus-config /dev/stdin",
-                       "weft torus-config torus:4x4x4 --json"},
-          .run = run};
+  return {
+      .name = "torus-config",
+      .operands = {"FABRIC"},
+      .summary = "Write torus-2QoS.conf from the cabling alone.",
+      .details =
+          "FABRIC is the output of ibnetdiscover, or a shape such as torus:4x4x4. The file goes\n"
+          "to standard output. Missing switches, missing links and wrong cables are reported\n"
+          "on standard error. The exit status is 1 if the cabling forms no torus or mesh.\n",
+      .examples = {"weft torus-config fabric.topo > torus-2QoS.conf",
+                   "ibnetdiscover | weft torus-config /dev/stdin",
+                   "weft torus-config torus:4x4x4 --json"},
+      .run = run};
 }
 
 }  // namespace weft::cli

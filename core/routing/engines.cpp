@@ -6,6 +6,7 @@
 #include "core/routing/general/engines.hpp"
 #include "core/routing/preferences.hpp"
 #include "core/routing/settings.hpp"
+#include "core/routing/torus/engine.hpp"
 #include "core/routing/tree/engines.hpp"
 
 namespace weft {
@@ -45,6 +46,7 @@ constexpr std::array entries{
     Entry{"lash", route_lash, follows::classes | follows::port_order},
     Entry{"dor", route_dor, follows::search | follows::weights},
     Entry{"file", route_from_file, follows::tables},
+    Entry{torus_engine_name, route_torus},
 };
 
 const Entry* find_entry(std::string_view name) {

@@ -84,8 +84,9 @@ Phrases other_shape(const RoutingInput& input, const Grid& configured) {
     return all;
   };
   if (dimensions(inferred->grid) == dimensions(configured)) return {};
-  return {fmt::format("the cabling forms `{}`, not `{}`: `weft torus-config` writes the file for it",
-                      to_string(inferred->grid), to_string(configured))};
+  return {
+      fmt::format("the cabling forms `{}`, not `{}`: `weft torus-config` writes the file for it",
+                  to_string(inferred->grid), to_string(configured))};
 }
 
 std::optional<Refusal> check_port_groups(const Layout& layout, unsigned limit) {

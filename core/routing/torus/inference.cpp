@@ -66,7 +66,8 @@ Layout normalised(const std::shared_ptr<const SwitchGraph>& graph, const Layout&
 }
 
 /// A seed around one switch, if it has the links for one and none of the switches is taken.
-std::optional<TorusSeed> seed_at(const Layout& layout, SwitchIndex at, const std::set<Guid>& taken) {
+std::optional<TorusSeed> seed_at(const Layout& layout, SwitchIndex at,
+                                 const std::set<Guid>& taken) {
   TorusSeed seed{.common = layout.graph().node(at).guid(), .position = layout.point_of(at)};
   if (taken.contains(seed.common)) return std::nullopt;
   for (const unsigned dimension : all_dimensions) {
@@ -117,7 +118,8 @@ std::optional<TorusConfig> infer_torus(const std::shared_ptr<const SwitchGraph>&
   TorusConfig config{.grid = layout.grid(), .seeds = torus::choose_seeds(layout)};
   if (config.seeds.empty()) return std::nullopt;
   for (const SwitchIndex at : graph->switches()) {
-    config.portgroup_max_ports = std::max(config.portgroup_max_ports, layout.largest_port_group(at));
+    config.portgroup_max_ports =
+        std::max(config.portgroup_max_ports, layout.largest_port_group(at));
   }
   return config;
 }

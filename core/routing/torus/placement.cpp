@@ -69,9 +69,10 @@ Refusal unplaced(const SwitchGraph& graph, const Board& board) {
     names.back() += fmt::format(", cabled to {} port {}", name_of(graph, link.to), link.peer_port);
   }
   const std::string count = counted(names.size(), "switch", "switches");
-  return {fmt::format("`{}` has no place for {} of the fabric's {} ({}): check the radices, the "
-                      "seed and these cables",
-                      to_string(board.grid()), count, graph.size(), listed(std::move(names)))};
+  return {
+      fmt::format("`{}` has no place for {} of the fabric's {} ({}): check the radices, the "
+                  "seed and these cables",
+                  to_string(board.grid()), count, graph.size(), listed(std::move(names)))};
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ std::vector<Grid> grids_of(unsigned size, std::size_t degree) {
   for (unsigned z = 1; z * z * z <= size; ++z) {
     for (unsigned y = z; z * y * y <= size; ++y) {
       const Grid grid{.radix = {size / (y * z), y, z}};
-      if (grid.size() == size && degree_of(grid) == degree && std::ranges::count(grid.radix, 2) < 2) {
+      if (grid.size() == size && degree_of(grid) == degree &&
+          std::ranges::count(grid.radix, 2) < 2) {
         grids.push_back(grid);
       }
     }

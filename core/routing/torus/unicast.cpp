@@ -122,7 +122,8 @@ void fill_row(const Layout& layout, SwitchIndex at, std::span<const Destination>
   const Compass compass(layout, at);
   std::array<Dealer, all_directions.size()> dealers;
   for (const Direction direction : all_directions) {
-    for (const auto* link : layout.links(at, direction)) dealers[index_of(direction)].add(link->port);
+    for (const auto* link : layout.links(at, direction))
+      dealers[index_of(direction)].add(link->port);
   }
   for (const Destination& destination : destinations) {
     const Direction way = compass.towards(destination.point);

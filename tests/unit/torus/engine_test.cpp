@@ -125,7 +125,8 @@ TEST(TorusEngine, SaysWhatItNeeds) {
 TEST(TorusPlacement, ASpareSeedKeepsTheCoordinates) {
   TorusRig rig({5, 4, 1});
   rig.fail({1, 0, 0});
-  EXPECT_THAT(verdict_of(rig.plan()), HasSubstr(fmt::format("seed 1 lacks {}", rig.guid({1, 0, 0}))));
+  EXPECT_THAT(verdict_of(rig.plan()),
+              HasSubstr(fmt::format("seed 1 lacks {}", rig.guid({1, 0, 0}))));
   rig.config.seeds.push_back(rig.seed_at({3, 2, 0}));
   EXPECT_EQ(rig.judge(rig.plan()), "");
 }
@@ -143,10 +144,11 @@ TEST(TorusPlacement, AWrongCableIsNamedWithItsPlace) {
   rig.cross({2, 2, 0}, 0, {4, 4, 0}, 0);
   const RoutingPlan plan = rig.plan();
   EXPECT_EQ(rig.judge(plan), "");
-  EXPECT_THAT(plan.routes->warnings,
-              Contains(ContainsRegex(
-                  R"(the cable from "sw-2-2-0".* port 3 to "sw-5-4-0".* port 2 does not join .*)"
-                  R"(port 3 at \(2,2,0\) should lead to its \+x neighbour "sw-3-2-0"[^;]* port 2)")));
+  EXPECT_THAT(
+      plan.routes->warnings,
+      Contains(ContainsRegex(
+          R"(the cable from "sw-2-2-0".* port 3 to "sw-5-4-0".* port 2 does not join .*)"
+          R"(port 3 at \(2,2,0\) should lead to its \+x neighbour "sw-3-2-0"[^;]* port 2)")));
 }
 
 TEST(TorusPlacement, AnExtraCableCarriesNothing) {
@@ -221,8 +223,8 @@ TEST(TorusLanes, EndPortsAndSwitchLinksAreCountedSeparately) {
   const std::string levels = "0000000011111111";
   const std::string flat = "0000000000000000";
   RoutingPlan plan = plan_with_vl_codes(rig, 4, 2);
-  EXPECT_THAT(maps_of(plan), ElementsAre("0101010145454545", "2323232367676767",
-                                         "0000111144445555", levels, levels));
+  EXPECT_THAT(maps_of(plan), ElementsAre("0101010145454545", "2323232367676767", "0000111144445555",
+                                         levels, levels));
   EXPECT_THAT(plan.routes->warnings, IsEmpty());
 
   plan = plan_with_vl_codes(rig, 4, 1);
@@ -258,7 +260,9 @@ TEST(TorusLanes, AShortageThatClosesALoopIsRefused) {
 
 TEST(TorusLanes, PortsThatFaceAdaptersKeepVl0AndVl4) {
   TorusRig rig({3, 3, 1});
-  const auto entry = [](std::uint8_t vl, std::uint8_t weight) { return VlArbEntry{Vl{vl}, weight}; };
+  const auto entry = [](std::uint8_t vl, std::uint8_t weight) {
+    return VlArbEntry{Vl{vl}, weight};
+  };
   const VlArbTable configured{entry(1, 11), entry(4, 20), entry(2, 12), entry(0, 10), entry(4, 21),
                               entry(5, 1),  entry(6, 1),  entry(7, 1),  entry(0, 99)};
   rig.qos.classes[raw(PortClass::switch_external)].vlarb_low = configured;
@@ -308,7 +312,8 @@ std::set<std::string> tree_of(const TorusRig& rig, const std::vector<Point>& poi
 
 TEST(TorusMulticast, AGroupUsesTheLeastPartOfOneTree) {
   TorusRig rig({6, 5, 1});
-  EXPECT_THAT(tree_of(rig, {{2, 0, 0}, {3, 3, 0}}), ElementsAre("21-20", "22-21", "32-22", "32-33"));
+  EXPECT_THAT(tree_of(rig, {{2, 0, 0}, {3, 3, 0}}),
+              ElementsAre("21-20", "22-21", "32-22", "32-33"));
   EXPECT_THAT(tree_of(rig, {{0, 0, 0}, {0, 1, 0}}), ElementsAre("01-00"));
   EXPECT_THAT(tree_of(rig, {{0, 0, 0}}), IsEmpty());
   rig.cut({2, 2, 0}, 0);

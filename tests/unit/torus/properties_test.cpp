@@ -28,7 +28,8 @@ unsigned number(std::string_view word) { return parse_number(word).value(); }
 TorusRig recorded_case(std::span<const std::string_view> words) {
   const auto radices = split(words[0], "x");
   TorusRig rig({number(radices[0]), number(radices[1]), number(radices[2])}, words[1]);
-  for (const std::string_view cell : split(words[2], ",-")) rig.fail(rig.grid().point(number(cell)));
+  for (const std::string_view cell : split(words[2], ",-"))
+    rig.fail(rig.grid().point(number(cell)));
   for (const std::string_view link : split(words[3], ",-")) {
     rig.cut(rig.grid().point(number(link.substr(0, link.size() - 1))), link.back() - 'x');
   }
@@ -129,7 +130,8 @@ TEST(TorusProperties, ExchangedCablesAreNamedAndRoutedAround) {
     std::mt19937 random(seed);
     const unsigned dimensions = 2 + seed % 2;
     const auto radix = [&](unsigned least) -> unsigned { return least + random() % 4; };
-    TorusRig rig(dimensions == 2 ? Point{radix(5), radix(5), 1} : Point{radix(3), radix(3), radix(3)});
+    TorusRig rig(dimensions == 2 ? Point{radix(5), radix(5), 1}
+                                 : Point{radix(3), radix(3), radix(3)});
     const Point a = anywhere(rig, random);
     const Point b = anywhere(rig, random);
     const unsigned a_dimension = random() % dimensions;
@@ -233,7 +235,8 @@ TEST(TorusInference, SeesPastWrongCablesAndCountsPorts) {
   ASSERT_TRUE(config);
   EXPECT_EQ(config->grid, rig.grid());
   EXPECT_EQ(config->portgroup_max_ports, 21);
-  EXPECT_THAT(config->seeds, ::testing::ElementsAre(rig.seed_at({0, 0, 0}), rig.seed_at({3, 2, 2})));
+  EXPECT_THAT(config->seeds,
+              ::testing::ElementsAre(rig.seed_at({0, 0, 0}), rig.seed_at({3, 2, 2})));
 }
 
 }  // namespace

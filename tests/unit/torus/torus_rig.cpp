@@ -41,7 +41,8 @@ TorusSeed TorusRig::seed_at(const Point& point) const {
     const Cell next = grid().step(grid().cell(point), direction);
     const bool is_spare = !is_plus(direction) && seed.neighbours[index_of(opposite(direction))] &&
                           !needs_both_links(grid(), dimension_of(direction));
-    if (next != no_cell && !is_spare) seed.neighbours[index_of(direction)] = guid(grid().point(next));
+    if (next != no_cell && !is_spare)
+      seed.neighbours[index_of(direction)] = guid(grid().point(next));
   }
   return seed;
 }
