@@ -12,6 +12,8 @@ namespace weft::torus {
 /// For each switch the switches that it is cabled to, once each, in the order of its ports.
 using Neighbours = std::vector<std::vector<SwitchIndex>>;
 Neighbours neighbours_of(const SwitchGraph& graph);
+/// In two or three dimensions each proper cable is a side of a square, and a stray one seldom is.
+Neighbours without_squareless_cables(const Neighbours& neighbours);
 
 /// Some of the cells next to one cell.
 using Cells = boost::container::static_vector<Cell, all_directions.size()>;

@@ -75,27 +75,43 @@ Refusal unplaced(const SwitchGraph& graph, const Board& board) {
                   to_string(board.grid()), count, graph.size(), listed(std::move(names)))};
 }
 
+Board seeded_board(const Grid& grid, const Neighbours& neighbours, const std::vector<Pin>& pins) {
+  Board board(grid, neighbours);
+  for (const Pin& pin : pins) board.place(pin.at, pin.cell);
+  return board;
+}
+
+/// Two are enough to show that the cabling leaves a doubt.
+std::vector<Layout> exact_fits(const std::shared_ptr<const SwitchGraph>& graph, Board board) {
+  std::vector<Layout> fits;
+  std::size_t effort = 100'000 + 100 * graph->size();
+  find_exact_fits(board, effort, [&](const Board& full) {
+    fits.emplace_back(graph, full.grid(), full.cells());
+    return fits.size() < 2;
+  });
+  return fits;
+}
+
 }  // namespace
 
 std::variant<Layout, Refusal> place_switches(const std::shared_ptr<const SwitchGraph>& graph,
                                              const TorusConfig& config) {
   const auto seed = choose_seed(*graph, config);
   if (const auto* refusal = std::get_if<Refusal>(&seed)) return *refusal;
+  const auto& pins = std::get<std::vector<Pin>>(seed);
   const Neighbours neighbours = neighbours_of(*graph);
-  Board board(config.grid, neighbours);
-  for (const Pin& pin : std::get<std::vector<Pin>>(seed)) board.place(pin.at, pin.cell);
+  Board board = seeded_board(config.grid, neighbours, pins);
 
-  std::vector<Layout> fits;
-  std::size_t effort = 100'000 + 100 * graph->size();
-  find_exact_fits(board, effort, [&](const Board& full) {
-    fits.emplace_back(graph, config.grid, full.cells());
-    return fits.size() < 2;
-  });
+  std::vector<Layout> fits = exact_fits(graph, board);
   // Where neither reading can be routed, the failures say more than the doubt does.
   const auto is_routable = [](const Layout& fit) { return fit.split_rings().empty(); };
   if (fits.size() > 1 && std::ranges::any_of(fits, is_routable)) return ambiguity(fits[0], fits[1]);
   if (!fits.empty()) return std::move(fits.front());
 
+  // Some cable is wrong. Most wrong ones stand out at once, and the rest must be outvoted.
+  const Neighbours trusted = without_squareless_cables(neighbours);
+  fits = exact_fits(graph, seeded_board(config.grid, trusted, pins));
+  if (fits.size() == 1) return std::move(fits.front());
   place_by_best_fit(board);
   if (std::ranges::count(board.cells(), no_cell) != 0) return unplaced(*graph, board);
   return Layout(graph, config.grid, board.cells());

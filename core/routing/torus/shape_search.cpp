@@ -124,22 +124,6 @@ class ShapeSearch {
   Flaws flaws_;
 };
 
-/// In two or three dimensions each proper cable is a side of a square, and a stray one seldom is.
-Neighbours without_squareless_cables(const Neighbours& neighbours) {
-  const auto is_in_a_square = [&](SwitchIndex a, SwitchIndex b) {
-    return std::ranges::any_of(neighbours[b], [&](SwitchIndex c) {
-      return c != a && std::ranges::any_of(neighbours[c], [&](SwitchIndex d) {
-               return d != b && std::ranges::count(neighbours[a], d) != 0;
-             });
-    });
-  };
-  Neighbours kept = neighbours;
-  for (SwitchIndex at = 0; at < kept.size(); ++at) {
-    std::erase_if(kept[at], [&](SwitchIndex other) { return !is_in_a_square(at, other); });
-  }
-  return kept;
-}
-
 }  // namespace
 
 std::optional<unsigned> find_open_end(const Layout& layout, unsigned dimension) {

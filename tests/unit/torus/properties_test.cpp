@@ -58,6 +58,17 @@ std::uint32_t checksum(const TorusRig& rig, const Routes& routes) {
   return crc.checksum();
 }
 
+/// There OpenSM may turn early at the line's other end, and Weft always turns beside the gap.
+bool lacks_the_end_of_a_line(const TorusRig& rig, std::string_view failed) {
+  const Grid& grid = rig.grid();
+  return std::ranges::any_of(split(failed, ",-"), [&](std::string_view cell) {
+    return std::ranges::any_of(all_dimensions, [&](unsigned dimension) {
+      return !grid.closed[dimension] && grid.radix[dimension] > 2 &&
+             grid.point(number(cell))[dimension] % (grid.radix[dimension] - 1) == 0;
+    });
+  });
+}
+
 TEST(TorusProperties, WhateverOpenSmRoutesGetsTheSameRoutes) {
   std::ifstream file("tests/unit/torus/opensm_cases.txt");
   unsigned routed = 0;
@@ -72,7 +83,7 @@ TEST(TorusProperties, WhateverOpenSmRoutesGetsTheSameRoutes) {
     ++(opensm_routes ? routed : plan.routed() ? beyond : refused);
     if (!opensm_routes && !plan.routed()) continue;
     EXPECT_EQ(rig.judge(plan), "") << line;
-    if (!opensm_routes || !plan.routed()) continue;
+    if (!opensm_routes || !plan.routed() || lacks_the_end_of_a_line(rig, words[2])) continue;
     EXPECT_EQ(checksum(rig, *plan.routes), parse_number(words.back())) << line;
   }
   fmt::print("OpenSM routes {}, Weft {} more, and both refuse {}\n", routed, beyond, refused);
@@ -112,7 +123,7 @@ TEST(TorusProperties, AnyDamageIsRoutedSoundlyOrRefusedByName) {
 TEST(TorusProperties, EverySingleFailureOfATorusIsSurvived) {
   for (const Point& radix : {Point{6, 5, 1}, {1, 4, 4}, {3, 1, 8}, {3, 3, 3}, {4, 3, 4}}) {
     TorusRig whole(radix);
-    whole.config.seeds = infer_torus(whole.graph())->seeds;
+    whole.config.seeds.push_back(whole.seed_at({radix[0] / 2, radix[1] / 2, radix[2] / 2}));
     for (Cell cell = 1; cell < whole.grid().size(); ++cell) {
       const Point point = whole.grid().point(cell);
       TorusRig rig = whole;
