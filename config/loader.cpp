@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "config/options_file.hpp"
+#include "config/policy_loader.hpp"
 #include "config/routing_digest.hpp"
 #include "config/routing_files.hpp"
 #include "config/text_file.hpp"
+#include "config/torus_loader.hpp"
 #include "core/partitions/partition_config.hpp"
 
 namespace weft {
@@ -143,6 +145,8 @@ void refuse_vanished_files(const Configuration& running, const Options& options,
   };
   if (running.partitions->source) require(&FileOptions::partition_config_file);
   if (running.policy && options.qos.enabled) require(&FileOptions::qos_policy_file);
+  if (running.options.routing.torus && needs_torus_file(options))
+    require(&FileOptions::torus_config);
 }
 
 /// Reads the files that the options name. Every reader runs, so that one start shows all faults.
@@ -150,7 +154,9 @@ std::shared_ptr<const Configuration> with_files(std::optional<Options> options,
                                                 Diagnostics& diagnostics) {
   if (!options) return nullptr;
   Configuration configuration{.options = std::move(*options), .partitions = default_partitions()};
+  read_partitions_and_policy(configuration, diagnostics);
   read_routing_files(configuration, diagnostics);
+  read_torus_file(configuration.options, diagnostics);
 
   if (diagnostics.has_errors()) return nullptr;
   configuration.routing_digest = routing_digest(configuration.options);

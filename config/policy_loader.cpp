@@ -11,8 +11,10 @@ void read_partitions_and_policy(Configuration& configuration, Diagnostics& diagn
   const FileOptions& files = configuration.options.files;
   const bool qos = configuration.options.qos.enabled;
   // To run without a partition file that was asked for would make every port a full member.
-  if (auto text = read_optional_file(files.partition_config_file, Severity::error, diagnostics))
-    configuration.partitions = parse_partitions(std::move(*text), qos, diagnostics);
+  if (auto text = read_optional_file(files.partition_config_file, Severity::error, diagnostics)) {
+    if (auto partitions = parse_partitions(std::move(*text), qos, diagnostics))
+      configuration.partitions = std::move(partitions);
+  }
   if (!qos) return;
   if (auto text = read_optional_file(files.qos_policy_file, Severity::warning, diagnostics))
     configuration.policy = parse_policy(std::move(*text), diagnostics);
