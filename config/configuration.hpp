@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "config/options.hpp"
+#include "core/fabric/node_names.hpp"
 
 namespace weft {
 
@@ -16,6 +17,8 @@ struct Configuration {
   std::shared_ptr<const PartitionConfig> partitions;
   /// Null without a policy file, or with QoS off.
   std::shared_ptr<const QosPolicy> policy;
+  /// Empty without a node name map.
+  NodeNames node_names;
   /// Of the routing keys and the files that they name. The same in every release.
   std::uint64_t routing_digest = 0;
 };

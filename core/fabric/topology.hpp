@@ -26,12 +26,16 @@ struct Node {
   SwitchInfo switch_info{};
   /// Anyone's bytes: show it through `Topology::name` or `printable`.
   std::string description;
+  /// The name that the site's node name map gives it, if any.
+  std::string alias;
   /// The index of port 0. Ports 0 to `info.port_count` follow each other.
   PortIndex first_port = no_port;
   /// The sweep since which the node is known to have kept its tables.
   Generation since = 0;
 
   Guid guid() const { return info.node_guid; }
+  /// What people call it: its alias, or else its description.
+  const std::string& label() const { return alias.empty() ? description : alias; }
   bool is_switch() const { return info.type == NodeType::switch_node; }
   PortIndex port(PortNumber number) const { return first_port + number; }
   /// Ports 0 to `info.port_count`. Port 0 of an adapter or a router is a placeholder, never seen.

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "core/sa/prefix_routes.hpp"
+
 namespace weft {
 
 /// Members are named after their keys in `opensm.conf`.
@@ -13,6 +15,9 @@ struct SaSettings {
   std::chrono::milliseconds max_msg_fifo_timeout{10'000};
   bool drop_event_subscriptions = false;
   bool use_original_extended_sa_rates_only = false;
+  bool sa_db_dump = false;
+  /// What `prefix_routes_file` says.
+  PrefixRoutes prefix_routes;
 
   bool disable_multicast = false;
   bool consolidate_ipv6_snm_req = false;
