@@ -9,9 +9,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(folder core config sim transport messages actors apps)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(WEFT_TESTS)

@@ -12,7 +12,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initializers leave defaulted members out on purpose.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
-                    -fno-semantic-interposition)
+                    -fno-semantic-interposition -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
+# In a batch of sources, GCC takes each one for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined

@@ -18,13 +18,38 @@ function(weft_precompile target)
   endif()
 endfunction()
 
+# Compiles a target's sources in batches from one folder each, which is several times faster than
+# file by file. Names in anonymous namespaces must therefore be unique within a folder.
+function(weft_batch target size)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(source ${source} ABSOLUTE)
+    get_filename_component(folder ${source} DIRECTORY)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    list(LENGTH seen_in_${folder} count)
+    list(APPEND seen_in_${folder} ${source})
+    math(EXPR batch "${count} / ${size}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endforeach()
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON
+    UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
 # Makes a static library of the current folder.
-#   weft_library(NAME [PUBLIC libraries...] [PRIVATE libraries...] [PRECOMPILE headers...])
+#   weft_library(NAME [BATCH size] [PUBLIC libraries...] [PRIVATE libraries...]
+#                [PRECOMPILE headers...])
 function(weft_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;PRECOMPILE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH" "PUBLIC;PRIVATE;PRECOMPILE")
   weft_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(NOT arg_BATCH)
+    set(arg_BATCH 8)
+  endif()
+  weft_batch(${name} ${arg_BATCH})
   weft_precompile(${name} ${arg_PRECOMPILE})
 endfunction()

@@ -52,9 +52,9 @@ bool means_the_same(std::string_view value, std::string_view initial) {
          (parse_boolean(value) && parse_boolean(value) == parse_boolean(initial));
 }
 
-class Reader {
+class OptionsReader {
  public:
-  Reader(const SourceText& source, Options& options, Diagnostics& diagnostics)
+  OptionsReader(const SourceText& source, Options& options, Diagnostics& diagnostics)
       : source_(source), options_(options), table_(options), diagnostics_(diagnostics) {
     for (const Option* option : table_.all()) {
       if (!option->key.empty()) known_.emplace_back(option->key);
@@ -131,7 +131,7 @@ class Reader {
 }  // namespace
 
 void read_options_file(const SourceText& source, Options& options, Diagnostics& diagnostics) {
-  Reader reader(source, options, diagnostics);
+  OptionsReader reader(source, options, diagnostics);
   for (const std::string_view line : source.lines()) {
     if (reader.has_given_up()) break;
     if (const auto content = without_comment(line); !content.empty()) reader.read_line(content);

@@ -45,9 +45,9 @@ bool is_ip_group(Gid mgid) {
   return signature == 0x401b || signature == 0x601b;
 }
 
-class Reader {
+class PartitionReader {
  public:
-  Reader(PartitionConfig& config, bool qos, Diagnostics& diagnostics)
+  PartitionReader(PartitionConfig& config, bool qos, Diagnostics& diagnostics)
       : config_(config), source_(*config.source), qos_(qos), diagnostics_(diagnostics) {
     config_.partitions.push_back({.name = "Default", .pkey = default_pkey});
     by_name_.emplace("Default", 0);
@@ -301,7 +301,7 @@ std::shared_ptr<const PartitionConfig> parse_partitions(SourceText source, bool 
     found.error({.file = config->source->name()}, "the file defines no partition",
                 "to let all ports talk to each other, write: Default=0x7fff, ipoib : ALL=full;");
   }
-  Reader(*config, qos, found).read(definitions);
+  PartitionReader(*config, qos, found).read(definitions);
   for (const Diagnostic& diagnostic : found.all()) diagnostics.add(diagnostic);
   return found.has_errors() ? nullptr : config;
 }

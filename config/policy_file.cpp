@@ -69,26 +69,26 @@ class Names {
   std::vector<std::string_view> spellings_;
 };
 
-class Reader {
+class PolicyReader {
  public:
-  Reader(QosPolicy& policy, Diagnostics& diagnostics)
+  PolicyReader(QosPolicy& policy, Diagnostics& diagnostics)
       : policy_(policy), values_(*policy.source, diagnostics) {}
 
   /// Sections may come in any order, so each kind is read after those that it refers to.
   void read(const PolicyNode& file) {
     refuse_stray_lines(file);
-    read_each(file, "port-group", &Reader::read_group);
-    read_each(file, "qos-level", &Reader::read_level);
+    read_each(file, "port-group", &PolicyReader::read_group);
+    read_each(file, "qos-level", &PolicyReader::read_level);
     policy_.default_level = levels_.find("DEFAULT");
-    read_each(file, "qos-match-rule", &Reader::read_rule);
-    read_each(file, "qos-ulps", &Reader::read_ulps);
-    read_each(file, "vlarb-scope", &Reader::read_vlarb_scope);
-    read_each(file, "sl2vl-scope", &Reader::read_sl2vl_scope);
+    read_each(file, "qos-match-rule", &PolicyReader::read_rule);
+    read_each(file, "qos-ulps", &PolicyReader::read_ulps);
+    read_each(file, "vlarb-scope", &PolicyReader::read_vlarb_scope);
+    read_each(file, "sl2vl-scope", &PolicyReader::read_sl2vl_scope);
   }
 
  private:
   void read_each(const PolicyNode& parent, std::string_view kind,
-                 void (Reader::*read_block)(const PolicyNode&)) {
+                 void (PolicyReader::*read_block)(const PolicyNode&)) {
     for (const PolicyNode& node : parent.children) {
       if (!node.is_block || values_.hopeless()) continue;
       if (equal_ignoring_case(node.keyword, kind)) {
@@ -339,7 +339,7 @@ std::shared_ptr<const QosPolicy> parse_policy(SourceText source, Diagnostics& di
   policy->source = std::make_shared<const SourceText>(std::move(source));
   Diagnostics found;
   const PolicyNode file = parse_policy_syntax(*policy->source, found);
-  if (!found.has_errors()) Reader(*policy, found).read(file);
+  if (!found.has_errors()) PolicyReader(*policy, found).read(file);
   if (!found.has_errors()) check_whole(*policy, found);
   for (const Diagnostic& diagnostic : found.all()) diagnostics.add(diagnostic);
   return found.has_errors() ? nullptr : policy;

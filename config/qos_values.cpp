@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-bool is_unset(std::string_view text) {
+bool is_blank_or_unset(std::string_view text) {
   return text.empty() || equal_ignoring_case(text, unset_value);
 }
 
@@ -67,7 +67,7 @@ std::string show_sl2vl(const Sl2VlMap& map) {
 Value high_limit_value(std::optional<std::uint8_t>& member) {
   const auto read = [&member](const Assignment& given) {
     member.reset();
-    if (given.text == "-1" || is_unset(given.text)) return;
+    if (given.text == "-1" || is_blank_or_unset(given.text)) return;
     if (const auto limit = Range{0, 255}.read(given, given.text)) member = *limit;
   };
   return {read, [&member] { return std::to_string(member ? *member : -1); }, "0 to 255, or -1"};
@@ -76,7 +76,7 @@ Value high_limit_value(std::optional<std::uint8_t>& member) {
 Value arbitration_value(std::optional<VlArbTable>& member) {
   const auto read = [&member](const Assignment& given) {
     member.reset();
-    if (is_unset(given.text)) return;
+    if (is_blank_or_unset(given.text)) return;
     VlArbTable& table = member.emplace();
     std::ranges::transform(entries(given, table.size()), table.begin(),
                            [&](auto entry) { return read_arbitration_entry(given, entry); });
@@ -90,7 +90,7 @@ Value arbitration_value(std::optional<VlArbTable>& member) {
 Value sl2vl_value(std::optional<Sl2VlMap>& member) {
   const auto read = [&member](const Assignment& given) {
     member.reset();
-    if (is_unset(given.text)) return;
+    if (is_blank_or_unset(given.text)) return;
     Sl2VlMap& map = member.emplace();
     std::uint8_t sl = 0;
     for (const std::string_view entry : entries(given, sl_count)) {
@@ -103,7 +103,7 @@ Value sl2vl_value(std::optional<Sl2VlMap>& member) {
 
 Value max_vls_value() {
   const auto read = [](const Assignment& given) {
-    if (is_unset(given.text) || parse_number(given.text) == 0U) return;
+    if (is_blank_or_unset(given.text) || parse_number(given.text) == 0U) return;
     given.warn(given.text, "this key has no effect, in OpenSM either",
                "limit the VLs with max_op_vls: 1 to 5 for 1, 2, 4, 8 or 15 data VLs");
   };

@@ -41,7 +41,7 @@ OptionSection needless(Options& options) {
                    "A fault in the fabric never ends Weft."}});
 }
 
-OptionSection routing(Options& options) {
+OptionSection other_routing(Options& options) {
   return section(options, "Other routing options", Support::not_honoured,
                  {{"use_ucast_cache", "FALSE", {"ucast_cache", 'A'}},
                   {"lid_matrix_dump_file", "(null)", {"lid_matrix_file", 'M', "FILE"}},
@@ -117,7 +117,7 @@ OptionSection congestion_control(Options& options) {
 
 std::vector<OptionSection> unhonoured_sections(Options& options) {
   return {needless(options),
-          routing(options),
+          other_routing(options),
           others(options),
           console_and_plugins(options),
           performance_manager(options),

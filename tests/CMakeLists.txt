@@ -1,14 +1,15 @@
 # Helpers that tests, benchmarks and fuzz targets share.
 weft_sources(support support)
 add_library(weft_test_support STATIC ${support})
-target_link_libraries(weft_test_support PUBLIC weft_core weft_config
-                      $<TARGET_NAME_IF_EXISTS:weft_sim> TBB::tbb)
+target_link_libraries(weft_test_support PUBLIC weft_core weft_config weft_sim TBB::tbb)
+weft_batch(weft_test_support 8)
 weft_precompile(weft_test_support)
 
 # Test code is compiled without optimisation: it is a third of the build time that way.
 function(weft_test name folder)
   weft_sources(sources ${folder})
   add_executable(${name} ${sources})
+  weft_batch(${name} 8)
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE weft_test_support GTest::gmock_main rapidcheck::rapidcheck
                         nlohmann_json::nlohmann_json rdma::mad ${ARGN})
@@ -30,10 +31,8 @@ target_link_libraries(test_sim PRIVATE weft_transport)
 # OpenSM's ib_types.h, an oracle for wire layouts, expects its own folder on the include path.
 target_include_directories(test_mad PRIVATE ${ibmad_INCLUDE_DIR}/infiniband)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/actors)
-  weft_test(test_actors actors weft_actors)
-  weft_precompile(test_actors <gmock/gmock.h> <gtest/gtest.h> <caf/all.hpp>)
-endif()
+weft_test(test_actors actors weft_actors)
+weft_precompile(test_actors <gmock/gmock.h> <gtest/gtest.h> <caf/all.hpp>)
 
 # Each fuzz/NAME_fuzz.cpp becomes the libFuzzer program NAME_fuzz.
 if(WEFT_FUZZ)

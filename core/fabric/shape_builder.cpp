@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::uint64_t first_host_guid = 0x0002'c901'0000'0000;
 constexpr std::uint64_t first_switch_guid = 0x0002'c902'0000'0000;
-constexpr std::size_t most_ports = 254;
 constexpr std::size_t most_links = 500'000;
 
 using Edge = std::pair<unsigned, unsigned>;

@@ -7,6 +7,9 @@
 
 namespace weft::shapes {
 
+/// The most ports that a node of a shape may have.
+inline constexpr unsigned most_ports = 254;
+
 /// Why a shape cannot be built.
 struct BadShape : std::runtime_error {
   using std::runtime_error::runtime_error;

@@ -11,10 +11,10 @@ namespace weft {
 namespace {
 
 using shapes::BadShape;
+using shapes::most_ports;
 
 constexpr std::array<std::string_view, 7> kinds{"ft2",  "ft3",       "torus", "mesh",
                                                 "ring", "dragonfly", "random"};
-constexpr unsigned most_ports = 254;
 constexpr unsigned most_switches = raw(last_unicast_lid);
 
 std::optional<std::string_view> kind_of(std::string_view spec) {

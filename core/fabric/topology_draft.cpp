@@ -9,7 +9,7 @@ namespace weft::topology_file {
 namespace {
 
 constexpr std::size_t most_nodes = 100'000;
-constexpr std::size_t most_ports = 1'000'000;
+constexpr std::size_t most_ports_in_all = 1'000'000;
 /// Locally administered, so that it is no vendor's.
 constexpr std::uint64_t first_made_up_guid = 0x0200'0000'0000'0000;
 
@@ -91,7 +91,8 @@ void Draft::grow(NodeIndex node, PortNumber port_count, std::string_view at) {
   auto& ports = fabric_.nodes[node].ports;
   if (port_count < ports.size()) return;
   port_total_ += port_count + 1 - ports.size();
-  if (port_total_ > most_ports) throw BadLine{at, fmt::format("more than {} ports", most_ports)};
+  if (port_total_ > most_ports_in_all)
+    throw BadLine{at, fmt::format("more than {} ports", most_ports_in_all)};
   ports.resize(port_count + 1);
 }
 

@@ -26,8 +26,8 @@ std::string rule(std::string_view body) {
 std::string ulps(std::string_view body) { return block("qos-ulps", body); }
 const std::string fallback = level("name: DEFAULT\nsl: 0");
 
-std::string said_of(std::string_view text, bool loads,
-                    std::string_view partitions = "Default=0x7fff:ALL; A=0x10:ALL;") {
+std::string said_of_policy(std::string_view text, bool loads,
+                           std::string_view partitions = "Default=0x7fff:ALL; A=0x10:ALL;") {
   Diagnostics diagnostics;
   const auto policy = parse_policy({"q.conf", text}, diagnostics);
   EXPECT_EQ(policy != nullptr, loads) << text << diagnostics.to_string();
@@ -121,14 +121,15 @@ TEST(PolicyFile, NamesThePlaceAndCauseOfEachFault) {
              {ulps("any, pkey : 1"), "0 to 65535"},
              {scope("sl2vl-table: 0,1,2"), "there must be 16 VLs, not 3"},
              {scope("to: 1"), "has no sl2vl-table"}}) {
-    EXPECT_THAT(said_of(text, false), HasSubstr(message));
+    EXPECT_THAT(said_of_policy(text, false), HasSubstr(message));
   }
 }
 
 TEST(PolicyFile, RefusesMoreRulesThanItsLimit) {
   std::string lines = "default:0\n";
   for (std::size_t i = 0; i <= QosPolicy::most_rules; ++i) lines += "sdp:1\n";
-  EXPECT_THAT(said_of(ulps(lines), false), HasSubstr("16387:1: a policy has at most 16384 rules"));
+  EXPECT_THAT(said_of_policy(ulps(lines), false),
+              HasSubstr("16387:1: a policy has at most 16384 rules"));
 }
 
 TEST(PolicyChecks, WarnsOfWhatCanNeverTakeEffect) {
@@ -147,38 +148,39 @@ TEST(PolicyChecks, WarnsOfWhatCanNeverTakeEffect) {
            {level("name: DEFAULT\npkey: 0x10") + rule("pkey: 0x7fff\nqos-level-name: DEFAULT"),
             "can never yield a path"},
            {level("name: DEFAULT\npath-bits: 1"), "path-bits has no effect"}}) {
-    EXPECT_THAT(said_of(text, true), HasSubstr(message));
+    EXPECT_THAT(said_of_policy(text, true), HasSubstr(message));
   }
-  EXPECT_EQ(said_of(ulps("default:0\nsdp, port-num 5:2\nsdp:1\nipoib:3\nany,pkey 0x10:3"), true),
-            "");
+  EXPECT_EQ(
+      said_of_policy(ulps("default:0\nsdp, port-num 5:2\nsdp:1\nipoib:3\nany,pkey 0x10:3"), true),
+      "");
 }
 
 TEST(PolicyChecks, Q5NamesBothLinesWhenIpoibHasTwoSls) {
   const std::string partitions = "Default=0x7fff,ipoib,sl=1:ALL;\nA=0x10,ipoib,sl=2:ALL;";
-  EXPECT_THAT(said_of(ulps("default:1\nipoib, pkey 0x10 : 7"), true, partitions),
+  EXPECT_THAT(said_of_policy(ulps("default:1\nipoib, pkey 0x10 : 7"), true, partitions),
               AllOf(HasSubstr("q.conf:3:1: warning: IPoIB unicast in partition 0x0010 gets SL 7"),
                     HasSubstr("has SL 2 (partitions.conf:2)")));
-  EXPECT_THAT(said_of(ulps("default:1"), true, partitions),
+  EXPECT_THAT(said_of_policy(ulps("default:1"), true, partitions),
               HasSubstr("q.conf:2:1: warning: IPoIB"));
-  EXPECT_EQ(said_of(ulps("default:1\nipoib, pkey 0x10 : 2"), true, partitions), "");
+  EXPECT_EQ(said_of_policy(ulps("default:1\nipoib, pkey 0x10 : 2"), true, partitions), "");
 }
 
-std::string one_of(std::vector<std::string> choices) { return *rc::gen::elementOf(choices); }
+std::string any_spelling(std::vector<std::string> choices) { return *rc::gen::elementOf(choices); }
 
 RC_GTEST_PROP(PolicyFile, SpellingDoesNotChangeTheRanges, ()) {
-  const auto blank = [] { return one_of({"", " ", "\t "}); };
-  const auto end = [] { return one_of({"\n", "\r\n", "\n\n", " # a: b, c\n"}); };
+  const auto blank = [] { return any_spelling({"", " ", "\t "}); };
+  const auto end = [] { return any_spelling({"\n", "\r\n", "\n\n", " # a: b, c\n"}); };
   const auto number = [](int value) {
-    return one_of({fmt::format("{}", value), fmt::format("0x{:04X}", value)});
+    return any_spelling({fmt::format("{}", value), fmt::format("0x{:04X}", value)});
   };
   std::set<int> expected;
-  std::string text = fallback + one_of({"qos-match-rules", "QOS-Match-Rules"}) + end() + blank() +
-                     "qos-match-rule" + end() + "qos-class" + blank() + ":";
+  std::string text = fallback + any_spelling({"qos-match-rules", "QOS-Match-Rules"}) + end() +
+                     blank() + "qos-match-rule" + end() + "qos-class" + blank() + ":";
   for (int count = *rc::gen::inRange(1, 6); count > 0; --count) {
     const auto [a, b] = *rc::gen::pair(rc::gen::inRange(0, 60), rc::gen::inRange(0, 60));
     for (int value = std::min(a, b); value <= std::max(a, b); ++value) expected.insert(value);
     text += blank() + number(a) + blank() + "-" + blank() + number(b) + blank();
-    if (count > 1) text += one_of({",", "," + end(), end() + "qos-class:"});
+    if (count > 1) text += any_spelling({",", "," + end(), end() + "qos-class:"});
   }
   text += end() + "qos-level-name:default" + end() + "end-qos-match-rule\nend-qos-match-rules";
   const auto policy = policy_of(text);
