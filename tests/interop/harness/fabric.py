@@ -13,8 +13,9 @@ from harness.paths import BIN
 from harness.process import PATIENCE, NotReady, Result, clean_environment, eventually
 from harness.simulator import Simulator
 from harness.survey import Survey
+from harness.weft_sim import WeftSim
 
-SIMULATORS: dict[str, type[Simulator]] = {"ibsim": Ibsim}
+SIMULATORS: dict[str, type[Simulator]] = {"ibsim": Ibsim, "weft-sim": WeftSim}
 
 Fields = dict[str, str]
 

@@ -1,0 +1,87 @@
+#include <iostream>
+
+#include "apps/weft-sim/invocation.hpp"
+#include "config/fabric_source.hpp"
+#include "config/text_file.hpp"
+#include "core/base/text.hpp"
+#include "sim/hardware_profile.hpp"
+#include "sim/server/server.hpp"
+
+namespace weft::sim::cli {
+namespace {
+
+constexpr std::uint64_t longest_microseconds = 60'000'000;
+
+std::optional<std::uint64_t> number_option(const Invocation& invocation, const std::string& name,
+                                           std::uint64_t least, std::uint64_t most) {
+  const auto word = invocation.option(name);
+  if (!word) return std::nullopt;
+  const auto number = parse_number(*word);
+  if (number && *number >= least && *number <= most) return number;
+  throw std::invalid_argument(
+      fmt::format("--{} is \"{}\", but must be a whole number from {} to {}", name,
+                  printable(*word), least, most));
+}
+
+TimeModel time_model(const Invocation& invocation) {
+  TimeModel time = TimeModel::assumed();
+  bool timed = invocation.option("timed").has_value();
+  for (const auto& [name, member] : {std::pair{"hop-latency", &TimeModel::hop_latency},
+                                     {"switch-service", &TimeModel::switch_service},
+                                     {"adapter-service", &TimeModel::adapter_service}}) {
+    if (const auto number = number_option(invocation, name, 0, longest_microseconds)) {
+      time.*member = std::chrono::microseconds(*number);
+      timed = true;
+    }
+  }
+  if (const auto length = number_option(invocation, "agent-queue", 1, 65'536)) {
+    time.agent_queue = *length;
+    timed = true;
+  }
+  return timed ? time : TimeModel{};
+}
+
+std::optional<Fabric> build_fabric(const Invocation& invocation, std::uint64_t seed,
+                                   Diagnostics& diagnostics) {
+  auto blueprint = load_fabric(invocation.operands.front(), diagnostics);
+  if (!blueprint) return std::nullopt;
+  const auto profile = invocation.option("hardware");
+  if (!profile) return Fabric(*blueprint);
+  std::optional<std::vector<Hardware>> hardware;
+  if (*profile == "mixed") {
+    hardware = mix_hardware(*blueprint, seed);
+  } else if (const auto source = read_text_file(*profile, diagnostics)) {
+    hardware = apply_hardware_profile(*source, *blueprint, diagnostics);
+  }
+  if (!hardware) return std::nullopt;
+  return Fabric(*blueprint, *hardware);
+}
+
+std::string summary(const Fabric& fabric) {
+  const auto count = [&](NodeType type) {
+    return std::ranges::count(fabric.devices(), type, [](const Device& d) { return d.info.type; });
+  };
+  return fmt::format("{}, {} and {}", counted(count(NodeType::switch_node), "switch", "switches"),
+                     counted(count(NodeType::adapter), "adapter"),
+                     counted(count(NodeType::router), "router"));
+}
+
+}  // namespace
+
+int serve_command(const Invocation& invocation) {
+  if (invocation.operands.size() > 1) throw std::invalid_argument("serve takes one FABRIC");
+  const std::uint64_t seed = number_option(invocation, "seed", 0, UINT64_MAX).value_or(1);
+  const TimeModel time = time_model(invocation);
+  Diagnostics diagnostics;
+  auto fabric = build_fabric(invocation, seed, diagnostics);
+  std::cerr << diagnostics.to_string();
+  if (!fabric) return failure;
+  Simulator simulator(std::move(*fabric), time, seed);
+  serve(simulator, invocation.socket(), [&] {
+    std::cout << fmt::format("Serving {} on {}\n", summary(simulator.fabric()), invocation.socket())
+              << std::flush;
+  });
+  return 0;
+}
+
+}  // namespace weft::sim::cli

@@ -1,0 +1,139 @@
+#include "sim/server/commands.hpp"
+
+#include "core/base/source_text.hpp"
+#include "core/base/text.hpp"
+#include "sim/server/json.hpp"
+
+namespace weft::sim {
+namespace {
+
+constexpr FaultSyntax queries[] = {
+    {"dump", "[NODE...]", "Print the programmed state as JSON"},
+    {"counts", "[clear]", "Print the SMP counts by attribute as JSON, and maybe clear them"},
+    {"check", "[KEY=VALUE...]", "Find unreachable pairs, credit loops and unsound multicast trees"},
+};
+
+[[noreturn]] void refuse(const std::string& cause) { throw std::invalid_argument(cause); }
+
+Sl parse_sl(std::string_view word) {
+  const auto number = parse_number(word);
+  if (!number || *number >= sl_count)
+    refuse(fmt::format("\"{}\" is not an SL, which is 0 to 15", printable(word)));
+  return static_cast<Sl>(*number);
+}
+
+Traffic parse_traffic(std::string_view word) {
+  constexpr std::string_view names[] = {"between_hosts", "with_a_host", "all"};
+  const auto* found = std::ranges::find(names, word);
+  if (found == std::end(names))
+    refuse(fmt::format("\"{}\" is none of {}", printable(word), fmt::join(names, ", ")));
+  return static_cast<Traffic>(found - std::begin(names));
+}
+
+/// Masks of SLs, by the source's node GUID and the destination LID.
+using PathSls = std::map<std::pair<Guid, Lid>, std::uint16_t>;
+
+/// Reads ibdmchk's format: `0xSOURCE_NODE_GUID DLID SL` on each line.
+PathSls parse_path_sls(const SourceText& source) {
+  PathSls table;
+  for (const std::string_view line : source.lines()) {
+    const auto words = split(without_comment(line));
+    if (words.empty()) continue;
+    std::array<std::optional<std::uint64_t>, 3> numbers;
+    if (words.size() == numbers.size())
+      std::ranges::transform(words, numbers.begin(), parse_number);
+    const auto& [guid, lid, sl] = numbers;
+    if (!guid || !lid || !sl || *lid > raw(last_unicast_lid) || *sl >= sl_count) {
+      refuse(source.locate(words.front()).brief() +
+             ": a line has a node GUID, a unicast LID and an SL from 0 to 15");
+    }
+    table[{Guid{*guid}, static_cast<Lid>(*lid)}] |= 1U << *sl;
+  }
+  return table;
+}
+
+Outcome start_check(const Fabric& fabric, std::span<const std::string> words) {
+  CheckOptions options;
+  std::optional<SourceText> path_sls;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::size_t equals = std::min(word->find('='), word->size());
+    const std::string_view key = std::string_view(*word).substr(0, equals);
+    const std::string value = word->substr(std::min(equals + 1, word->size()));
+    if (key == "from") {
+      options.seat = fabric.seat(fabric.node_named(value));
+    } else if (key == "reach" || key == "loops") {
+      (key == "reach" ? options.reach : options.loops) = parse_traffic(value);
+    } else if (key == "sls" && !split(value, ",").empty()) {
+      options.sls = 0;
+      for (const std::string_view sl : split(value, ",")) options.sls |= 1U << raw(parse_sl(sl));
+    } else if (key == "multicast_sl") {
+      options.multicast_sl = parse_sl(value);
+    } else if (key == "path_sls" && std::next(word) != words.end()) {
+      path_sls.emplace(value, *++word);
+    } else {
+      refuse(
+          fmt::format("check does not take \"{}\", but from=NODE, reach=PAIRS, loops=PAIRS, "
+                      "sls=SL,SL..., path_sls=FILE and multicast_sl=SL",
+                      printable(*word)));
+    }
+  }
+  return {.work = [fabric, options, path_sls = std::move(path_sls)]() mutable {
+    const PathSls table = path_sls ? parse_path_sls(*path_sls) : PathSls{};
+    if (path_sls) {
+      options.path_sls = [&](PortIndex source, Lid lid) {
+        const auto found = table.find({fabric.device_of(source).info.node_guid, lid});
+        return found == table.end() ? options.sls : found->second;
+      };
+    }
+    const CheckReport report = check(fabric, options);
+    return CommandResult{to_json(fabric, report), report.ok() ? 0U : 1U};
+  }};
+}
+
+Outcome start_dump(const Fabric& fabric, std::span<const std::string> names) {
+  std::vector<NodeIndex> nodes;
+  for (const std::string& name : names) nodes.push_back(fabric.node_named(name));
+  if (names.empty()) nodes.assign(fabric.node_indices().begin(), fabric.node_indices().end());
+  return {.work = [fabric, nodes] { return CommandResult{to_json(fabric, nodes)}; }};
+}
+
+Outcome report_counts(Network& network, std::span<const std::string> words) {
+  if (words.size() > 1 || (words.size() == 1 && words.front() != "clear"))
+    refuse("counts takes no argument but `clear`");
+  Outcome outcome{to_json(network.counters(), network.unrepressed_traps())};
+  if (!words.empty()) network.counters() = {};
+  return outcome;
+}
+
+/// Turns what the work throws into its result, since no client is there to catch it.
+Outcome sheltered(Outcome outcome) {
+  return {.work = [work = std::move(outcome.work)] {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      return CommandResult{.text = error.what(), .error = EINVAL};
+    }
+  }};
+}
+
+}  // namespace
+
+Outcome run_command(Simulator& simulator, std::span<const std::string> words) {
+  const std::string_view name = words.empty() ? std::string_view() : words.front();
+  if (name == "dump") return sheltered(start_dump(simulator.fabric(), words.subspan(1)));
+  if (name == "check") return sheltered(start_check(simulator.fabric(), words.subspan(1)));
+  if (name == "counts") return report_counts(simulator.network(), words.subspan(1));
+  simulator.apply(parse_fault(simulator.fabric(), words));
+  return {};
+}
+
+std::string commands_help() {
+  std::string text;
+  for (const auto commands : {std::span<const FaultSyntax>(queries), fault_syntax()}) {
+    for (const auto& [name, arguments, meaning] : commands)
+      text += fmt::format("  {:<40}{}\n", fmt::format("{} {}", name, arguments), meaning);
+  }
+  return text;
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sim/simulator.hpp"
+
+namespace weft::sim {
+
+/// The end of a slow command.
+struct CommandResult {
+  std::string text;
+  /// The exit status: 1 if a check found something.
+  std::uint32_t status = 0;
+  /// Not 0 if `text` says why the command failed.
+  std::int32_t error = 0;
+};
+
+/// What a command prints, or else `work` that gives it. The work uses a copy of the fabric, so any
+/// thread may do it.
+struct Outcome {
+  std::string text;
+  std::function<CommandResult()> work;
+};
+
+/// Carries out a command of `weft-sim ctl`. It throws `std::invalid_argument` for a bad one. A
+/// word `path_sls=FILE` is followed by that file's content.
+Outcome run_command(Simulator& simulator, std::span<const std::string> words);
+
+/// One line for each command.
+std::string commands_help();
+
+}  // namespace weft::sim

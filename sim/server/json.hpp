@@ -1,0 +1,15 @@
+#pragma once
+
+#include "sim/checker.hpp"
+#include "sim/network.hpp"
+
+namespace weft::sim {
+
+/// The programmed state of these nodes, one a line. It throws if that is too large to send.
+std::string to_json(const Fabric& fabric, std::span<const NodeIndex> nodes);
+
+std::string to_json(const Counters& counters, std::size_t unrepressed_traps);
+
+std::string to_json(const Fabric& fabric, const CheckReport& report);
+
+}  // namespace weft::sim
