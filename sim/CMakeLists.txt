@@ -9,6 +9,7 @@ weft_precompile(weft_sim)
 weft_sources(link link)
 weft_sources(server server)
 add_library(weft_sim_server STATIC ${link} ${server})
+weft_batch(weft_sim_server 8)
 target_link_libraries(weft_sim_server PUBLIC weft_sim
                       PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
@@ -16,6 +17,7 @@ target_link_libraries(weft_sim_server PUBLIC weft_sim
 file(RELATIVE_PATH shim_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
 weft_sources(shim shim)
 add_library(weft-umad MODULE ${link} ${shim})
+weft_batch(weft-umad 8)
 target_include_directories(weft-umad PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weft-umad PRIVATE ${CMAKE_DL_LIBS})
 # It is loaded into other people's programs, which have no sanitizer runtime.

@@ -51,6 +51,8 @@ struct DevicePort {
   std::optional<Instant> lease_ends;
   /// How often the SM has asked the port's clients to register again.
   std::uint32_t reregistrations = 0;
+  /// How often the link has gone down. Like the hardware's counter, it stops at 255.
+  std::uint8_t link_downed = 0;
 
   /// Read these through `Fabric`, which knows the factory settings.
   GrowingTable<PKey> pkeys;

@@ -266,6 +266,7 @@ void Fabric::take_down(PortIndex index) {
   for (const PortIndex end : {index, ports_[index].peer}) {
     DevicePort& port = ports_[end];
     port.info.state = PortState::down;
+    if (port.link_downed != 0xff) ++port.link_downed;
     if (port.info.physical_state == PhysicalState::link_up)
       port.info.physical_state = PhysicalState::polling;
     if (!device_of(end).hardware.keeps_tables) {

@@ -1,6 +1,7 @@
 #include "sim/network.hpp"
 
 #include "sim/agent.hpp"
+#include "sim/performance_agent.hpp"
 
 namespace weft::sim {
 namespace {
@@ -17,17 +18,22 @@ struct BadPKeyDetails {
 
 unsigned path_bits_mask(const DevicePort& port) { return (1U << port.info.lmc) - 1; }
 
-void count(Counters& counters, const MadHeader& request) {
+void count(Counters& counters, const MadHeader& request, Instant now) {
   Counters::Attribute& counts = counters.smps[SmpAttribute{request.attribute.value()}];
   ++(request.method == Method::set ? counts.sets : counts.gets);
+  if (request.method != Method::set) return;
+  counts.first_set = std::min(counts.first_set, now);
+  counts.last_set = now;
 }
 
 }  // namespace
 
 Counters::Attribute Counters::total() const {
   Attribute sum;
-  for (const auto& [attribute, counts] : smps)
-    sum = {sum.gets + counts.gets, sum.sets + counts.sets, sum.refused + counts.refused};
+  for (const auto& [attribute, counts] : smps) {
+    sum = {sum.gets + counts.gets, sum.sets + counts.sets, sum.refused + counts.refused,
+           std::min(sum.first_set, counts.first_set), std::max(sum.last_set, counts.last_set)};
+  }
   return sum;
 }
 
@@ -134,13 +140,15 @@ void Network::arrive(Flight flight) {
   const Device& device = fabric_.device_of(flight.arrival);
   if (!device.powered) return;
   const MadHeader header = flight.packet.header();
+  if (header.management_class == performance_class && !is_response(header.method))
+    return serve_counters(std::move(flight));
   const bool is_request = is_smp_class(header.management_class) && !is_response(header.method) &&
                           header.method != Method::trap;
   if (is_request && header.attribute != raw(SmpAttribute::sm_info))
     return enqueue(std::move(flight));
   if (is_request) {
     if (device.silent) return;
-    count(counters_, header);
+    count(counters_, header, timeline_.now());
   }
   deliver_(fabric_.end_port_of(flight.arrival), std::move(flight.packet));
 }
@@ -155,7 +163,7 @@ void Network::enqueue(Flight flight) {
     ++counters_.overflowed;
     return;
   }
-  ++queue.length;
+  counters_.longest_queue = std::max(counters_.longest_queue, ++queue.length);
   queue.busy_until = std::max(queue.busy_until, timeline_.now()) + service_time;
   timeline_.after(queue.busy_until - timeline_.now(),
                   [this, &queue, flight = std::move(flight)]() mutable {
@@ -174,7 +182,7 @@ void Network::serve(Flight flight) {
     if (passes_m_key_check(fabric_, flight.arrival, smp, source, timeline_.now()))
       traps_.repress(end_port, smp);
   } else {
-    count(counters_, smp.header);
+    count(counters_, smp.header, timeline_.now());
     if (answer_smp(fabric_, flight.arrival, smp, source, timeline_.now())) {
       if ((smp.header.status & ~mad_status::returning) != mad_status::ok)
         ++counters_.smps[SmpAttribute{smp.header.attribute.value()}].refused;
@@ -183,6 +191,12 @@ void Network::serve(Flight flight) {
     }
   }
   send_traps();
+}
+
+void Network::serve_counters(Flight flight) {
+  if (!answer_performance_mad(fabric_, flight.arrival, flight.packet.bytes)) return;
+  flight.packet.address.qkey = gsi_qkey;
+  send(fabric_.end_port_of(flight.arrival), std::move(flight.packet));
 }
 
 }  // namespace weft::sim

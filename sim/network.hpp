@@ -14,6 +14,9 @@ struct Counters {
     std::uint64_t sets = 0;
     /// Those of them that got an error status.
     std::uint64_t refused = 0;
+    /// When the first and the last Set were served, if there was any.
+    Instant first_set = Instant::max();
+    Instant last_set = Instant::min();
   };
 
   /// The SMPs that reached an agent.
@@ -26,6 +29,8 @@ struct Counters {
   std::uint64_t lost = 0;
   /// SMPs that met a full queue.
   std::uint64_t overflowed = 0;
+  /// The most SMPs that one agent has held.
+  std::uint32_t longest_queue = 0;
 
   /// The sum over all attributes.
   Attribute total() const;
@@ -79,6 +84,7 @@ class Network {
   void arrive(Flight flight);
   void enqueue(Flight flight);
   void serve(Flight flight);
+  void serve_counters(Flight flight);
 
   Fabric& fabric_;
   Timeline& timeline_;

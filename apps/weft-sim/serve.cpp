@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <iostream>
 
 #include "apps/weft-sim/invocation.hpp"
@@ -66,6 +68,14 @@ std::string summary(const Fabric& fabric) {
                      counted(count(NodeType::router), "router"));
 }
 
+/// Every attached program takes two or three descriptors.
+void allow_many_clients() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 }  // namespace
 
 int serve_command(const Invocation& invocation) {
@@ -76,6 +86,7 @@ int serve_command(const Invocation& invocation) {
   auto fabric = build_fabric(invocation, seed, diagnostics);
   std::cerr << diagnostics.to_string();
   if (!fabric) return failure;
+  allow_many_clients();
   Simulator simulator(std::move(*fabric), time, seed);
   serve(simulator, invocation.socket(), [&] {
     std::cout << fmt::format("Serving {} on {}\n", summary(simulator.fabric()), invocation.socket())

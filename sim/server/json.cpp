@@ -155,6 +155,10 @@ Json counts_of(const Counters::Attribute& counts) {
   out["get"] = counts.gets;
   out["set"] = counts.sets;
   out["refused"] = counts.refused;
+  if (counts.sets == 0) return out;
+  using Seconds = std::chrono::duration<double>;
+  out["first_set_at"] = Seconds(counts.first_set.time_since_epoch()).count();
+  out["last_set_at"] = Seconds(counts.last_set.time_since_epoch()).count();
   return out;
 }
 
@@ -184,6 +188,7 @@ std::string to_json(const Counters& counters, std::size_t unrepressed_traps) {
   out["undeliverable"] = counters.undeliverable;
   out["lost"] = counters.lost;
   out["overflowed"] = counters.overflowed;
+  out["longest_queue"] = counters.longest_queue;
   return out.dump(2) + "\n";
 }
 

@@ -1,0 +1,87 @@
+"""On mixed hardware, weftd leaves every port as OpenSM does."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.paths import BIN
+
+
+def arbitration(first_weight, lanes):
+    return ",".join(f"{entry % lanes}:{first_weight + entry}" for entry in range(64))
+
+
+# No two values are equal, and every arbitration table fills both its blocks.
+OPTIONS = f"""
+qos TRUE
+head_of_queue_lifetime 0x11
+leaf_head_of_queue_lifetime 0x0f
+vl_stall_count 5
+leaf_vl_stall_count 3
+local_phy_errors_threshold 6
+overrun_errors_threshold 9
+subnet_timeout 17
+qos_ca_high_limit 2
+qos_ca_sl2vl 0,1,2,3,4,5,6,7,0,1,2,3,4,5,15,7
+qos_ca_vlarb_high {arbitration(1, 8)}
+qos_ca_vlarb_low {arbitration(20, 7)}
+qos_swe_high_limit 6
+qos_swe_sl2vl 0,7,6,5,4,3,2,1,0,7,6,5,4,15,2,1
+qos_swe_vlarb_high {arbitration(40, 6)}
+qos_swe_vlarb_low {arbitration(60, 8)}
+qos_sw0_high_limit 8
+qos_sw0_sl2vl 0,0,1,1,2,2,3,3,4,4,5,5,6,6,7,7
+qos_sw0_vlarb_high {arbitration(80, 4)}
+qos_sw0_vlarb_low {arbitration(100, 8)}
+qos_rtr_high_limit 255
+qos_rtr_sl2vl 0,4,4,4,5,5,5,5,6,6,6,6,7,7,7,7
+qos_rtr_vlarb_high {arbitration(120, 8)}
+qos_rtr_vlarb_low {arbitration(140, 5)}
+"""
+
+VARIANTS = {
+    "plain": OPTIONS,
+    "wildcard": OPTIONS + "use_optimized_slvl TRUE\n",
+    "shared-map": OPTIONS.replace("qos_sw0_sl2vl", "#").replace("qos_swe_sl2vl", "qos_sl2vl")
+    + "use_optimized_slvl TRUE\n",
+    "defaults": "qos TRUE\n",
+    "no-qos": "",
+    "few-lanes": OPTIONS + "max_op_vls 2\nlmc 2\nlmc_esp0 TRUE\n",
+    "keys": OPTIONS + "m_key 0x77\nm_key_lease_period 9\nm_key_protection_level 1\nsm_sl 1\n",
+}
+
+
+def settle(start_fabric, command, shape, hardware, options):
+    """The state of every port after a manager has swept twice, and the SMP counts of the first."""
+    fabric = start_fabric(Path(shape), "weft-sim", hardware)
+    manager = fabric.start(*command, "--once", files={"opensm.conf": options})
+    assert manager.wait() == 0
+    counts = fabric.simulator.counts()
+    return fabric.simulator.dump(), counts
+
+
+def fields(state):
+    found = {}
+    for name, node in state.items():
+        for port in node["ports"]:
+            own = dict(
+                port["port_info"], vlarb_high=port["vlarb_high"], vlarb_low=port["vlarb_low"]
+            )
+            own |= {f"sl2vl[{entry}]": lanes for entry, lanes in enumerate(port["sl2vl"])}
+            # Which port gets which LID is a manager's own choice.
+            for key in {"lid", "master_sm_lid"} & own.keys():
+                own[key] = own[key] != 0
+            found |= {(name, port["number"], key): value for key, value in own.items()}
+    return found
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_field_equals_opensms(start_fabric, variant, seed):
+    setup = ("ft2:6,remove=0.1", ["--hardware", "mixed", "--seed", str(seed)], VARIANTS[variant])
+    reference, _ = settle(start_fabric, ["opensm"], *setup)
+    state, counts = settle(start_fabric, [str(BIN / "weftd")], *setup)
+    expected, found = fields(reference), fields(state)
+    assert {
+        key: (expected[key], found[key]) for key in expected if expected[key] != found[key]
+    } == {}
