@@ -20,6 +20,11 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
+bool write_all(const File& file, std::string_view content) {
+  return std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
+         std::fflush(file.get()) == 0;
+}
+
 }  // namespace
 
 std::optional<SourceText> read_text_file(const std::string& path, Diagnostics& diagnostics,
@@ -52,18 +57,22 @@ bool file_exists(const std::string& path) {
 std::error_code write_file_atomically(const std::string& path, std::string_view content,
                                       Readers readers) {
   std::error_code error;
-  const auto folder = std::filesystem::absolute(path, error).parent_path();
-  std::filesystem::create_directories(folder, error);
+  // To rename a file over a device or a link, such as /dev/stdout, would destroy that.
+  if (std::filesystem::is_other(std::filesystem::status(path, error))) {
+    const File device(std::fopen(path.c_str(), "wbe"));
+    return device && write_all(device, content) ? std::error_code{} : last_error();
+  }
+  const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  if (!error) std::filesystem::create_directories(target.parent_path(), error);
   if (error) return error;
 
-  std::string temporary = path + ".XXXXXX";
+  std::string temporary = target.string() + ".XXXXXX";
   const int descriptor = ::mkostemp(temporary.data(), O_CLOEXEC);
   if (descriptor < 0) return last_error();
   const File file(::fdopen(descriptor, "wb"));
   const bool done = file && ::fchmod(descriptor, readers == Readers::owner ? 0600 : 0644) == 0 &&
-                    std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
-                    std::fflush(file.get()) == 0 && ::fsync(descriptor) == 0 &&
-                    std::rename(temporary.c_str(), path.c_str()) == 0;
+                    write_all(file, content) && ::fsync(descriptor) == 0 &&
+                    std::rename(temporary.c_str(), target.c_str()) == 0;
   if (done) return {};
   error = last_error();
   ::unlink(temporary.c_str());

@@ -60,7 +60,6 @@ OptionSection others(Options& options) {
        {"max_wire_smps2", "4"},
        {"max_smps_timeout", "600000"},
        {"single_thread", "FALSE"},
-       {"daemon", "FALSE", {"daemon", 'B'}},
        {"babbling_port_policy", "FALSE"},
        {"node_name_map_name", "(null)"},
        {"per_module_logging_file", "/etc/opensm/per-module-logging.conf"},

@@ -1,0 +1,153 @@
+"""weftd takes OpenSM's flags and files, and OpenSM takes what weftd writes."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness.paths import BIN, CONFORMANCE
+from harness.process import clean_environment
+
+WEFTD = str(BIN / "weftd")
+MIXED = CONFORMANCE / "01-port-classes" / "fabric.topo"
+# The defaults that docs/configuration.md says are different.
+OWN_DEFAULTS = {"max_wire_smps", "sminfo_polling_timeout"}
+
+
+@pytest.fixture
+def run(folder):
+    """Runs a command that only reads and writes files."""
+    (folder / "empty.conf").touch()
+
+    def run(program, *flags, config="empty.conf"):
+        return subprocess.run(
+            [program, "-F", config, *flags],
+            cwd=folder,
+            env=clean_environment(),
+            capture_output=True,
+            text=True,
+            timeout=30,
+        )
+
+    return run
+
+
+@pytest.fixture
+def keys_of(run, folder):
+    """The keys that a program writes with --create-config, with numbers as numbers."""
+
+    def normal(value):
+        if re.fullmatch(r"0x[0-9a-f]+|\d+", value):
+            return int(value, 0)
+        return value.rstrip("/")
+
+    def keys_of(program, *flags, config="empty.conf", output="out.conf"):
+        done = run(program, *flags, "--create-config", output, config=config)
+        assert done.returncode == 0, done.stderr
+        lines = re.findall(r"^(\w+) (.*)$", (folder / output).read_text(), re.M)
+        return {key: normal(value) for key, value in lines}
+
+    return keys_of
+
+
+def differences(theirs, ours):
+    return {key for key, value in theirs.items() if ours.get(key) != value}
+
+
+def test_every_key_of_opensm_is_ours_and_has_its_default(keys_of):
+    theirs = keys_of("opensm")
+    assert len(theirs) > 100
+    assert differences(theirs, keys_of(WEFTD)) == OWN_DEFAULTS
+
+
+def test_every_flag_of_opensm_sets_the_same_keys(run, keys_of):
+    arguments = {"routing_engine": "updn", "part_enforce": "in", "console": "local", "debug": "0"}
+    actions = {"version", "config", "create-config", "help"}
+    usage = run("opensm", "--help").stdout
+    flags = re.findall(r"^--([\w-]+)(?:, (-\w))?( [<\[])?", usage, re.M)
+    assert len(flags) > 60
+    for name, letter, takes_argument in flags:
+        if name in actions:
+            continue
+        argument = [arguments.get(name, "3")] if takes_argument else []
+        theirs = keys_of("opensm", letter or f"--{name}", *argument)
+        for flag in filter(None, (f"--{name}", letter)):
+            # -V also asks OpenSM to flush its log, which Weft always does.
+            allowed = OWN_DEFAULTS | {"force_log_flush"}
+            assert differences(theirs, keys_of(WEFTD, flag, *argument)) <= allowed, flag
+
+
+def test_opensm_reads_what_create_config_writes(keys_of, folder):
+    site = CONFORMANCE / "01-port-classes" / "opensm.conf"
+    flags = ["-R", "updn,no_fallback", "-l", "2", "-p", "9", "-k", "0xabc", "--perfmgr"]
+    ours = keys_of(WEFTD, *flags, config=site, output="weft.conf")
+    assert ours["qos_swe_vlarb_high"] == "7:200,6:100,5:50"
+    assert differences(keys_of("opensm", config="weft.conf"), ours) == set()
+    assert (folder / "weft.conf").stat().st_mode & 0o077 == 0, "it holds keys"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "generated.opensm.conf",
+        "repeated-vls.opensm.conf",
+        "vendor-flavour.opensm.conf",
+        "membership-bit.partitions.conf",
+        "spaced.partitions.conf",
+    ],
+)
+def test_c5_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
+    flag = "-P" if name.endswith("partitions.conf") else "-F"
+    fabric = start_fabric(MIXED)
+    weftd = fabric.weftd(flag, str(shared / "configs" / name), "--dump_files_dir", ".")
+    fabric.wait_routed()
+    weftd.wait_for_log("SUBNET UP")
+    assert weftd.log().count("not honoured:") == (name[:3] in ("gen", "ven"))
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        (["-F", "absent.conf"], "absent.conf"),
+        (["--lmc", "8"], "0 to 7"),
+        (["-R", "ftre"], "did you mean 'ftree'?"),
+        (["--priorty", "1"], "did you mean --priority?"),
+        (["-f", "."], "cannot open the log"),
+    ],
+)
+def test_c3_a_mistake_stops_the_start_and_says_why(simulate, flags, message):
+    weftd = simulate("ring:3", *flags)
+    assert weftd.wait() != 0
+    assert message in weftd.output()
+
+
+def test_help_and_version(run):
+    assert "--routing_engine" in run(WEFTD, "--help").stdout
+    assert re.fullmatch(r"Weft \d+\.\d+\.\d+\n", run(WEFTD, "--version").stdout)
+
+
+def test_the_node_name_map_names_nodes_for_people_and_not_for_the_sa(start_fabric):
+    fabric = start_fabric(MIXED)
+    files = {"opensm.conf": "node_name_map_name names", "names": '0x200002 "rack 7 spine"'}
+    weftd = fabric.weftd(files=files)
+    lid = fabric.wait_routed().port("core").lid
+    assert fabric.eventually(lambda: fabric.saquery(lid))[0]["NodeDescription"] == "core"
+    fabric.unlink("core", 4)
+    weftd.wait_for_log('"rack 7 spine"')
+
+
+@pytest.mark.parametrize("program", [WEFTD, "opensm"], ids=["weftd", "opensm"])
+def test_prefix_routes_choose_the_router(start_fabric, program):
+    def first_hop(dgid):
+        found = fabric.call("saquery", "PathRecord", "--slid", source, "--dgid", dgid).stdout
+        return [int(lid) for lid in re.findall(r"dlid\.+(\d+)", found)]
+
+    routes = "fec0000000000001 0xdead\nfec0000000000001 300011\nfec0000000000002 *\n"
+    fabric = start_fabric(MIXED)
+    fabric.start(program, "--prefix_routes_file", "routes", files={"routes": routes})
+    survey = fabric.wait_routed()
+    source, router = str(survey.port("admin").lid), survey.port("gateway").lid
+    fabric.eventually(lambda: first_hop("fec0:0:0:2::5") == [router])
+    assert first_hop("fec0:0:0:3::5") == []
+    # OpenSM gives up at a route whose router is absent, although its manual says otherwise.
+    assert first_hop("fec0:0:0:1::5") == ([router] if program == WEFTD else [])
