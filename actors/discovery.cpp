@@ -5,6 +5,7 @@
 #include "config/cache_files.hpp"
 #include "core/discovery/changes.hpp"
 #include "core/discovery/exploration.hpp"
+#include "core/discovery/naming.hpp"
 #include "messages/events/fabric.hpp"
 
 namespace weft {
@@ -42,6 +43,7 @@ class Discovery : public Stage<DiscoveryActor> {
         [this, previous = request.previous](const ExplorationJob& job) {
           Discovered found{job.topology(), job.unfinished(), {}, job.smps()};
           if (!found.topology) return found;
+          found.topology = with_names(found.topology, context.configuration->node_names);
           if (previous && previous != found.topology) tell_changes(*previous, *found.topology);
           for (const auto& [port, reason] : memory_.isolated) {
             found.isolated.push_back(fmt::format(

@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <utility>
 
+#include "config/node_name_map.hpp"
 #include "config/options_file.hpp"
 #include "config/policy_loader.hpp"
+#include "config/prefix_routes_file.hpp"
 #include "config/routing_digest.hpp"
 #include "config/routing_files.hpp"
 #include "config/text_file.hpp"
@@ -143,10 +145,19 @@ void refuse_vanished_files(const Configuration& running, const Options& options,
     diagnostics.error({.file = path}, "this file is in use and has gone",
                       "put it back, or restart weftd to run without it");
   };
+  if (!running.options.sa.prefix_routes.empty()) require(&FileOptions::prefix_routes_file);
   if (running.partitions->source) require(&FileOptions::partition_config_file);
   if (running.policy && options.qos.enabled) require(&FileOptions::qos_policy_file);
   if (running.options.routing.torus && needs_torus_file(options))
     require(&FileOptions::torus_config);
+}
+
+void read_names_and_prefix_routes(Configuration& configuration, Diagnostics& diagnostics) {
+  const FileOptions& files = configuration.options.files;
+  if (const auto map = read_optional_file(files.node_name_map_name, Severity::warning, diagnostics))
+    configuration.node_names = parse_node_name_map(*map, diagnostics);
+  if (const auto list = read_optional_file(files.prefix_routes_file, Severity::error, diagnostics))
+    configuration.options.sa.prefix_routes = parse_prefix_routes(*list, diagnostics);
 }
 
 /// Reads the files that the options name. Every reader runs, so that one start shows all faults.
@@ -157,6 +168,7 @@ std::shared_ptr<const Configuration> with_files(std::optional<Options> options,
   read_partitions_and_policy(configuration, diagnostics);
   read_routing_files(configuration, diagnostics);
   read_torus_file(configuration.options, diagnostics);
+  read_names_and_prefix_routes(configuration, diagnostics);
 
   if (diagnostics.has_errors()) return nullptr;
   configuration.routing_digest = routing_digest(configuration.options);

@@ -62,7 +62,8 @@ std::error_code write_file_atomically(const std::string& path, std::string_view 
     const File device(std::fopen(path.c_str(), "wbe"));
     return device && write_all(device, content) ? std::error_code{} : last_error();
   }
-  const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  const auto target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   if (!error) std::filesystem::create_directories(target.parent_path(), error);
   if (error) return error;
 

@@ -53,18 +53,15 @@ OptionSection other_routing(Options& options) {
 }
 
 OptionSection others(Options& options) {
-  return section(
-      options, "Other options", Support::not_honoured,
-      {{"fdr10", "1"},
-       {"sa_db_dump", "FALSE"},
-       {"max_wire_smps2", "4"},
-       {"max_smps_timeout", "600000"},
-       {"single_thread", "FALSE"},
-       {"babbling_port_policy", "FALSE"},
-       {"node_name_map_name", "(null)"},
-       {"per_module_logging_file", "/etc/opensm/per-module-logging.conf"},
-       {"prefix_routes_file", "/etc/opensm/prefix-routes.conf", {"prefix_routes_file", 0, "FILE"}},
-       {"enable_quirks", "FALSE"}});
+  return section(options, "Other options", Support::not_honoured,
+                 {{"fdr10", "1"},
+                  {"sa_db_dump", "FALSE"},
+                  {"max_wire_smps2", "4"},
+                  {"max_smps_timeout", "600000"},
+                  {"single_thread", "FALSE"},
+                  {"babbling_port_policy", "FALSE"},
+                  {"per_module_logging_file", "/etc/opensm/per-module-logging.conf"},
+                  {"enable_quirks", "FALSE"}});
 }
 
 OptionSection console_and_plugins(Options& options) {

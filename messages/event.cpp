@@ -16,12 +16,12 @@ std::string_view to_string(Severity severity) {
 }
 
 Place Place::of_node(const Topology& topology, NodeIndex node) {
-  return {topology.node(node).guid(), topology.node(node).description};
+  return {topology.node(node).guid(), topology.node(node).label()};
 }
 
 Place Place::of_port(const Topology& topology, PortIndex port) {
   const Node& node = topology.node_of(port);
-  return {node.guid(), node.description, topology.port(port).number};
+  return {node.guid(), node.label(), topology.port(port).number};
 }
 
 std::string Place::to_string() const {

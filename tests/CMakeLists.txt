@@ -28,6 +28,7 @@ foreach(area ${areas})
   endif()
 endforeach()
 target_link_libraries(test_sim PRIVATE weft_transport)
+target_link_libraries(test_transport PRIVATE weft_transport)
 # OpenSM's ib_types.h, an oracle for wire layouts, expects its own folder on the include path.
 target_include_directories(test_mad PRIVATE ${ibmad_INCLUDE_DIR}/infiniband)
 

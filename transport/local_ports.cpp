@@ -2,34 +2,48 @@
 
 #include <infiniband/umad.h>
 
+#include <algorithm>
 #include <boost/endian/conversion.hpp>
 #include <stdexcept>
 
 namespace weft {
 namespace {
 
+/// Virtual functions count as devices, so a host may have more than libibumad's own limit.
+constexpr int most_devices = 512;
+
+bool offers_smi(const LocalPort& port) {
+  return (port.capabilities & capability::sm_disabled) == 0;
+}
+
 /// Why an SM cannot run on the port; empty if it can.
 std::string unfitness(const LocalPort& port, Guid wanted) {
+  if (!port.readable) return "its entries in /sys/class/infiniband cannot be read";
   // Kernels from before RoCE have no link layer to report, and libibumad then says "IB".
   if (port.link_layer != "InfiniBand" && port.link_layer != "IB")
     return "its link layer is " + port.link_layer;
-  if ((port.capabilities & capability::sm_disabled) != 0)
-    return "it offers no subnet management interface";
+  if (!offers_smi(port)) return "it offers no subnet management interface (SMI)";
   if (wanted != Guid{} && port.guid != wanted) return fmt::format("it is not {}", wanted);
   return {};
 }
 
 }  // namespace
 
-std::string LocalPort::name() const { return fmt::format("{} port {} ({})", device, number, guid); }
+std::string LocalPort::name() const {
+  return readable ? fmt::format("{} port {} ({})", device, number, guid) : device;
+}
 
 std::vector<LocalPort> list_local_ports() {
-  char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN] = {};
-  const int count = umad_get_cas_names(names, UMAD_MAX_DEVICES);
+  char names[most_devices][UMAD_CA_NAME_LEN] = {};
+  const int count = umad_get_cas_names(names, most_devices);
   std::vector<LocalPort> ports;
   for (int index = 0; index < count; ++index) {
     umad_ca_t device{};
-    if (umad_get_ca(names[index], &device) != 0) continue;
+    if (const int status = umad_get_ca(names[index], &device); status != 0) {
+      // On a host without devices, libibumad names one that does not exist.
+      if (status != -ENOENT) ports.push_back({.device = names[index], .readable = false});
+      continue;
+    }
     for (const umad_port_t* port : device.ports) {
       if (port == nullptr) continue;
       ports.push_back({.device = names[index],
@@ -44,11 +58,11 @@ std::vector<LocalPort> list_local_ports() {
   return ports;
 }
 
-const LocalPort& choose_port(std::span<const LocalPort> ports, Guid wanted) {
+PortChoice choose_port(std::span<const LocalPort> ports, Guid wanted) {
   if (ports.empty()) {
     throw std::runtime_error(
-        "this host has no InfiniBand device: load the adapter's driver and ib_umad, or try Weft "
-        "with --simulate");
+        "this host has no InfiniBand device: load the adapter's driver, such as mlx5_ib, or try "
+        "Weft with --simulate");
   }
   const LocalPort* best = nullptr;
   std::string reasons;
@@ -64,7 +78,10 @@ const LocalPort& choose_port(std::span<const LocalPort> ports, Guid wanted) {
   }
   if (best == nullptr)
     throw std::runtime_error("no local port can run the subnet manager:" + reasons);
-  return *best;
+  const auto gsi = std::ranges::find_if(ports, [best](const LocalPort& port) {
+    return port.guid == best->guid && !offers_smi(port);
+  });
+  return {*best, gsi == ports.end() ? *best : *gsi};
 }
 
 }  // namespace weft

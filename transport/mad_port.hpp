@@ -30,12 +30,12 @@ class MadPort {
   /// Starts delivering what arrives: responses, SMInfo requests, traps and SA requests.
   virtual void start(Receiver receiver) = 0;
 
-  /// Sets or clears IsSM in the port's capabilities. It throws `std::system_error` on failure.
+  /// Sets or clears IsSM in the port's capabilities. It throws `std::runtime_error` on failure.
   virtual void set_is_sm(bool is_sm) = 0;
 
   /// Sends a MAD, or an RMPP message if its RMPP header is active. `timeout` is how long a request
-  /// waits for its response, and zero for a MAD that has none. A request is never sent again, and
-  /// only the low 32 bits of its transaction ID come back. False means that it was not sent.
+  /// waits for its response, else zero. A request is never repeated, and only the low 32 bits of
+  /// its transaction ID come back. False means not sent. It throws if the device has gone.
   virtual bool send(const MadAddress& to, std::span<const std::uint8_t> bytes,
                     Duration timeout) = 0;
 };

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <infiniband/umad_types.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <boost/endian/conversion.hpp>
 #include <climits>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -20,6 +23,8 @@ using boost::endian::native_to_big;
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
 constexpr std::size_t largest_batch = 32;
+/// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
+constexpr int rmpp_retries = 3;
 
 /// The header that the kernel puts before a MAD, and room for the MAD.
 class UmadBuffer {
@@ -70,114 +75,102 @@ MadAddress read_address(void* umad) {
   return from;
 }
 
-[[noreturn]] void fail(int error, const std::string& what) {
-  std::string advice;
-  if (error == EACCES || error == EPERM) advice = "; run as root, or get access to /dev/infiniband";
-  if (error == ENOENT || error == EOPNOTSUPP) advice = "; is the ib_umad module loaded?";
-  throw std::runtime_error(
-      fmt::format("{}: {}{}", what, std::generic_category().message(error), advice));
+/// What to do about each cause of failure.
+using Remedies = std::initializer_list<std::pair<int, std::string_view>>;
+
+constexpr std::string_view get_permission = "run as root, or get access to /dev/infiniband";
+constexpr std::string_view load_module = "load the kernel module with 'modprobe ib_umad'";
+constexpr std::string_view get_device_file =
+    "/dev/infiniband lacks its device file: check udev, or pass the devices into the container";
+constexpr std::string_view stop_other_sm =
+    "another subnet manager runs on this port: stop it, or choose another port with --guid";
+
+[[noreturn]] void fail(const std::string& what, int error, Remedies remedies) {
+  std::string text = fmt::format("{}: {}", what, std::generic_category().message(error));
+  for (const auto& [cause, remedy] : remedies) {
+    if (cause == error) text += fmt::format("; {}", remedy);
+  }
+  throw std::runtime_error(text);
 }
 
-/// An open umad device. Closing it unregisters its agents.
+bool is_rmpp_message(std::span<const std::uint8_t> bytes) {
+  constexpr std::size_t flags = offsetof(umad_rmpp_packet, rmpp_hdr.rmpp_rtime_flags);
+  return decode<MadHeader>(bytes).management_class == ManagementClass::administration &&
+         bytes.size() > flags && (bytes[flags] & UMAD_RMPP_FLAG_ACTIVE) != 0;
+}
+
+/// An open umad device, and the thread that reads it. Closing it unregisters its agents.
 class UmadDevice {
  public:
   explicit UmadDevice(const LocalPort& port)
-      : id_(umad_open_port(port.device.c_str(), port.number)) {
+      : name_(port.name()), id_(umad_open_port(port.device.c_str(), port.number)) {
+    if (id_ >= 0) return;
     // libibumad reports every failure of open(2) as EIO, and leaves the real cause in errno.
-    if (id_ < 0) fail(id_ == -EIO ? errno : -id_, "cannot open " + port.name());
+    const int error = id_ == -EIO ? errno : -id_;
+    fail("cannot open " + name_, error,
+         {{EACCES, get_permission},
+          {EPERM, get_permission},
+          {EOPNOTSUPP, load_module},
+          {EINVAL, "the kernel has made no umad device for it"},
+          {ENOENT, get_device_file}});
   }
-  ~UmadDevice() { umad_close_port(id_); }
+
+  ~UmadDevice() {
+    thread_ = {};
+    umad_close_port(id_);
+  }
   UmadDevice(const UmadDevice&) = delete;
   UmadDevice& operator=(const UmadDevice&) = delete;
 
-  int id() const { return id_; }
-
- private:
-  int id_;
-};
-
-class UmadPort final : public MadPort {
- public:
-  explicit UmadPort(const LocalPort& port)
-      : port_(port),
-        device_(port),
-        lid_routed_(register_agent(ManagementClass::lid_routed, 1,
-                                   {Method::get, Method::set, Method::trap})),
-        directed_(register_agent(ManagementClass::directed_route, 1, {Method::get, Method::set})),
-        administration_(
-            register_agent(ManagementClass::administration, 2,
-                           {Method::get, Method::set, Method::get_table, Method::get_trace_table,
-                            Method::get_multi, Method::remove})) {}
-
-  ~UmadPort() override {
-    // IsSM goes first: what is still sent to an SM must find the thread there to take it.
-    if (issm_ >= 0) ::close(issm_);
+  /// Asks for the requests of a class. The kernel does RMPP for the SA's agent.
+  int register_agent(ManagementClass management_class, std::initializer_list<Method> methods) {
+    constexpr unsigned word_bits = sizeof(long) * CHAR_BIT;
+    std::array<long, 128 / word_bits> mask{};
+    for (const Method method : methods)
+      mask[raw(method) / word_bits] |= 1L << raw(method) % word_bits;
+    const bool is_sa = management_class == ManagementClass::administration;
+    const int agent =
+        umad_register(id_, raw(management_class), is_sa ? 2 : 1, is_sa ? 1 : 0, mask.data());
+    if (agent >= 0) return agent;
+    // Here every failure is reported as EPERM.
+    const int error = errno;
+    fail(fmt::format("cannot serve management class 0x{:02x} on {}", raw(management_class), name_),
+         error,
+         {{EINVAL, stop_other_sm},
+          {EPROTONOSUPPORT, "the device lacks that queue pair: choose another port with --guid"},
+          {EACCES, "a security module denies subnet management"}});
   }
 
-  Guid guid() const override { return port_.guid; }
-
-  void start(Receiver receiver) override {
+  void start(MadPort::Receiver receiver) {
     thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
-      while (!stop.stop_requested()) {
+      while (!stop.stop_requested() && !gone_) {
         if (auto batch = receive_batch(); !batch.empty()) receiver(std::move(batch));
       }
     });
   }
 
-  void set_is_sm(bool is_sm) override {
-    if (issm_ >= 0) ::close(std::exchange(issm_, -1));
-    if (!is_sm) return;
-    std::array<char, PATH_MAX> path{};
-    const int status =
-        umad_get_issm_path(port_.device.c_str(), port_.number, path.data(), path.size());
-    if (status >= 0) issm_ = ::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    if (issm_ >= 0) return;
-    throw std::system_error(status < 0 ? -status : errno, std::generic_category(),
-                            "cannot announce a subnet manager on " + port_.name());
-  }
-
-  bool send(const MadAddress& to, std::span<const std::uint8_t> bytes, Duration timeout) override {
+  bool send(int agent, const MadAddress& to, std::span<const std::uint8_t> bytes,
+            Duration timeout) {
+    // A device that comes back is a new one, which only a new start can open.
+    if (gone_) throw std::runtime_error(name_ + " has gone: its driver was unloaded or reset");
     outgoing_.reserve(bytes.size());
     write_address(outgoing_.header(), to);
     std::ranges::copy(bytes, outgoing_.mad());
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
-    return umad_send(device_.id(), agent_for(decode<MadHeader>(bytes).management_class),
-                     outgoing_.header(), static_cast<int>(bytes.size()),
-                     static_cast<int>(milliseconds), 0) == 0;
+    return umad_send(id_, agent, outgoing_.header(), static_cast<int>(bytes.size()),
+                     static_cast<int>(milliseconds),
+                     is_rmpp_message(bytes) ? rmpp_retries : 0) == 0;
   }
 
  private:
-  int register_agent(ManagementClass management_class, int version,
-                     std::initializer_list<Method> methods) {
-    constexpr unsigned word_bits = sizeof(long) * CHAR_BIT;
-    std::array<long, 128 / word_bits> mask{};
-    for (const Method method : methods)
-      mask[raw(method) / word_bits] |= 1L << raw(method) % word_bits;
-    const std::uint8_t rmpp_version = management_class == ManagementClass::administration ? 1 : 0;
-    const int agent =
-        umad_register(device_.id(), raw(management_class), version, rmpp_version, mask.data());
-    if (agent < 0) {
-      throw std::runtime_error(
-          fmt::format("cannot register management class 0x{:02x} on {}: is another subnet manager "
-                      "running on this port?",
-                      raw(management_class), port_.name()));
-    }
-    return agent;
-  }
-
-  int agent_for(ManagementClass management_class) const {
-    if (management_class == ManagementClass::directed_route) return directed_;
-    return management_class == ManagementClass::lid_routed ? lid_routed_ : administration_;
-  }
-
   /// Waits for one MAD, then takes those that are already there.
   std::vector<ReceivedMad> receive_batch() {
     std::vector<ReceivedMad> batch;
     while (batch.size() < largest_batch) {
-      const int ready = umad_poll(device_.id(), batch.empty() ? poll_milliseconds : 0);
+      const int ready = umad_poll(id_, batch.empty() ? poll_milliseconds : 0);
       if (ready == -ETIMEDOUT) break;
       if (ready < 0 || !receive_one(batch)) {
-        // A device that has gone fails at once, every time: do not spin on it.
+        // A failure may repeat at once, every time: do not spin on it.
         if (batch.empty())
           std::this_thread::sleep_for(std::chrono::milliseconds(poll_milliseconds));
         break;
@@ -189,11 +182,12 @@ class UmadPort final : public MadPort {
   bool receive_one(std::vector<ReceivedMad>& batch) {
     incoming_.reserve(mad_size);
     int length = static_cast<int>(incoming_.capacity());
-    int agent = umad_recv(device_.id(), incoming_.header(), &length, 0);
+    int agent = umad_recv(id_, incoming_.header(), &length, 0);
     if (agent == -ENOSPC) {
       incoming_.reserve(length);
-      agent = umad_recv(device_.id(), incoming_.header(), &length, 0);
+      agent = umad_recv(id_, incoming_.header(), &length, 0);
     }
+    if (agent == -EIO) gone_ = true;
     if (agent < 0) return false;
     if (length < static_cast<int>(sizeof(MadHeader))) return true;
     ReceivedMad& received = batch.emplace_back();
@@ -201,27 +195,95 @@ class UmadPort final : public MadPort {
     received.packet = {read_address(incoming_.header()),
                        {incoming_.mad(), incoming_.mad() + length}};
     // ibsim cuts the end off a MAD. Only an RMPP message is short on purpose.
-    if (agent != administration_) received.packet.bytes.resize(mad_size);
+    if (!is_rmpp_message(received.packet.bytes)) received.packet.bytes.resize(mad_size);
     return true;
   }
 
+  std::string name_;
+  int id_;
+  std::atomic<bool> gone_ = false;
+  UmadBuffer outgoing_;
+  UmadBuffer incoming_;
+  std::jthread thread_;
+};
+
+class UmadPort final : public MadPort {
+ public:
+  explicit UmadPort(const PortChoice& choice)
+      : port_(choice.smi),
+        smi_(choice.smi),
+        own_gsi_(choice.is_split() ? std::make_unique<UmadDevice>(choice.gsi) : nullptr),
+        lid_routed_(smi_.register_agent(ManagementClass::lid_routed,
+                                        {Method::get, Method::set, Method::trap})),
+        directed_(smi_.register_agent(ManagementClass::directed_route, {Method::get, Method::set})),
+        administration_(
+            gsi().register_agent(ManagementClass::administration,
+                                 {Method::get, Method::set, Method::get_table,
+                                  Method::get_trace_table, Method::get_multi, Method::remove})) {}
+
+  ~UmadPort() override {
+    // IsSM goes first: what is still sent to an SM must find the thread there to take it.
+    if (issm_ >= 0) ::close(issm_);
+  }
+  UmadPort(const UmadPort&) = delete;
+  UmadPort& operator=(const UmadPort&) = delete;
+
+  Guid guid() const override { return port_.guid; }
+
+  void start(Receiver receiver) override {
+    receiver_ = std::move(receiver);
+    const auto in_turn = [this](std::vector<ReceivedMad> batch) {
+      const std::scoped_lock lock(receiving_);
+      receiver_(std::move(batch));
+    };
+    smi_.start(in_turn);
+    if (own_gsi_) own_gsi_->start(in_turn);
+  }
+
+  void set_is_sm(bool is_sm) override {
+    if (issm_ >= 0) ::close(std::exchange(issm_, -1));
+    if (!is_sm) return;
+    std::array<char, PATH_MAX> path{};
+    const int status =
+        umad_get_issm_path(port_.device.c_str(), port_.number, path.data(), path.size());
+    if (status >= 0) issm_ = ::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (issm_ >= 0) return;
+    const int error = status < 0 ? -status : errno;
+    fail("cannot announce a subnet manager on " + port_.name(), error,
+         {{EAGAIN, stop_other_sm},
+          {EACCES, get_permission},
+          {EPERM, get_permission},
+          {ENOENT, get_device_file}});
+  }
+
+  bool send(const MadAddress& to, std::span<const std::uint8_t> bytes, Duration timeout) override {
+    switch (decode<MadHeader>(bytes).management_class) {
+      case ManagementClass::directed_route: return smi_.send(directed_, to, bytes, timeout);
+      case ManagementClass::lid_routed: return smi_.send(lid_routed_, to, bytes, timeout);
+      default: return gsi().send(administration_, to, bytes, timeout);
+    }
+  }
+
+ private:
+  UmadDevice& gsi() { return own_gsi_ ? *own_gsi_ : smi_; }
+
   LocalPort port_;
-  UmadDevice device_;
+  /// These two outlive the devices' threads.
+  Receiver receiver_;
+  std::mutex receiving_;
+  UmadDevice smi_;
+  std::unique_ptr<UmadDevice> own_gsi_;
   int lid_routed_;
   int directed_;
   int administration_;
   int issm_ = -1;
-  UmadBuffer outgoing_;
-  UmadBuffer incoming_;
-  std::jthread thread_;
 };
 
 }  // namespace
 
 std::unique_ptr<MadPort> open_umad_port(Guid guid) {
   umad_init();
-  const auto ports = list_local_ports();
-  return std::make_unique<UmadPort>(choose_port(ports, guid));
+  return std::make_unique<UmadPort>(choose_port(list_local_ports(), guid));
 }
 
 }  // namespace weft

@@ -128,7 +128,7 @@ DirectedRoute Topology::route_to(PortIndex index) const {
 }
 
 std::string Topology::name(NodeIndex index) const {
-  return fmt::format("\"{}\" ({})", printable(nodes_[index].description), nodes_[index].guid());
+  return fmt::format("\"{}\" ({})", printable(nodes_[index].label()), nodes_[index].guid());
 }
 
 std::string Topology::port_name(PortIndex index) const {

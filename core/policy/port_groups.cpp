@@ -25,7 +25,7 @@ GroupFinder::GroupFinder(const QosPolicy& policy, const Topology& topology, cons
   }
   std::ranges::sort(end_ports_, {}, [&](PortIndex port) { return topology.port(port).guid; });
   for (const NodeIndex node : topology.node_indices())
-    by_description_.emplace(trimmed(topology.node(node).description), node);
+    by_description_.emplace(trimmed(topology.node(node).label()), node);
 }
 
 std::span<const PortIndex> GroupFinder::with_guids(NumberRange range) const {

@@ -32,7 +32,7 @@ class Printer {
 
 /// A description without the characters that end it in any of these formats.
 std::string label(const Node& node) {
-  std::string text = printable(node.description);
+  std::string text = printable(node.label());
   std::ranges::replace_if(
       text, [](char c) { return std::string_view("{}'\"").find(c) != std::string_view::npos; },
       '_');

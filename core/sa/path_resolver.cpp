@@ -81,13 +81,25 @@ PathResolver::PathResolver(SubnetView view, const SaSettings& settings)
     : view_(std::move(view)),
       original_rates_only_(settings.use_original_extended_sa_rates_only),
       engine_shapes_sl_(view_.routes->hooks->shapes_path_sl()),
+      prefix_routes_(settings.prefix_routes),
       links_(view_.topology().ports().size()) {
   for (const PortIndex port : view_.topology().port_indices()) {
     if (view_.topology().port(port).seen) links_[port] = link_of(port);
-    if (router_ == no_port && view_.subnet->lids.of(port).assigned() &&
+    if (view_.subnet->lids.of(port).assigned() &&
         view_.topology().node_of(port).info.type == NodeType::router)
-      router_ = port;
+      routers_.push_back(port);
   }
+}
+
+PortIndex PathResolver::router(std::uint64_t prefix) const {
+  for (const PrefixRoute& route : prefix_routes_) {
+    if (route.prefix.value_or(prefix) != prefix) continue;
+    const auto found = std::ranges::find_if(routers_, [&](PortIndex port) {
+      return !route.router || route.router == view_.topology().port(port).guid;
+    });
+    if (found != routers_.end()) return *found;
+  }
+  return no_port;
 }
 
 PathResolver::Link PathResolver::link_of(PortIndex index) const {

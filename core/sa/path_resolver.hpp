@@ -27,8 +27,8 @@ class PathResolver {
   explicit PathResolver(SubnetView view, const SaSettings& settings = {});
 
   const SubnetView& view() const { return view_; }
-  /// The router port that paths to other subnets lead to: the first by GUID, or `no_port`.
-  PortIndex router() const { return router_; }
+  /// The router port that the prefix routes choose for another subnet, or `no_port`.
+  PortIndex router(std::uint64_t prefix) const;
 
   /// The demands must be valid.
   Query prepare(const PathDemands& demands) const {
@@ -73,7 +73,9 @@ class PathResolver {
   SubnetView view_;
   bool original_rates_only_;
   bool engine_shapes_sl_;
-  PortIndex router_ = no_port;
+  PrefixRoutes prefix_routes_;
+  /// The router ports that have LIDs, in the order of their nodes' GUIDs.
+  std::vector<PortIndex> routers_;
   std::vector<Link> links_;
 };
 

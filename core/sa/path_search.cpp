@@ -62,7 +62,7 @@ PortIndex PathSearch::port_of(Gid gid, bool may_be_remote, const AliasFinder& fi
     const PortIndex port = topology.find_end_port(gid.guid());
     return port == no_port && find_alias ? find_alias(gid.guid()) : port;
   }
-  return may_be_remote && !gid.is_multicast() ? resolver_.router() : no_port;
+  return may_be_remote && !gid.is_multicast() ? resolver_.router(gid.high) : no_port;
 }
 
 void PathSearch::find_ports(Side& side, const AliasFinder& find_alias) {
