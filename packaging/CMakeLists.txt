@@ -1,9 +1,11 @@
-# What `cmake --install` and `cpack` put beside the programs, which install themselves.
+# What `cmake --install` and `cpack` put beside weft and weft-sim, which install themselves.
 
 set(WEFT_MAINTAINER "The Weft authors <weft@packages.invalid>" CACHE STRING
     "The Maintainer field of the Debian package")
 
 find_program(WEFT_HELP2MAN help2man REQUIRED)
+
+install(TARGETS weftd DESTINATION ${CMAKE_INSTALL_SBINDIR})
 
 # All that is installed.
 add_custom_target(programs ALL)
@@ -34,7 +36,8 @@ install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_units.cmake)
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
+        DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 include(Debian.cmake)
