@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/policy/compiled_policy.hpp"
 #include "core/policy/lane_checks.hpp"
+#include "core/routing/torus/lanes.hpp"
 
 namespace weft {
 namespace {
@@ -26,6 +27,22 @@ Subnet unaddressed(const Topology& topology, const Options& options) {
 /// torus-2QoS replaces the configured maps, and has warnings of its own.
 bool uses_configured_lanes(const Options& options) {
   return options.qos.enabled && options.routing.torus == nullptr;
+}
+
+/// On the other SLs, a group's packets would take the VLs of paths that cross a dateline.
+void check_torus_groups(const Configuration& configuration, Diagnostics& diagnostics) {
+  if (!configuration.options.routing.torus) return;
+  for (const Partition& partition : configuration.partitions->partitions) {
+    const auto group = std::ranges::find_if(partition.groups, [](const DeclaredGroup& each) {
+      return torus::level_of(each.sl) != each.sl;
+    });
+    if (group == partition.groups.end()) continue;
+    diagnostics.warning(group->where,
+                        fmt::format("group {} has SL {}, but torus-2QoS has trees without credit "
+                                    "loops only for SL 0 and SL 8",
+                                    to_string(group->mgid), group->sl),
+                        fmt::format("write sl={}", torus::level_of(group->sl)));
+  }
 }
 
 bool same_tables(const QosTables& a, const QosTables& b, const Topology& topology, PortIndex port) {
@@ -73,6 +90,7 @@ Topology typical_ports(const QosSettings& qos) {
 
 void check_port_classes(const Configuration& configuration, Diagnostics& diagnostics) {
   const Options& options = configuration.options;
+  check_torus_groups(configuration, diagnostics);
   if (!uses_configured_lanes(options)) return;
   const Topology topology = typical_ports(options.qos);
   const Subnet subnet = unaddressed(topology, options);
@@ -105,6 +123,7 @@ Diagnostics validate_against_fabric(const Configuration& configuration, const To
         find_sl_uses(policy, *configuration.partitions), topology, tables,
         [&](PortIndex port) { return topology.port_name(port); }, diagnostics);
   }
+  check_torus_groups(configuration, diagnostics);
   add_all(compiled.diagnostics(), diagnostics);
   return diagnostics;
 }

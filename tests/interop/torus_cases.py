@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,17 +38,17 @@ class Case:
     switches: list[int]
     links: list[tuple[int, int]]
 
-    def stride(self, axis):
+    def stride(self, axis: int) -> int:
         return math.prod(self.shape[axis + 1 :])
 
-    def coordinate(self, switch, axis):
+    def coordinate(self, switch: int, axis: int) -> int:
         return switch // self.stride(axis) % self.shape[axis]
 
-    def following(self, switch, axis, step=1):
+    def following(self, switch: int, axis: int, step: int = 1) -> int:
         own = self.coordinate(switch, axis)
         return switch + ((own + step) % self.shape[axis] - own) * self.stride(axis)
 
-    def seed_links(self):
+    def seed_links(self) -> Iterator[tuple[str, int]]:
         """The keyword and far switch of each link that leaves switch 0."""
         for axis, name in enumerate("xyz"):
             if self.shape[axis] > 1:
@@ -55,13 +56,13 @@ class Case:
             if self.shape[axis] == 4 and self.kinds[axis] == "t":
                 yield f"{name}m_link", self.following(0, axis, -1)
 
-    def config(self):
+    def config(self) -> str:
         radices = " ".join(f"{radix}{kind}" for radix, kind in zip(self.shape, self.kinds))
         base = topogen.SWITCH_GUID_BASE
         links = [f"{word} {base:#x} {base + far:#x}\n" for word, far in self.seed_links()]
         return f"torus {radices}\n" + "".join(links)
 
-    def fabric(self):
+    def fabric(self) -> topogen.Fabric:
         fabric = topogen.torus(self.shape, 1)
         nodes = fabric.switches
         seams = [
@@ -82,13 +83,13 @@ class Case:
         fabric.hosts = [host for host in fabric.hosts if host.peers]
         return fabric
 
-    def __str__(self):
+    def __str__(self) -> str:
         switches = ",".join(map(str, self.switches))
         links = ",".join(f"{switch}{'xyz'[axis]}" for switch, axis in self.links)
         return f"{'x'.join(map(str, self.shape))} {self.kinds} {switches or '-'} {links or '-'}"
 
 
-def draw_case(rng):
+def draw_case(rng: random.Random) -> Case:
     shape = [0]
     while not 4 <= math.prod(shape) <= LARGEST:
         shape = [rng.randint(2, 8) for _ in range(3)]
@@ -105,7 +106,7 @@ def draw_case(rng):
     case.switches = sorted(set(dead) - spared)
 
     # Most sets of links keep to one failure for each ring, or few cases could be routed.
-    def ring(switch, axis):
+    def ring(switch: int, axis: int) -> tuple[int, int]:
         return switch - case.coordinate(switch, axis) * case.stride(axis), axis
 
     careful = rng.random() < 0.85
@@ -121,7 +122,7 @@ def draw_case(rng):
     return case
 
 
-def digest(graph, dump):
+def digest(graph: topogen.Fabric, dump: str) -> str | None:
     """The checksum of the routes in an opensm-lfts.dump, or None if it lacks some."""
     tables = {}
     for part in dump.split("Unicast lids")[1:]:
@@ -131,13 +132,13 @@ def digest(graph, dump):
     for source in graph.switches:
         for target in (switch for switch in graph.switches if switch is not source):
             port = tables.get(source.name, {}).get(target.peers[1][0].name)
-            if port not in source.peers:
+            if port is None or port not in source.peers:
                 return None
             text += f"{source.peers[port][0].guid - topogen.SWITCH_GUID_BASE},"
     return f"{zlib.crc32(text.encode()):#010x}"
 
 
-def ask_opensm(case):
+def ask_opensm(case: Case) -> str:
     graph = case.fabric()
     with tempfile.TemporaryDirectory(prefix="weft-") as name:
         folder = Path(name)
@@ -147,7 +148,7 @@ def ask_opensm(case):
             files = {"opensm.conf": OPTIONS, "torus.conf": case.config()}
             manager = fabric.opensm("-D", "0x43", files=files)
 
-            def verdict():
+            def verdict() -> str:
                 found = re.search("SUBNET UP|cannot build fwd tables", manager.log())
                 assert found or manager.popen.poll() is not None
                 if not found or found[0] != "SUBNET UP":
@@ -161,7 +162,7 @@ def ask_opensm(case):
             fabric.close()
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=400)

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "core/routing/torus/exact_fit.hpp"
+
 namespace weft::torus {
 namespace {
 
@@ -85,31 +87,115 @@ void rearrange(Board& board, SwitchIndex a, Cell for_a, SwitchIndex b, Cell for_
   if (b != no_switch && for_b != no_cell) board.place(b, for_b);
 }
 
-/// Exchanges a switch with the occupant of some cell, if more cables fit that way.
-bool improve(Board& board, SwitchIndex at, const std::vector<Cell>& given) {
+/// Exchanges a switch that has a wrong cable with the occupant of some cell, if at least `gain`
+/// more cables fit that way. The switches of the seed stay where they are.
+bool exchange(Board& board, SwitchIndex at, const Board& seeded, unsigned gain) {
   const Cell home = board.cell_of(at);
-  if (given[at] != no_cell || (home != no_cell && board.fits(at, home))) return false;
+  if (seeded.is_placed(at) || (home != no_cell && board.fits(at, home))) return false;
   for (const Cell cell : cells_near(board, at)) {
+    if (cell == home || !seeded.is_free(cell)) continue;
     const SwitchIndex other = board.occupant(cell);
-    if (other == at || (other != no_switch && given[other] != no_cell)) continue;
     const unsigned before = fitting_cables(board, at) + fitting_cables(board, other);
     rearrange(board, at, cell, other, home);
-    if (fitting_cables(board, at) + fitting_cables(board, other) > before) return true;
+    if (fitting_cables(board, at) + fitting_cables(board, other) >= before + gain) return true;
     rearrange(board, at, home, other, cell);
   }
   return false;
 }
 
-}  // namespace
-
-void place_by_best_fit(Board& board) {
-  const std::vector<Cell> given = board.cells();
+void complete(Board& board, const Board& seeded) {
   // Every step makes more cables fit, so this ends.
   for (bool changed = true; changed;) {
     while (grow(board)) continue;
     changed = false;
-    for (const SwitchIndex at : board.switches()) changed |= improve(board, at, given);
+    for (const SwitchIndex at : board.switches()) changed |= exchange(board, at, seeded, 1);
   }
+}
+
+Board with_cells(const Board& from, const Neighbours& neighbours) {
+  Board board(from.grid(), neighbours);
+  for (const SwitchIndex at : from.switches()) {
+    if (from.is_placed(at)) board.place(at, from.cell_of(at));
+  }
+  return board;
+}
+
+std::size_t fitting_cables(const Board& board) {
+  std::size_t count = 0;
+  for (const SwitchIndex at : board.switches()) count += fitting_cables(board, at);
+  return count;
+}
+
+/// Completes boards from many starts, and keeps those on which most cables fit.
+class Contest {
+ public:
+  Contest(const Board& seeded, const Neighbours& neighbours)
+      : seeded_(seeded), neighbours_(neighbours) {}
+
+  void start_from(const Board& start) {
+    Board board = with_cells(start, neighbours_);
+    complete(board, seeded_);
+    const std::size_t score = fitting_cables(board);
+    if (score < score_) return;
+    if (std::exchange(score_, score) < score) best_.clear();
+    if (std::ranges::count(best_, board.cells(), &Board::cells) == 0) best_.push_back(board);
+  }
+
+  /// Starts from the exact fits of some of the cables. True if one placed every switch.
+  bool start_with(const Neighbours& trusted) {
+    constexpr unsigned most_starts = 8;
+    Board board = with_cells(seeded_, trusted);
+    std::size_t effort = 5'000 + 10 * board.switch_count();
+    unsigned starts = 0;
+    bool placed_all = false;
+    find_exact_fits(board, effort, [&](const Board& fit) {
+      start_from(fit);
+      placed_all |= fit.is_complete();
+      return ++starts < most_starts;
+    });
+    return placed_all;
+  }
+
+  /// Leaves out, one at a time, the cables of the switches that fit badly so far.
+  void start_without_suspects() {
+    unsigned tries_left = 64;
+    const Board leader = best_.front();
+    for (const SwitchIndex at : leader.switches()) {
+      if (leader.is_placed(at) && leader.fits(at, leader.cell_of(at))) continue;
+      for (const SwitchIndex other : neighbours_[at]) {
+        if (tries_left-- == 0) return;
+        Neighbours rest = neighbours_;
+        std::erase(rest[at], other);
+        std::erase(rest[other], at);
+        start_with(cables_in_squares(rest, 1));
+      }
+    }
+  }
+
+  std::vector<Board> winners() && {
+    Board rival = best_.front();
+    const auto has_equal_place = [&](SwitchIndex at) { return exchange(rival, at, seeded_, 0); };
+    if (std::ranges::any_of(rival.switches(), has_equal_place)) best_.push_back(rival);
+    return std::move(best_);
+  }
+
+ private:
+  const Board& seeded_;
+  const Neighbours& neighbours_;
+  std::vector<Board> best_;
+  std::size_t score_ = 0;
+};
+
+}  // namespace
+
+std::vector<Board> find_best_fits(const Board& seeded, const Neighbours& neighbours) {
+  Contest contest(seeded, neighbours);
+  if (!contest.start_with(cables_in_squares(neighbours, 1))) {
+    for (const unsigned least : {2, 3, 4}) contest.start_with(cables_in_squares(neighbours, least));
+    contest.start_from(seeded);
+    contest.start_without_suspects();
+  }
+  return std::move(contest).winners();
 }
 
 }  // namespace weft::torus

@@ -11,17 +11,20 @@ Neighbours neighbours_of(const SwitchGraph& graph) {
   return neighbours;
 }
 
-Neighbours without_squareless_cables(const Neighbours& neighbours) {
-  const auto is_in_a_square = [&](SwitchIndex a, SwitchIndex b) {
-    return std::ranges::any_of(neighbours[b], [&](SwitchIndex c) {
-      return c != a && std::ranges::any_of(neighbours[c], [&](SwitchIndex d) {
-               return d != b && std::ranges::count(neighbours[a], d) != 0;
-             });
-    });
+Neighbours cables_in_squares(const Neighbours& neighbours, unsigned least) {
+  const auto count_squares = [&](SwitchIndex a, SwitchIndex b) {
+    unsigned squares = 0;
+    for (const SwitchIndex c : neighbours[b]) {
+      if (c == a) continue;
+      squares += std::ranges::count_if(neighbours[c], [&](SwitchIndex d) {
+        return d != b && std::ranges::count(neighbours[a], d) != 0;
+      });
+    }
+    return squares;
   };
   Neighbours kept = neighbours;
   for (SwitchIndex at = 0; at < kept.size(); ++at) {
-    std::erase_if(kept[at], [&](SwitchIndex other) { return !is_in_a_square(at, other); });
+    std::erase_if(kept[at], [&](SwitchIndex other) { return count_squares(at, other) < least; });
   }
   return kept;
 }

@@ -12,8 +12,9 @@ namespace weft::torus {
 /// For each switch the switches that it is cabled to, once each, in the order of its ports.
 using Neighbours = std::vector<std::vector<SwitchIndex>>;
 Neighbours neighbours_of(const SwitchGraph& graph);
-/// In two or three dimensions each proper cable is a side of a square, and a stray one seldom is.
-Neighbours without_squareless_cables(const Neighbours& neighbours);
+/// The cables that are a side of at least so many squares. A proper cable of a whole torus is in
+/// two for each other dimension, and a wrong one is mostly in none.
+Neighbours cables_in_squares(const Neighbours& neighbours, unsigned least);
 
 /// Some of the cells next to one cell.
 using Cells = boost::container::static_vector<Cell, all_directions.size()>;
@@ -35,6 +36,7 @@ class Board {
   const std::vector<Cell>& cells() const { return cells_; }
   Cell cell_of(SwitchIndex at) const { return cells_[at]; }
   bool is_placed(SwitchIndex at) const { return cells_[at] != no_cell; }
+  bool is_complete() const { return std::ranges::count(cells_, no_cell) == 0; }
   SwitchIndex occupant(Cell cell) const { return occupants_[cell]; }
   bool is_free(Cell cell) const { return occupants_[cell] == no_switch; }
 

@@ -18,7 +18,7 @@ class Search {
     }
     const std::size_t given = placed_.size();
     do {
-      if (deduce() && placed_.size() == board_.switch_count() && !visit_(board_)) break;
+      if (deduce() && frontier_.empty() && !visit_(board_)) break;
     } while (effort_ > 0 && guess_again());
     undo(given);
   }

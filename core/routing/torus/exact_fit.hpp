@@ -6,7 +6,7 @@
 
 namespace weft::torus {
 
-/// Is shown a full board, and says whether to look for another.
+/// Is shown a board with every switch that cables lead to, and says whether to look for another.
 using FitVisitor = std::function<bool(const Board&)>;
 
 /// Finds the ways to complete a board so that every cable joins two neighbouring cells.

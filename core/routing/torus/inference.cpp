@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/routing/torus/placement.hpp"
 #include "core/routing/torus/shape_search.hpp"
 
 namespace weft::torus {
@@ -65,14 +66,19 @@ Layout normalised(const std::shared_ptr<const SwitchGraph>& graph, const Layout&
   return {graph, grid, std::move(cells)};
 }
 
+/// A seed that names fewer switches is less likely to lose one; one with more leaves less doubt.
+enum class SeedLinks { needed, all };
+
 /// A seed around one switch, if it has the links for one and none of the switches is taken.
-std::optional<TorusSeed> seed_at(const Layout& layout, SwitchIndex at,
+std::optional<TorusSeed> seed_at(const Layout& layout, SwitchIndex at, SeedLinks links,
                                  const std::set<Guid>& taken) {
   TorusSeed seed{.common = layout.graph().node(at).guid(), .position = layout.point_of(at)};
   if (taken.contains(seed.common)) return std::nullopt;
   for (const unsigned dimension : all_dimensions) {
     if (layout.grid().radix[dimension] == 1) continue;
-    unsigned wanted = needs_both_links(layout.grid(), dimension) ? 2 : 1;
+    const bool wants_both = needs_both_links(layout.grid(), dimension) ||
+                            (links == SeedLinks::all && layout.grid().wraps(dimension));
+    unsigned wanted = wants_both ? 2 : 1;
     for (const Direction direction : {plus(dimension), minus(dimension)}) {
       const SwitchIndex next = layout.next(at, direction);
       if (wanted == 0 || next == no_switch) continue;
@@ -87,7 +93,7 @@ std::optional<TorusSeed> seed_at(const Layout& layout, SwitchIndex at,
 }
 
 /// One seed near the origin and, where there is room, a spare across the fabric from it.
-std::vector<TorusSeed> choose_seeds(const Layout& layout) {
+std::vector<TorusSeed> choose_seeds(const Layout& layout, SeedLinks links) {
   const Grid& grid = layout.grid();
   std::vector<TorusSeed> seeds;
   std::set<Guid> taken;
@@ -96,7 +102,7 @@ std::vector<TorusSeed> choose_seeds(const Layout& layout) {
     std::optional<TorusSeed> seed;
     for (Cell offset = 0; offset < grid.size() && !seed; ++offset) {
       const SwitchIndex at = layout.occupant((first + offset) % grid.size());
-      if (at != no_switch) seed = seed_at(layout, at, taken);
+      if (at != no_switch) seed = seed_at(layout, at, links, taken);
     }
     if (!seed) break;
     seeds.push_back(*seed);
@@ -115,8 +121,13 @@ std::optional<TorusConfig> infer_torus(const std::shared_ptr<const SwitchGraph>&
   const auto found = torus::search_shape(graph);
   if (!found) return std::nullopt;
   const torus::Layout layout = torus::normalised(graph, *found);
-  TorusConfig config{.grid = layout.grid(), .seeds = torus::choose_seeds(layout)};
+  TorusConfig config{.grid = layout.grid(),
+                     .seeds = choose_seeds(layout, torus::SeedLinks::needed)};
   if (config.seeds.empty()) return std::nullopt;
+  if (std::holds_alternative<Refusal>(torus::place_switches(graph, config))) {
+    auto fuller = choose_seeds(layout, torus::SeedLinks::all);
+    if (!fuller.empty()) config.seeds = std::move(fuller);
+  }
   for (const SwitchIndex at : graph->switches()) {
     config.portgroup_max_ports =
         std::max(config.portgroup_max_ports, layout.largest_port_group(at));

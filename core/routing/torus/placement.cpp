@@ -53,10 +53,13 @@ Refusal ambiguity(const Layout& one, const Layout& other) {
   const SwitchIndex at = *std::ranges::find_if(one.graph().switches(), [&](SwitchIndex each) {
     return one.cell_of(each) != other.cell_of(each);
   });
+  const Phrases strays = stray_cables(one);
   return {fmt::format(
-      "too few links are left to tell whether {} stands at {} or at {}, and a guess could change "
-      "path SLs: restore links near it, or give the seed both links of each dimension",
-      name_of(one.graph(), at), to_string(one.point_of(at)), to_string(other.point_of(at)))};
+      "the cabling does not tell whether {} stands at {} or at {}, and a guess could change path "
+      "SLs: {}",
+      name_of(one.graph(), at), to_string(one.point_of(at)), to_string(other.point_of(at)),
+      strays.empty() ? "restore links near it, or give the seed both links of each dimension"
+                     : "if it is the former, " + listed(strays))};
 }
 
 Refusal unplaced(const SwitchGraph& graph, const Board& board) {
@@ -75,17 +78,12 @@ Refusal unplaced(const SwitchGraph& graph, const Board& board) {
                   to_string(board.grid()), count, graph.size(), listed(std::move(names)))};
 }
 
-Board seeded_board(const Grid& grid, const Neighbours& neighbours, const std::vector<Pin>& pins) {
-  Board board(grid, neighbours);
-  for (const Pin& pin : pins) board.place(pin.at, pin.cell);
-  return board;
-}
-
 /// Two are enough to show that the cabling leaves a doubt.
 std::vector<Layout> exact_fits(const std::shared_ptr<const SwitchGraph>& graph, Board board) {
   std::vector<Layout> fits;
   std::size_t effort = 100'000 + 100 * graph->size();
   find_exact_fits(board, effort, [&](const Board& full) {
+    if (!full.is_complete()) return false;
     fits.emplace_back(graph, full.grid(), full.cells());
     return fits.size() < 2;
   });
@@ -98,23 +96,22 @@ std::variant<Layout, Refusal> place_switches(const std::shared_ptr<const SwitchG
                                              const TorusConfig& config) {
   const auto seed = choose_seed(*graph, config);
   if (const auto* refusal = std::get_if<Refusal>(&seed)) return *refusal;
-  const auto& pins = std::get<std::vector<Pin>>(seed);
   const Neighbours neighbours = neighbours_of(*graph);
-  Board board = seeded_board(config.grid, neighbours, pins);
+  Board board(config.grid, neighbours);
+  for (const Pin& pin : std::get<std::vector<Pin>>(seed)) board.place(pin.at, pin.cell);
 
   std::vector<Layout> fits = exact_fits(graph, board);
-  // Where neither reading can be routed, the failures say more than the doubt does.
+  if (fits.empty()) {
+    const std::vector<Board> boards = find_best_fits(board, neighbours);
+    for (const Board& each : boards) {
+      if (each.is_complete()) fits.emplace_back(graph, config.grid, each.cells());
+    }
+    if (fits.empty()) return unplaced(*graph, boards.front());
+  }
+  // Where no reading can be routed, the failures say more than the doubt does.
   const auto is_routable = [](const Layout& fit) { return fit.split_rings().empty(); };
   if (fits.size() > 1 && std::ranges::any_of(fits, is_routable)) return ambiguity(fits[0], fits[1]);
-  if (!fits.empty()) return std::move(fits.front());
-
-  // Some cable is wrong. Most wrong ones stand out at once, and the rest must be outvoted.
-  const Neighbours trusted = without_squareless_cables(neighbours);
-  fits = exact_fits(graph, seeded_board(config.grid, trusted, pins));
-  if (fits.size() == 1) return std::move(fits.front());
-  place_by_best_fit(board);
-  if (std::ranges::count(board.cells(), no_cell) != 0) return unplaced(*graph, board);
-  return Layout(graph, config.grid, board.cells());
+  return std::move(fits.front());
 }
 
 std::vector<std::string> disagreeing_seeds(const Layout& layout, const TorusConfig& config) {

@@ -6,6 +6,7 @@ namespace weft::torus {
 namespace {
 
 constexpr std::size_t most_missing_switches = 16;
+constexpr std::size_t small_torus = 20;
 /// More ways than this to fit one grid from one start mean that the cabling hardly constrains it.
 constexpr unsigned most_fits_per_start = 8;
 
@@ -60,10 +61,11 @@ class ShapeSearch {
     const std::size_t count = graph_->size();
     const std::size_t largest = count + std::min(count / 8, most_missing_switches);
     // In a small damaged torus, no switch may have kept all its neighbours.
-    const std::size_t degree = neighbours_[start_].size();
-    for (const std::size_t cell_degree : {degree, degree + 1}) {
+    const std::size_t least = neighbours_[start_].size();
+    const std::size_t most = count < small_torus ? least + 1 : least;
+    for (std::size_t degree = least; degree <= most; ++degree) {
       for (std::size_t size = count; size <= largest && !best_; ++size) {
-        for (const Grid& grid : grids_of(size, cell_degree)) try_grid(grid);
+        for (const Grid& grid : grids_of(size, degree)) try_grid(grid);
       }
     }
     return std::move(best_);
@@ -84,7 +86,7 @@ class ShapeSearch {
     if (placed == neighbours_[start_].size()) {
       unsigned fits = 0;
       find_exact_fits(board, effort_, [&](const Board& full) {
-        consider(Layout(graph_, full.grid(), full.cells()));
+        if (full.is_complete()) consider(Layout(graph_, full.grid(), full.cells()));
         return !is_done() && ++fits < most_fits_per_start;
       });
       return;
@@ -142,7 +144,7 @@ std::optional<Layout> search_shape(const std::shared_ptr<const SwitchGraph>& gra
       neighbours, [](const auto& each) { return each.size() > all_directions.size(); });
   if (graph->size() < 2 || crowded > graph->size() / 8) return std::nullopt;
   if (auto layout = ShapeSearch(graph, neighbours).run()) return layout;
-  const Neighbours trusted = without_squareless_cables(neighbours);
+  const Neighbours trusted = cables_in_squares(neighbours, 1);
   return trusted == neighbours ? std::nullopt : ShapeSearch(graph, trusted).run();
 }
 

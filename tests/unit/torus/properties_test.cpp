@@ -113,7 +113,7 @@ TEST(TorusProperties, AnyDamageIsRoutedSoundlyOrRefusedByName) {
       EXPECT_EQ(rig.judge(plan), "") << "seed " << seed;
     } else {
       EXPECT_THAT(verdict_of(plan),
-                  ::testing::ContainsRegex("without the (link|switch)|every seed|too few links"))
+                  ::testing::ContainsRegex("without the (link|switch)|every seed|does not tell"))
           << "seed " << seed;
     }
   }
@@ -137,6 +137,7 @@ TEST(TorusProperties, EverySingleFailureOfATorusIsSurvived) {
 }
 
 TEST(TorusProperties, ExchangedCablesAreNamedAndRoutedAround) {
+  unsigned doubts = 0;
   for (unsigned seed = 0; seed < rounds(60); ++seed) {
     std::mt19937 random(seed);
     const unsigned dimensions = 2 + seed % 2;
@@ -160,11 +161,18 @@ TEST(TorusProperties, ExchangedCablesAreNamedAndRoutedAround) {
     rig.cross(a, a_dimension, b, b_dimension);
 
     const RoutingPlan plan = rig.plan();
-    EXPECT_EQ(rig.judge(plan), "") << "seed " << seed;
+    // In a plane, two switches across a square share half their neighbours. Exchange one of the
+    // others, and each fits the other's place as well as its own.
+    if (dimensions == 2 && verdict_of(plan).starts_with("the cabling does not tell")) {
+      ++doubts;
+      continue;
+    }
+    EXPECT_EQ(rig.judge(plan).substr(0, 200), "") << "seed " << seed;
     if (!plan.routed()) continue;
     const std::string said = fmt::format("{}", fmt::join(plan.routes->warnings, "\n"));
     for (const Cell end : ends) EXPECT_THAT(said, HasSubstr(to_string(rig.grid().point(end))));
   }
+  EXPECT_LE(doubts, rounds(60) / 20);
 }
 
 /// Renumbers the switches and reorders their ports, so that neither gives the shape away.

@@ -1,0 +1,49 @@
+"""Builds MADs, and has mad_batch.py send many of them from one process."""
+
+import struct
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.fabric import Fabric
+
+GET, SET, GET_TABLE = 0x01, 0x02, 0x12
+PKEY_TABLE, SL2VL_TABLE, VL_ARBITRATION = 0x16, 0x17, 0x18
+PATH_RECORD, MEMBER_RECORD = 0x35, 0x38
+LINK_LOCAL = 0xFE80 << 48
+SA_HEADER = 56
+# Service ID, DGID, SGID, DLID, SLID, flow, class, NumbPath, P_Key, SL, MTU, rate, life, preference.
+PATH = struct.Struct(">Q QQ QQ HH I BB HH BBB B 6x")
+
+
+def _header(
+    management_class: int, version: int, method: int, attribute: int, modifier: int
+) -> bytes:
+    return struct.pack(">BBBB12xH2xI", 1, management_class, version, method, attribute, modifier)
+
+
+def smp_get(attribute: int, modifier: int) -> bytes:
+    return _header(0x01, 1, GET, attribute, modifier)
+
+
+def smp_data(mad: bytes) -> bytes:
+    return mad[64:128]
+
+
+def sa_request(method: int, attribute: int, mask: int, record: bytes) -> bytes:
+    return _header(0x03, 2, method, attribute, 0) + struct.pack(">24xQ", mask) + record
+
+
+def status(mad: bytes) -> int:
+    return int.from_bytes(mad[4:6], "big")
+
+
+def exchange(
+    fabric: Fabric, requests: Iterable[tuple[int, bytes]], host: str | None = None
+) -> list[bytes]:
+    """Sends each MAD to its LID, and returns the responses in order."""
+    batch = fabric.folder / "requests"
+    batch.write_text("".join(f"{lid} {mad.hex()}\n" for lid, mad in requests))
+    client = Path(__file__).with_name("mad_batch.py")
+    output = fabric.run(sys.executable, str(client), str(batch), host=host)
+    return [bytes.fromhex(line) for line in output.split()]
