@@ -1,12 +1,11 @@
 #include "actors/multicast.hpp"
 
 #include "actors/job_runner.hpp"
+#include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
-#include "config/sa_state_file.hpp"
 #include "core/multicast/multicast_manager.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/multicast.hpp"
-#include "messages/events/sa.hpp"
 
 namespace weft {
 namespace {
@@ -59,7 +58,7 @@ class Multicast {
     if (!manager_ || order.context.epoch != epoch_) {
       epoch_ = order.context.epoch;
       update.start = starting_state(options.files);
-      manager_.emplace(update.start->groups);
+      manager_.emplace(update.start->groups, update.start->imported);
       needs_reregistration_ = !update.start->complete;
     }
     const Diagnostics found =
@@ -73,15 +72,8 @@ class Multicast {
   std::shared_ptr<const SaState> starting_state(const FileOptions& files) {
     const bool may_load = std::exchange(may_load_, false);
     if (seed_) return std::exchange(seed_, nullptr);
-    Diagnostics diagnostics;
-    auto stored = may_load ? load_sa_state(files, diagnostics) : std::nullopt;
-    publish(diagnostics);
-    if (!stored) return std::make_shared<const SaState>();
-    const SaState& state = stored->state;
-    events_.publish(SaStateLoaded{stored->path, state.groups.size(), state.services.size(),
-                                  state.subscriptions.size(), state.aliases.size(),
-                                  state.complete});
-    return std::make_shared<const SaState>(std::move(stored->state));
+    return std::make_shared<const SaState>(
+        may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{});
   }
 
   void publish(const Diagnostics& diagnostics) const {
@@ -118,7 +110,7 @@ class Multicast {
     const auto job = manager_->program();
     publish_shortfalls();
     if (job) {
-      jobs_.run(epoch_, job, [this](const NodeJob& done) { written(done.report()); });
+      jobs_.run(epoch_, job, [this](const JobSequence& done) { written(done.report()); });
     } else {
       answer_sweep({});
     }

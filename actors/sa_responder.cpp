@@ -1,11 +1,9 @@
 #include "actors/sa_responder.hpp"
 
 #include "actors/job_runner.hpp"
+#include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
-#include "config/sa_state_file.hpp"
-#include "config/text_file.hpp"
 #include "core/sa/refusal_limiter.hpp"
-#include "messages/events/daemon.hpp"
 #include "messages/events/sa.hpp"
 
 namespace weft {
@@ -15,55 +13,9 @@ using namespace std::chrono_literals;
 
 /// Leases, repeated Reports and the state file are seen to at this pace.
 constexpr Duration timer_period = 100ms;
-constexpr Duration store_period = 1s;
 constexpr Duration overload_period = 1s;
 
 enum Reason : std::uint8_t { more_work, timer };
-
-/// Keeps the state file in step, with one write under way at most.
-class StateKeeper {
- public:
-  StateKeeper(std::string path, const Publisher& events)
-      : path_(std::move(path)), events_(events) {}
-
-  bool is_behind(std::uint64_t revision) const {
-    return !path_.empty() && (write_.valid() || revision != stored_);
-  }
-
-  void keep_up(const Administrator& sa, Instant now) {
-    if (write_.valid() && write_.wait_for(0s) != std::future_status::ready) return;
-    settle();
-    if (!is_behind(sa.revision()) || (stored_ && now < last_write_ + store_period)) return;
-    stored_ = sa.revision();
-    last_write_ = now;
-    write_ = store_sa_state(path_, sa.state(now));
-  }
-
-  /// Waits until the file holds this state. The next `keep_up` writes again.
-  void store(SaState state) {
-    settle();
-    stored_.reset();
-    if (!path_.empty()) write_ = store_sa_state(path_, std::move(state));
-    settle();
-  }
-
-  bool has_file() const { return !path_.empty() && file_exists(path_); }
-
- private:
-  void settle() {
-    if (!write_.valid()) return;
-    const std::error_code error = write_.get();
-    if (std::exchange(last_error_, error) != error && error)
-      events_.publish(FileNotWritten{path_, error.message()});
-  }
-
-  std::string path_;
-  const Publisher& events_;
-  std::future<std::error_code> write_;
-  std::optional<std::uint64_t> stored_;
-  Instant last_write_;
-  std::error_code last_error_;
-};
 
 class SaResponder {
  public:
@@ -71,13 +23,13 @@ class SaResponder {
   static constexpr const char* name = "sa";
 
   SaResponder(Handle::pointer self, HubActor hub, SchedulerActor scheduler,
-              MulticastActor multicast, std::string state_path)
+              MulticastActor multicast, std::string cache_dir)
       : self_(self),
         events_(std::move(hub), name),
         scheduler_(std::move(scheduler)),
         multicast_(std::move(multicast)),
         jobs_(Handle(self), scheduler_),
-        keeper_(std::move(state_path), events_) {}
+        store_(std::move(cache_dir), events_) {}
   SaResponder(const SaResponder&) = delete;
   SaResponder& operator=(const SaResponder&) = delete;
 
@@ -86,7 +38,7 @@ class SaResponder {
     if (!sa_) return;
     SaState state = sa_->state(now(self_));
     state.complete = sa_->view() != nullptr || started_complete_;
-    keeper_.store(std::move(state));
+    store_.store(std::move(state));
   }
 
   Handle::behavior_type make_behavior() {
@@ -143,7 +95,7 @@ class SaResponder {
     self_->send(multicast_, ForgetGroups{std::exchange(epoch_, not_master)});
     jobs_.cancel_all();
     sa_.reset();
-    if (!std::exchange(file_is_void_, true) && keeper_.has_file()) keeper_.store({});
+    if (!std::exchange(file_is_void_, true) && store_.has_file()) store_.store({});
   }
 
   void begin(Epoch epoch, const SaState& state) {
@@ -162,7 +114,7 @@ class SaResponder {
     if (update.is_answer) groups_busy_ = false;
     sa_->absorb(std::move(*update.results));
     // Before anything is confirmed, the file must stop claiming to be complete.
-    if (update.start && started_complete_) keeper_.store(sa_->state(now(self_)));
+    if (update.start && started_complete_) store_.store(sa_->state(now(self_)));
     work();
   }
 
@@ -175,12 +127,12 @@ class SaResponder {
     }
     deliver(sa_->take_output(), time);
     write_aliases();
-    keeper_.keep_up(*sa_, time);
+    store_.keep_up(*sa_, time);
 
     const auto due = sa_->next_due(time);
     if (due && *due <= time) {
       if (!std::exchange(pending_[more_work], true)) self_->send(Handle(self_), Tick{more_work});
-    } else if (due || keeper_.is_behind(sa_->revision()) ||
+    } else if (due || store_.is_behind(sa_->revision()) ||
                overload_.busy + overload_.dropped > 0) {
       if (!std::exchange(pending_[timer], true))
         self_->delayed_send(Handle(self_), timer_period, Tick{timer});
@@ -238,7 +190,7 @@ class SaResponder {
   SchedulerActor scheduler_;
   MulticastActor multicast_;
   JobRunner jobs_;
-  StateKeeper keeper_;
+  SaStateStore store_;
 
   /// There is one only while the SM is master.
   std::optional<Administrator> sa_;
@@ -265,7 +217,7 @@ class SaResponder {
 SaActor spawn_sa_responder(const Services& services, MulticastActor multicast) {
   SaActor sa =
       spawn_actor<SaResponder>(services.system, services.hub, services.scheduler, multicast,
-                               sa_state_path(services.configuration->options.files));
+                               services.configuration->options.files.cache_dir);
   // Sent from here, so that it arrives before any sweep's request.
   caf::anon_send(multicast, AttachSa{sa});
   return sa;

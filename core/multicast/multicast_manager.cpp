@@ -44,7 +44,8 @@ SaAnswer exhausted(const SaRequest& request, std::string reason) {
 
 }  // namespace
 
-MulticastManager::MulticastManager(const Groups& stored) {
+MulticastManager::MulticastManager(const Groups& stored, bool keeps_all)
+    : keeps_all_stored_(keeps_all) {
   for (const auto& [mgid, group] : stored) groups_.put(*group);
 }
 
@@ -56,7 +57,7 @@ Diagnostics MulticastManager::set_view(std::shared_ptr<const SubnetView> view,
   mlid_capacity_ = mlid_capacity_of(*view_->routes->graph);
   host_limits_.reset();
   trees_.bind(view_->routes, std::move(proof), allow_credit_loops);
-  tables_.bind(view_->routes->graph, view_->generation);
+  tables_.bind(view_->routes->graph, view_->generation, settings_.use_mfttop);
   all_trees_due_ = true;
   Diagnostics diagnostics;
   declare_groups(diagnostics);
@@ -73,8 +74,8 @@ void MulticastManager::drop_absent_members(const SubnetView* before) {
       return true;
     // A host whose link comes back joins again, and after a reboot it may want other groups.
     const Port& port = topology.port(index);
-    return before != nullptr && port.since > before->generation && port.number != 0 &&
-           port.info.state != PortState::active;
+    const bool is_new = before == nullptr ? !keeps_all_stored_ : port.since > before->generation;
+    return is_new && port.number != 0 && port.info.state != PortState::active;
   });
 }
 
@@ -287,7 +288,7 @@ Scan MulticastManager::query_tables(const SaRequest& request, const Asker& asker
   });
 }
 
-std::shared_ptr<NodeJob> MulticastManager::program() {
+std::shared_ptr<JobSequence> MulticastManager::program() {
   const std::set<Lid> changed = groups_.take_changed_mlids();
   if (std::exchange(all_trees_due_, false)) {
     const std::size_t span = std::max(groups_.mlid_span(), tables_.mlid_span());

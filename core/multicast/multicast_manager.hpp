@@ -17,8 +17,9 @@ class MulticastManager {
   /// All groups. Only solicited-node groups that share MLIDs can come near it.
   static constexpr std::size_t most_groups = 131'072;
 
-  /// Starts with groups that were stored, before the first view.
-  explicit MulticastManager(const Groups& stored = {});
+  /// Starts with groups that were stored, before the first view. Members whose links are not
+  /// Active in that view have lost their link since, and are dropped unless `keeps_all`.
+  explicit MulticastManager(const Groups& stored = {}, bool keeps_all = false);
 
   /// Takes a new view. Ports that have left the fabric or a partition, or whose link has been down,
   /// leave their groups. It returns what is wrong with the declared groups.
@@ -29,7 +30,7 @@ class MulticastManager {
 
   /// Brings the trees in line with the members, and returns the job that writes what differs, or
   /// null. No other such job may be running.
-  std::shared_ptr<NodeJob> program();
+  std::shared_ptr<JobSequence> program();
   std::vector<TreeBuilder::Shortfall> take_shortfalls() { return trees_.take_shortfalls(); }
   bool trees_are_whole() const { return trees_.is_whole(); }
 
@@ -61,6 +62,7 @@ class MulticastManager {
   TreeBuilder trees_;
   MulticastTables tables_;
   bool all_trees_due_ = false;
+  bool keeps_all_stored_;
 };
 
 }  // namespace weft

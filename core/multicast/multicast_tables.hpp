@@ -5,7 +5,7 @@
 
 #include "core/multicast/group_table.hpp"
 #include "core/routing/switch_graph.hpp"
-#include "core/scheduling/node_job.hpp"
+#include "core/scheduling/job_sequence.hpp"
 
 namespace weft {
 
@@ -24,17 +24,18 @@ class MulticastTables {
   static constexpr unsigned block_size = std::tuple_size_v<MftBlock>;
 
   /// Turns to the switches of a new sweep. The tables of new and rebooted ones are unknown.
-  /// Every MLID must then be `set` again.
-  void bind(std::shared_ptr<const SwitchGraph> graph, Generation generation);
+  /// Every MLID must then be `set` again. With `use_top`, MulticastFDBTop ends each table after
+  /// the blocks that Weft manages; without, it is 0, which switches ignore.
+  void bind(std::shared_ptr<const SwitchGraph> graph, Generation generation, bool use_top);
   /// Replaces the ports of an MLID on all switches.
   void set(Lid mlid, std::vector<MulticastExit> exits);
   /// One more than the offset of the highest MLID that has ports.
   std::size_t mlid_span() const { return masks_.size(); }
 
-  /// The job that writes the blocks that are due; null if none is. Unknown tables are written up
-  /// to the block of the MLID before `mlid_span`, to clear what an earlier SM left there. Nothing
-  /// may be bound or set while it runs; a job that is abandoned leaves its blocks due.
-  std::shared_ptr<NodeJob> job(std::size_t mlid_span);
+  /// The job that writes the blocks and tops that are due; null if none is. Unknown tables are
+  /// written up to the block of the MLID before `mlid_span`, to clear what an earlier SM left.
+  /// Nothing may be bound or set while it runs; a job that is abandoned leaves its blocks due.
+  std::shared_ptr<JobSequence> job(std::size_t mlid_span);
 
   /// The blocks of a switch that Weft manages, each with one mask for 16 ports.
   unsigned block_count(SwitchIndex at) const { return bound_[at]->block_count(); }
@@ -42,7 +43,18 @@ class MulticastTables {
   MftBlock block(SwitchIndex at, unsigned block, unsigned position) const;
 
  private:
-  class Writer;
+  class Job;
+  class BlockWriter;
+  class TopPass;
+
+  /// What is known of a switch's MulticastFDBTop.
+  struct Top {
+    Lid held = no_lid;
+    /// What the last sweep's topology had. That lags behind writes between sweeps.
+    Lid surveyed = no_lid;
+    /// A Set replaces all of SwitchInfo, so one between sweeps may have undone a new sweep's.
+    bool may_have_crossed = false;
+  };
 
   struct Table {
     /// By slot, which is the block times `positions`, plus the position.
@@ -52,6 +64,8 @@ class MulticastTables {
     unsigned positions = 1;
     unsigned capacity_in_blocks = 0;
     Generation generation = 0;
+    /// Nothing if the switch has no such field.
+    std::optional<Top> top;
 
     unsigned block_count() const { return due.size() / positions; }
     void extend(unsigned count);
@@ -67,6 +81,8 @@ class MulticastTables {
   };
 
   void write(Lid mlid, const Mask& mask);
+  Lid wanted_top(SwitchIndex at) const;
+  bool is_top_due(SwitchIndex at, bool in_sweep) const;
 
   std::shared_ptr<const SwitchGraph> graph_;
   std::unordered_map<Guid, Table> tables_;
@@ -74,6 +90,9 @@ class MulticastTables {
   std::vector<Table*> bound_;
   /// By MLID, from the first; each in order.
   std::vector<std::vector<Mask>> masks_;
+  bool use_top_ = true;
+  /// The next job is the first since `bind`, and so a stage of that sweep.
+  bool in_sweep_ = false;
 };
 
 }  // namespace weft

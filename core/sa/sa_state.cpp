@@ -60,7 +60,7 @@ class StateReader {
     }
   }
 
-  SaState finish(bool complete) {
+  SaState finish(bool complete, bool imported) {
     // OpenSM names members and subscribers by GID alone, which may be an alias.
     const auto resolve = [this](Guid& port) {
       if (const auto alias = alias_ports_.find(port); alias != alias_ports_.end())
@@ -76,6 +76,7 @@ class StateReader {
     for (Subscription& subscription : state_.subscriptions) resolve(subscription.port);
     for (Service& service : state_.services) resolve(service.owner);
     state_.complete = complete;
+    state_.imported = imported;
     return std::move(state_);
   }
 
@@ -242,6 +243,14 @@ class StateReader {
 
 }  // namespace
 
+void age_sa_state(SaState& state, std::chrono::seconds age) {
+  state.complete = state.complete && std::chrono::abs(age) <= longest_sa_pause;
+  for (Service& service : state.services) {
+    auto& lease = service.record.lease;
+    if (lease != ServiceRecord::for_ever) lease -= std::clamp<std::int64_t>(age.count(), 0, lease);
+  }
+}
+
 std::string format_sa_state(const SaState& state) {
   std::string text = fmt::format("{} version={} complete={:d}\n", heading, version, state.complete);
   const auto out = std::back_inserter(text);
@@ -312,7 +321,7 @@ std::optional<SaState> parse_sa_state(const SourceText& source, Diagnostics& dia
     diagnostics.error({.file = source.name()}, "the file has been cut short: it has no line `end`");
     return std::nullopt;
   }
-  return reader.finish(complete && place != Place::start);
+  return reader.finish(complete && place != Place::start, place == Place::opensm);
 }
 
 }  // namespace weft

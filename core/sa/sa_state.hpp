@@ -16,7 +16,16 @@ struct SaState {
   std::vector<Service> services;
   std::vector<Subscription> subscriptions;
   std::vector<Alias> aliases;
+  /// Whether it was read from OpenSM's dump.
+  bool imported = false;
 };
+
+/// A state that has been stored for longer than this no longer counts as complete: another SM may
+/// have served the clients meanwhile.
+inline constexpr std::chrono::minutes longest_sa_pause{5};
+
+/// Brings a state up to date that was taken this long ago.
+void age_sa_state(SaState& state, std::chrono::seconds age);
 
 /// The state as versioned text, with one line for each record. A member comes after its group.
 std::string format_sa_state(const SaState& state);
