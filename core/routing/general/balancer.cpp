@@ -7,60 +7,22 @@
 namespace weft::general {
 namespace {
 
-/// A path costs 2^12 in its own group and 1 in the next, where it only breaks ties.
-constexpr unsigned group_shift = 12;
+/// A path costs this much in its own group, and 1 in the next, where it only breaks ties.
+constexpr Price path_price = 4096;
 /// More than all paths of a subnet cost together.
 constexpr Price sibling_price = Price{1} << 44;
 /// Each of a port's LIDs stays off the links of this many below it.
 constexpr unsigned siblings_avoided = 7;
 
-/// The number of hosts whose paths to one LID leave each switch.
-class Flows {
- public:
-  explicit Flows(const Network& network)
-      : network_(network), flows_(network.size()), waiting_(network.size()) {}
+double cost_of(const Flows& flows, PathSearch& search) {
+  double sum = 0;
+  for (const auto& [channel, count] : flows.loads()) sum += double(search.price(channel)) * count;
+  return sum;
+}
 
-  /// Counts them for these routes, and keeps the channels that carry any.
-  void count(ConstExits exits) {
-    loaded_.clear();
-    std::ranges::fill(waiting_, 0);
-    for (const SwitchIndex at : network_.switches()) {
-      flows_[at] = network_.hosts(at);
-      if (exits[at] != no_slot) ++waiting_[network_.to(network_.channel(at, exits[at]))];
-    }
-    for (const SwitchIndex start : network_.switches()) {
-      for (SwitchIndex at = start; waiting_[at] == 0 && exits[at] != no_slot;) {
-        const Channel exit = network_.channel(at, exits[at]);
-        const SwitchIndex next = network_.to(exit);
-        if (flows_[at] != 0) loaded_.emplace_back(exit, flows_[at]);
-        flows_[next] += flows_[at];
-        waiting_[at] = done;
-        --waiting_[next];
-        at = next;
-      }
-    }
-  }
-
-  double cost(PathSearch& search) const {
-    double sum = 0;
-    for (const auto& [channel, flows] : loaded_) sum += double(search.price(channel)) * flows;
-    return sum;
-  }
-  void add_to(PathSearch& search) const {
-    for (const auto& [channel, flows] : loaded_) search.price(channel) += flows << group_shift;
-  }
-  void take_from(PathSearch& search) const {
-    for (const auto& [channel, flows] : loaded_) search.price(channel) -= flows << group_shift;
-  }
-
- private:
-  static constexpr std::uint32_t done = ~0U;
-
-  const Network& network_;
-  std::vector<std::uint32_t> flows_;
-  std::vector<std::uint32_t> waiting_;
-  std::vector<std::pair<Channel, Price>> loaded_;
-};
+void charge(const Flows& flows, Price each, PathSearch& search) {
+  for (const auto& [channel, count] : flows.loads()) search.price(channel) += count * each;
+}
 
 class Balancer {
  public:
@@ -74,7 +36,7 @@ class Balancer {
 
   /// Gives the group's contention.
   double balance_group(std::span<const TargetIndex> order, unsigned rounds) {
-    for (Price& price : search_.prices()) price >>= group_shift;
+    for (Price& price : search_.prices()) price /= path_price;
     double contention = 0;
     router_.begin_round();
     for (const TargetIndex index : order) contention += route(index);
@@ -94,9 +56,9 @@ class Balancer {
     charge_siblings(index, sibling_price);
     router_.route(paths_.target(index), search_, paths_.exits(index));
     new_flows_.count(paths_.exits(index));
-    const double cost = new_flows_.cost(search_);
+    const double cost = cost_of(new_flows_, search_);
     charge_siblings(index, -sibling_price);
-    new_flows_.add_to(search_);
+    charge(new_flows_, path_price, search_);
     return cost;
   }
 
@@ -104,15 +66,15 @@ class Balancer {
   double reroute(TargetIndex index) {
     const Exits exits = paths_.exits(index);
     old_flows_.count(exits);
-    old_flows_.take_from(search_);
+    charge(old_flows_, -path_price, search_);
     charge_siblings(index, sibling_price);
     router_.route(paths_.target(index), search_, candidate_);
     new_flows_.count(candidate_);
-    const double gain = old_flows_.cost(search_) - new_flows_.cost(search_);
+    const double gain = cost_of(old_flows_, search_) - cost_of(new_flows_, search_);
     charge_siblings(index, -sibling_price);
     if (gain >= 0) std::ranges::swap_ranges(exits, candidate_);
     router_.discard(paths_.target(index), candidate_);
-    (gain >= 0 ? new_flows_ : old_flows_).add_to(search_);
+    charge(gain >= 0 ? new_flows_ : old_flows_, path_price, search_);
     return std::max(gain, 0.0);
   }
 
@@ -153,14 +115,14 @@ Effort effort_for(const Paths& paths) {
   const std::size_t round = paths.targets().size() * (network.channel_count() + 8 * network.size());
   const std::size_t affordable = budget / std::max<std::size_t>(round, 1);
   const unsigned rounds = std::clamp<std::size_t>(affordable, 2, 6);
-  return {rounds, unsigned(std::clamp<std::size_t>(affordable / rounds, 1, 8))};
+  return {tune("ROUNDS", rounds), tune("ATT", unsigned(std::clamp<std::size_t>(affordable / rounds, 1, 8)))};
 }
 
 Contention balance(Paths& paths, Router& router, unsigned rounds, unsigned attempt) {
   Balancer balancer(paths, router);
   Contention contention;
   for (const TargetRange group : paths.groups())
-    contention.push_back(balancer.balance_group(order_of(group, attempt), rounds));
+    contention.push_back(balancer.balance_group(order_of(group, attempt + tune("SHUF", 0)), rounds));
   paths.follow_hosts();
   return contention;
 }

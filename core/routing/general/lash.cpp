@@ -23,11 +23,16 @@ class SwitchPairs {
 
   /// False if the layers are too few.
   bool place(Layering& layering) const {
+    const Network& network = paths_.network();
     std::vector<Turn> turns;
-    for (SwitchIndex a = 0; a < targets_.size(); ++a) {
-      for (SwitchIndex b = a + 1; b < targets_.size(); ++b) {
-        collect_turns(a, b, turns);
-        if (!layering.place(turns)) return false;
+    // In a tree the paths between leaves fit in one layer, provided that they come first.
+    for (const int leaves : {2, 1, 0}) {
+      for (const SwitchIndex a : network.switches()) {
+        for (SwitchIndex b = a + 1; b < network.size(); ++b) {
+          if (int{network.is_populous(a)} + int{network.is_populous(b)} != leaves) continue;
+          collect_turns(a, b, turns);
+          if (!layering.place(turns)) return false;
+        }
       }
     }
     return true;

@@ -42,6 +42,7 @@ std::vector<const Link*> links_in_search_order(const RoutingInput& input, Switch
 
 }  // namespace
 
+unsigned tune(const char* n, unsigned d) { const char* v = getenv(n); return v ? atoi(v) : d; } // TUNE
 Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input.graph.get()) {
   const std::size_t link_count = graph_->links().size();
   const auto kept = avoid_throttled ? links_to_keep(input) : std::vector(link_count, true);
@@ -55,6 +56,7 @@ Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input
     }
     first_.push_back(arcs_.size());
     hosts_.push_back(graph_->host_count(at));
+    most_hosts_ = std::max(most_hosts_, hosts_.back());
   }
   for (Channel channel = 0; channel < arcs_.size(); ++channel) {
     Arc& arc = arcs_[channel];
@@ -97,20 +99,15 @@ void SpanningTree::span_part(const Network& network, SwitchIndex root) {
 
 std::vector<SwitchIndex> root_candidates(const Network& network, std::size_t count) {
   if (network.size() == 0) return {no_switch};
-  std::uint32_t most_hosts = 0;
-  for (const SwitchIndex at : network.switches())
-    most_hosts = std::max(most_hosts, network.hosts(at));
-  const auto is_populated = [&](SwitchIndex at) { return 2 * network.hosts(at) >= most_hosts; };
-
   std::vector<std::uint64_t> remoteness(network.size());
   for_each_switch(network, [&](SwitchIndex root) {
-    if (!is_populated(root)) return;
+    if (!network.is_populous(root)) return;
     const SpanningTree tree(network, root);
     for (const SwitchIndex at : network.switches())
       remoteness[root] += std::uint64_t{network.hosts(at) + 1} * tree.depth(at);
   });
   std::vector<SwitchIndex> roots;
-  std::ranges::copy_if(network.switches(), std::back_inserter(roots), is_populated);
+  std::ranges::copy_if(network.switches(), std::back_inserter(roots), [&](SwitchIndex at) { return network.is_populous(at); });
   std::ranges::stable_sort(roots, {}, [&](SwitchIndex at) { return remoteness[at]; });
   roots.resize(std::min(count, roots.size()));
   return roots;

@@ -6,6 +6,7 @@
 #include "core/routing/engine.hpp"
 
 namespace weft::general {
+unsigned tune(const char* n, unsigned d); // TUNE
 
 /// One direction of a link between switches, as an index into a `Network`.
 using Channel = std::uint32_t;
@@ -26,6 +27,8 @@ class Network {
   auto switches() const { return graph_->switches(); }
   /// The number of adapter and router ports on a switch.
   std::uint32_t hosts(SwitchIndex at) const { return hosts_[at]; }
+  /// Whether a switch has many hosts, like a leaf, and not just an aggregation node or a few more.
+  bool is_populous(SwitchIndex at) const { return 4 * hosts_[at] >= most_hosts_; }
 
   std::size_t channel_count() const { return arcs_.size(); }
   auto channels(SwitchIndex at) const { return std::views::iota(first_[at], first_[at + 1]); }
@@ -57,6 +60,7 @@ class Network {
   std::vector<const SwitchGraph::Link*> links_;
   std::vector<Channel> first_{0};
   std::vector<std::uint32_t> hosts_;
+  std::uint32_t most_hosts_ = 0;
 };
 
 /// Calls `work` for every switch, on all cores.
@@ -85,7 +89,7 @@ class SpanningTree {
   std::vector<SwitchIndex> roots_;
 };
 
-/// Up to `count` roots for a spanning tree, best first: well populated switches near all hosts.
+/// Up to `count` roots for a spanning tree, best first: populous switches near all hosts.
 /// In a fat tree these are leaves, from which the tree's turns agree with all up-down paths.
 std::vector<SwitchIndex> root_candidates(const Network& network, std::size_t count);
 

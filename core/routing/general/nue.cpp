@@ -50,15 +50,51 @@ Regions divide(const Network& network, SwitchIndex first, std::size_t most) {
   }
 }
 
+struct WantedTurn {
+  Turn turn;
+  std::uint64_t paths = 0;
+};
+
+/// The turns that unhindered routes take to the hosts of one region, the busiest first.
+std::vector<WantedTurn> wanted_turns(const Paths& unhindered, const Regions& regions, Layer layer,
+                                     const TurnSet& numbering) {
+  const Network& network = unhindered.network();
+  std::vector<WantedTurn> wanted(numbering.turn_count());
+  Flows flows(network);
+  for (TargetIndex index = 0; index < *unhindered.followers().begin(); ++index) {
+    if (regions.layers[unhindered.target(index).home] != layer) continue;
+    flows.count(unhindered.exits(index));
+    for (const auto& [in, paths] : flows.loads()) {
+      const Turn turn{in, exit_of(network, unhindered.exits(index), network.to(in))};
+      if (turn.out == no_channel) continue;
+      WantedTurn& entry = wanted[numbering.index_of(turn)];
+      entry = {turn, entry.paths + paths};
+    }
+  }
+  std::erase_if(wanted, [](const WantedTurn& entry) { return entry.paths == 0; });
+  std::ranges::stable_sort(wanted, std::greater{}, &WantedTurn::paths);
+  return wanted;
+}
+
 /// Routes each LID in the layer of its region. All layers escape along the same tree, so that
 /// multicast can use it on any SL.
 class NueRouter : public Router {
  public:
-  NueRouter(const Network& network, const SpanningTree& tree, const Regions& regions)
+  NueRouter(const Paths& unhindered, const SpanningTree& tree, const Regions& regions)
       : regions_(regions) {
-    TurnSet escape_paths(network, tree);
-    escape_paths.hold_tree(tree);
-    layers_.assign(regions.count, SafeRouter(network, tree, std::move(escape_paths)));
+    for (Layer layer = 0; layer < regions.count; ++layer) {
+      TurnSet turns(unhindered.network(), tree);
+      turns.hold_tree(tree);
+      auto wanted = wanted_turns(unhindered, regions, layer, turns);
+      double total = 0, sum = 0;
+      for (auto& w : wanted) total += w.paths;
+      const double share = tune("SEED", 90) / 100.0;
+      for (auto& w : wanted) {
+        if ((sum += w.paths) > total * share) break;
+        turns.hold(w.turn);
+      }
+      layers_.emplace_back(unhindered.network(), tree, std::move(turns));
+    }
   }
 
   void route(const Target& target, PathSearch& search, Exits exits) override {
@@ -89,10 +125,13 @@ RoutingResult route_nue(const RoutingInput& input) {
   const std::size_t most_layers = std::min(asked == 0 ? sl_count : asked, lanes.layer_count());
   const Regions regions = divide(network, roots.front(), most_layers);
 
+  Paths unhindered = unrouted;
+  Router any_path;
+  balance(unhindered, any_path, tune("PRE", 1), 0);
   std::vector<Paths> attempts(effort.attempts, unrouted);
   const unsigned best = best_attempt(effort.attempts, [&](unsigned attempt) {
     const SpanningTree tree(network, roots[attempt % roots.size()]);
-    NueRouter router(network, tree, regions);
+    NueRouter router(unhindered, tree, regions);
     Contention contention = balance(attempts[attempt], router, effort.rounds, attempt);
     route_unloaded(attempts[attempt], router, unrouted.bare_switches());
     return contention;

@@ -76,4 +76,25 @@ ForwardingTables Paths::tables() const {
   return tables;
 }
 
+void Flows::count(ConstExits exits) {
+  constexpr std::uint32_t done = ~0U;
+  loads_.clear();
+  std::ranges::fill(waiting_, 0);
+  for (const SwitchIndex at : network_.switches()) {
+    passing_[at] = network_.hosts(at);
+    if (exits[at] != no_slot) ++waiting_[network_.to(network_.channel(at, exits[at]))];
+  }
+  for (const SwitchIndex start : network_.switches()) {
+    for (SwitchIndex at = start; waiting_[at] == 0 && exits[at] != no_slot;) {
+      const Channel exit = network_.channel(at, exits[at]);
+      const SwitchIndex next = network_.to(exit);
+      if (passing_[at] != 0) loads_.push_back({exit, passing_[at]});
+      passing_[next] += passing_[at];
+      waiting_[at] = done;
+      --waiting_[next];
+      at = next;
+    }
+  }
+}
+
 }  // namespace weft::general

@@ -73,4 +73,28 @@ inline Channel exit_of(const Network& network, ConstExits exits, SwitchIndex at)
   return exits[at] == no_slot ? no_channel : network.channel(at, exits[at]);
 }
 
+/// How many hosts' paths to one LID each channel carries.
+class Flows {
+ public:
+  struct Load {
+    Channel channel;
+    std::uint32_t paths;
+  };
+
+  explicit Flows(const Network& network)
+      : network_(network), passing_(network.size()), waiting_(network.size()) {}
+
+  /// Counts them for these routes, and forgets the previous ones.
+  void count(ConstExits exits);
+  /// The channels that carry any.
+  std::span<const Load> loads() const { return loads_; }
+
+ private:
+  const Network& network_;
+  /// By switch: the paths counted so far, and the neighbours whose paths are still to come.
+  std::vector<std::uint32_t> passing_;
+  std::vector<std::uint32_t> waiting_;
+  std::vector<Load> loads_;
+};
+
 }  // namespace weft::general

@@ -1,24 +1,35 @@
 #include "core/routing/general/safe_router.hpp"
 
 namespace weft::general {
+unsigned strands, escapes; // TUNE
 
 SafeRouter::SafeRouter(const Network& network, const SpanningTree& tree, TurnSet turns)
-    : network_(&network), tree_(&tree), turns_(std::move(turns)), tied_(network.size()) {}
+    : network_(&network), tree_(&tree), turns_(std::move(turns)) {}
 
 void SafeRouter::route(const Target& target, PathSearch& search, Exits exits) {
-  std::ranges::fill(tied_, no_channel);
+  escapes_.assign(network_->size(), no_channel);
+  tied_ = escapes_;
   const auto is_stranded = [&](SwitchIndex at) {
     return exits[at] == no_slot && at != target.home &&
            tree_->root_of(at) == tree_->root_of(target.home);
   };
-  // A tied switch is always reached, so each pass ties at least one more.
+  // A tied switch is always reached. Each pass ties one more, and escape paths are never untied.
   while (search.run(target.home, exits, this) < network_->size()) {
-    // The tree path of the stranded switch nearest the root is the shortest, and may free others.
-    const auto stranded = std::ranges::find_if(tree_->order(), is_stranded);
-    if (stranded == tree_->order().end()) return;
-    tie_to_escape_path(*stranded, target.home);
+    auto stranded = tree_->order() | std::views::filter(is_stranded);
+    if (stranded.empty()) break;
+    ++strands; // TUNE
+    bool helped = false;
+    static const bool detour = tune("DETOUR", 1); // TUNE
+    if (detour) // TUNE
+    for (const SwitchIndex at : stranded) helped |= tie_to_detour(at, target.home, exits);
+    if (!helped) {
+      ++escapes; // TUNE
+      tie_to_escape_path(stranded.front(), target.home);
+      drop_detours();
+    }
     discard(target, exits);
   }
+  drop_detours();
 }
 
 void SafeRouter::discard(const Target& /*target*/, ConstExits exits) {
@@ -43,15 +54,67 @@ bool SafeRouter::take(Channel exit, Channel onward) {
   return false;
 }
 
+bool SafeRouter::tie_to_detour(SwitchIndex stranded, SwitchIndex home, ConstExits exits) {
+  struct Detour {
+    std::size_t length;
+    Turn start;
+
+    auto operator<=>(const Detour&) const = default;
+  };
+  std::vector<Detour> detours;
+  std::vector<Channel> path;
+  for (const Channel first : network_->channels(stranded)) {
+    for (const Channel second : network_->channels(network_->to(first))) {
+      if (!may_take(second, no_channel) || !may_take(first, second)) continue;
+      path = {first, second};
+      if (extend(path, home, exits)) detours.push_back({path.size(), {first, second}});
+    }
+  }
+  std::ranges::sort(detours);
+  return std::ranges::any_of(detours, [&](const Detour& detour) {
+    path = {detour.start.in, detour.start.out};
+    return extend(path, home, exits) && try_tie(path);
+  });
+}
+
+bool SafeRouter::extend(std::vector<Channel>& path, SwitchIndex home, ConstExits exits) const {
+  for (;;) {
+    const SwitchIndex at = network_->to(path.back());
+    if (at == network_->from(path[0]) || at == network_->from(path[1])) return false;
+    if (at == home) return true;
+    const Channel next = tied_[at] != no_channel ? tied_[at] : exit_of(*network_, exits, at);
+    if (next == no_channel || turns_.is_refused({path.back(), next})) return false;
+    path.push_back(next);
+  }
+}
+
+bool SafeRouter::try_tie(std::span<const Channel> path) {
+  for (std::size_t i = 1; i < path.size(); ++i) {
+    const Turn turn{path[i - 1], path[i]};
+    // Each turn is held once for all detours, so that its count of users cannot overflow.
+    if (std::ranges::find(detour_turns_, turn) != detour_turns_.end()) continue;
+    if (!take(turn.in, turn.out)) return false;
+    detour_turns_.push_back(turn);
+  }
+  for (const Channel exit : path) tied_[network_->from(exit)] = exit;
+  return true;
+}
+
+void SafeRouter::drop_detours() {
+  for (const Turn turn : detour_turns_) turns_.release(turn);
+  detour_turns_.clear();
+  tied_ = escapes_;
+}
+
 void SafeRouter::tie_to_escape_path(SwitchIndex stranded, SwitchIndex home) {
   while (stranded != home) {
     if (tree_->depth(stranded) >= tree_->depth(home)) {
-      tied_[stranded] = tree_->up(stranded);
+      escapes_[stranded] = tree_->up(stranded);
       stranded = network_->to(tree_->up(stranded));
     } else {
       const Channel down = network_->reverse(tree_->up(home));
       home = network_->from(down);
-      tied_[home] = down;
+      escapes_[home] = down;
     }
   }
 }

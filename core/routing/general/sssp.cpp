@@ -14,12 +14,18 @@ using namespace general;
 
 /// Finds a layer for the path from each switch to each host. False if the layers are too few.
 bool place_host_paths(const Paths& paths, Layering& layering) {
+  const Network& network = paths.network();
   std::vector<Turn> turns;
-  for (TargetIndex index = 0; index < *paths.followers().begin(); ++index) {
-    for (const SwitchIndex source : paths.network().switches()) {
-      turns.clear();
-      paths.append_turns(source, index, turns);
-      if (!layering.place(turns)) return false;
+  // In a tree the paths between leaves fit in one layer, provided that they come first.
+  for (const bool between_leaves : {true, false}) {
+    for (TargetIndex index = 0; index < *paths.followers().begin(); ++index) {
+      const bool to_leaf = network.is_populous(paths.target(index).home);
+      for (const SwitchIndex source : network.switches()) {
+        if ((to_leaf && network.is_populous(source)) != between_leaves) continue;
+        turns.clear();
+        paths.append_turns(source, index, turns);
+        if (!layering.place(turns)) return false;
+      }
     }
   }
   return true;

@@ -13,6 +13,7 @@ TurnSet::TurnSet(const Network& network, const SpanningTree& tree)
   }
   users_.resize(turns);
   successors_ = predecessors_ = refused_ = BitRows(network.channel_count() * words_);
+  seen_ahead_ = seen_behind_ = BitRows(network.size() * words_);
 
   // Channels towards the root come first, the farthest first; their reverses mirror them.
   std::vector<bool> passed(network.size());
@@ -48,12 +49,12 @@ bool TurnSet::hold(Turn turn) {
     if (rank_[turn.in] > rank_[turn.out] && !make_room(turn)) return false;
     flip(turn);
   }
-  ++users(turn);
+  ++users_[index_of(turn)];
   return true;
 }
 
 void TurnSet::release(Turn turn) {
-  if (--users(turn) == 0) flip(turn);
+  if (--users_[index_of(turn)] == 0) flip(turn);
 }
 
 void TurnSet::flip(Turn turn) {
@@ -63,44 +64,50 @@ void TurnSet::flip(Turn turn) {
 
 template <bool forward>
 bool TurnSet::expand(Channel channel, std::uint32_t bound) {
-  const std::uint64_t own_mark = search_ + (forward ? 0 : 1);
   const SwitchIndex at = forward ? network_->to(channel) : network_->from(channel);
   const BitRows& rows = forward ? successors_ : predecessors_;
   for (std::size_t word = 0; word < words_; ++word) {
-    for (std::uint64_t bits = rows[channel * words_ + word]; bits != 0; bits &= bits - 1) {
+    std::uint64_t& seen = (forward ? seen_ahead_ : seen_behind_)[at * words_ + word];
+    std::uint64_t bits = rows[channel * words_ + word] & ~seen;
+    for (seen |= bits; bits != 0; bits &= bits - 1) {
       const Channel exit = network_->channel(at, word * 64 + std::countr_zero(bits));
       const Channel next = forward ? exit : network_->reverse(exit);
       if (forward ? rank_[next] > bound : rank_[next] < bound) continue;
-      if (marks_[next] == own_mark) continue;
-      if (marks_[next] >= search_) return false;
-      marks_[next] = own_mark;
+      if (marks_[next] == search_) return false;
+      marks_[next] = search_;
       (forward ? ahead_ : behind_).push_back(next);
     }
   }
   return true;
 }
 
-bool TurnSet::make_room(Turn turn) {
-  search_ += 2;
+bool TurnSet::search_finds_cycle(Turn turn) {
+  marks_[turn.out] = marks_[turn.in] = ++search_;
   ahead_.assign(1, turn.out);
   behind_.assign(1, turn.in);
-  marks_[turn.out] = search_;
-  marks_[turn.in] = search_ + 1;
   // Searching from both ends in step finds a cycle long before either search would alone.
-  for (std::size_t i = 0; i < std::max(ahead_.size(), behind_.size()); ++i) {
-    if (i < ahead_.size() && !expand<true>(ahead_[i], rank_[turn.in])) return false;
-    if (i < behind_.size() && !expand<false>(behind_[i], rank_[turn.out])) return false;
+  bool found = false;
+  for (std::size_t i = 0; !found && i < std::max(ahead_.size(), behind_.size()); ++i) {
+    found = (i < ahead_.size() && !expand<true>(ahead_[i], rank_[turn.in])) ||
+            (i < behind_.size() && !expand<false>(behind_[i], rank_[turn.out]));
   }
+  std::ranges::fill(seen_ahead_, 0);
+  std::ranges::fill(seen_behind_, 0);
+  return found;
+}
 
-  const auto rank_of = [&](Channel channel) { return rank_[channel]; };
-  std::ranges::sort(behind_, {}, rank_of);
-  std::ranges::sort(ahead_, {}, rank_of);
-  free_ranks_.clear();
-  std::ranges::merge(behind_ | std::views::transform(rank_of),
-                     ahead_ | std::views::transform(rank_of), std::back_inserter(free_ranks_));
-  auto next = free_ranks_.begin();
-  for (const Channel channel : behind_) rank_[channel] = *next++;
-  for (const Channel channel : ahead_) rank_[channel] = *next++;
+bool TurnSet::make_room(Turn turn) {
+  if (search_finds_cycle(turn)) return false;
+  // The channels found share out their ranks anew: those behind the turn, then those ahead of it.
+  ranked_.clear();
+  for (const auto* side : {&behind_, &ahead_}) {
+    for (const Channel channel : *side) ranked_.push_back(std::uint64_t{rank_[channel]} << 32 | channel);
+    std::sort(ranked_.end() - side->size(), ranked_.end());
+  }
+  const auto middle = ranked_.begin() + behind_.size();
+  free_ranks_.resize(ranked_.size());
+  std::merge(ranked_.begin(), middle, middle, ranked_.end(), free_ranks_.begin());
+  for (std::size_t i = 0; i < ranked_.size(); ++i) rank_[Channel(ranked_[i])] = free_ranks_[i] >> 32;
   return true;
 }
 

@@ -30,6 +30,10 @@ class TurnSet {
   /// Counts one user fewer. The turn goes with its last user.
   void release(Turn turn);
 
+  /// The number of turns that the network has, and a turn's place among them.
+  std::size_t turn_count() const { return users_.size(); }
+  std::size_t index_of(Turn turn) const { return first_turn_[turn.in] + network_->slot(turn.out); }
+
   /// Whether `remember_refusal` was called for this turn. `hold` then refuses with no search.
   bool is_refused(Turn turn) const { return test(refused_, turn.in, network_->slot(turn.out)); }
   void remember_refusal(Turn turn) {
@@ -49,15 +53,13 @@ class TurnSet {
     rows[row * words_ + slot / 64] ^= std::uint64_t{1} << slot % 64;
   }
   void flip(Turn turn);
-  std::uint16_t& users(Turn turn) {
-    return users_[first_turn_[turn.in] + network_->slot(turn.out)];
-  }
 
   /// Reorders channels so that `turn.in` comes before `turn.out`; false if a cycle forbids it.
   bool make_room(Turn turn);
   /// Adds the neighbours of a channel to one side's search; false on meeting the other side.
   template <bool forward>
   bool expand(Channel channel, std::uint32_t bound);
+  bool search_finds_cycle(Turn turn);
 
   const Network* network_;
   std::size_t words_ = 1;
@@ -69,12 +71,17 @@ class TurnSet {
   std::vector<std::uint16_t> users_;
   std::vector<std::uint32_t> rank_;
 
-  /// The two searches mark channels with `search_` and `search_ + 1`.
+  /// By channel: the last search in which either side reached it.
   std::vector<std::uint64_t> marks_;
   std::uint64_t search_ = 0;
+  /// By switch: the slots that each search has looked at, so that a step skips them all at once.
+  BitRows seen_ahead_;
+  BitRows seen_behind_;
   std::vector<Channel> ahead_;
   std::vector<Channel> behind_;
-  std::vector<std::uint32_t> free_ranks_;
+  /// Ranks above their channels, for sorting.
+  std::vector<std::uint64_t> ranked_;
+  std::vector<std::uint64_t> free_ranks_;
 };
 
 }  // namespace weft::general
