@@ -26,10 +26,17 @@ class CacheFolder {
   void expect(std::string_view name, std::string consequence) const;
   void store(std::string_view name, std::string_view content, Readers readers) const;
 
- private:
+  /// The two halves of `store`. Any thread may call the first.
+  std::error_code write(std::string_view name, std::string_view content, Readers readers) const;
+  void report(std::string_view name, std::error_code error) const;
+
+  bool is_in_use() const { return !path_.empty(); }
+  bool has(std::string_view name) const { return is_in_use() && file_exists(path_of(name)); }
   std::string path_of(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
-  std::optional<SourceText> read(std::string_view name, Diagnostics& diagnostics) const;
   void warn(const Diagnostics& diagnostics) const;
+
+ private:
+  std::optional<SourceText> read(std::string_view name, Diagnostics& diagnostics) const;
 
   std::string path_;
   const Publisher& events_;

@@ -125,6 +125,7 @@ class SaResponder {
       groups_busy_ = true;
       self_->send(multicast_, ServeGroups{epoch_, std::make_shared<GroupWork>(std::move(*batch))});
     }
+    sa_->take_edits();
     deliver(sa_->take_output(), time);
     write_aliases();
     store_.keep_up(*sa_, time);
@@ -132,8 +133,7 @@ class SaResponder {
     const auto due = sa_->next_due(time);
     if (due && *due <= time) {
       if (!std::exchange(pending_[more_work], true)) self_->send(Handle(self_), Tick{more_work});
-    } else if (due || store_.is_behind(sa_->revision()) ||
-               overload_.busy + overload_.dropped > 0) {
+    } else if (due || store_.is_behind(sa_->revision()) || overload_.busy + overload_.dropped > 0) {
       if (!std::exchange(pending_[timer], true))
         self_->delayed_send(Handle(self_), timer_period, Tick{timer});
     }
@@ -215,9 +215,8 @@ class SaResponder {
 }  // namespace
 
 SaActor spawn_sa_responder(const Services& services, MulticastActor multicast) {
-  SaActor sa =
-      spawn_actor<SaResponder>(services.system, services.hub, services.scheduler, multicast,
-                               services.configuration->options.files.cache_dir);
+  SaActor sa = spawn_actor<SaResponder>(services.system, services.hub, services.scheduler,
+                                        multicast, services.configuration->options.files.cache_dir);
   // Sent from here, so that it arrives before any sweep's request.
   caf::anon_send(multicast, AttachSa{sa});
   return sa;

@@ -17,8 +17,8 @@ class SaStateStore {
   SaStateStore(const SaStateStore&) = delete;
   SaStateStore& operator=(const SaStateStore&) = delete;
 
-  /// The newer of the stored state and `sa_db_file`; an empty state if that cannot be read. A stored
-  /// one is then renamed to end in `.rejected`, since the next write would replace it.
+  /// The newer of the stored state and `sa_db_file`; an empty state if that cannot be read. A
+  /// stored one is then renamed to end in `.rejected`, since the next write would replace it.
   SaState load(const std::string& sa_db_file) const;
 
   bool has_file() const;

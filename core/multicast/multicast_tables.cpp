@@ -133,7 +133,8 @@ void MulticastTables::Table::extend(unsigned count) {
   any_due = true;
 }
 
-void MulticastTables::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation, bool use_top) {
+void MulticastTables::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation,
+                           bool use_top) {
   graph_ = std::move(graph);
   use_top_ = use_top;
   in_sweep_ = true;

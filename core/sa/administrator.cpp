@@ -262,6 +262,7 @@ void Administrator::absorb(GroupResults results) {
     const bool goes_on = held && group && held->serial == group->serial;
     if (held && !goes_on) announce(TrapNumber::group_deleted, *held);
     if (group && !goes_on) announce(TrapNumber::group_created, *group);
+    group_edits_.push_back({held, group});
     held = std::move(group);
     if (!held) groups_.erase(mgid);
     ++group_revision_;
@@ -279,6 +280,11 @@ SaState Administrator::state(Instant now) const {
   for (const auto& [key, subscription] : subscriptions_.all())
     state.subscriptions.push_back(subscription);
   return state;
+}
+
+SaEdits Administrator::take_edits() {
+  return {std::exchange(group_edits_, {}), services_.take_edits(), subscriptions_.take_edits(),
+          aliases_.take_edits()};
 }
 
 std::uint64_t Administrator::revision() const {

@@ -76,6 +76,8 @@ class Administrator {
   SaState state(Instant now) const;
   /// Grows with every change of the state.
   std::uint64_t revision() const;
+  /// The changes since the last call, which pile up until then.
+  SaEdits take_edits();
 
  private:
   struct RunningScan {
@@ -102,6 +104,7 @@ class Administrator {
 
   Groups groups_;
   std::uint64_t group_revision_ = 0;
+  std::vector<GroupEdit> group_edits_;
   ServiceRegistry services_;
   Subscriptions subscriptions_;
   AliasGuids aliases_;

@@ -156,7 +156,7 @@ void AliasGuids::add(const Alias& alias) {
   by_slot_[{alias.port, alias.index}] = alias.guid;
   ports_[alias.guid] = alias.port;
   blocks_.emplace(alias.port, alias.index / block_size);
-  ++revision_;
+  edits_.added(alias);
 }
 
 std::vector<Alias> AliasGuids::all() const {
@@ -190,7 +190,7 @@ void AliasGuids::clear(Slot slot) {
   if (held.empty()) return;
   ports_.erase(held.mapped());
   dropped_.push_back(held.mapped());
-  ++revision_;
+  edits_.removed({slot.first, static_cast<std::uint8_t>(slot.second), held.mapped()});
 }
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/sa/asker.hpp"
+#include "core/sa/edit_log.hpp"
 #include "core/sa/fabric_records.hpp"
 #include "core/scheduling/table_writer.hpp"
 
@@ -41,7 +42,8 @@ class AliasGuids {
   void add(const Alias& alias);
   std::vector<Alias> all() const;
   /// Grows with every change.
-  std::uint64_t revision() const { return revision_; }
+  std::uint64_t revision() const { return edits_.count(); }
+  std::vector<Edit<Alias>> take_edits() { return edits_.take(); }
 
  private:
   using Slot = std::pair<Guid, unsigned>;
@@ -56,7 +58,7 @@ class AliasGuids {
   std::set<Slot> blocks_;
   std::vector<Guid> dropped_;
   std::uint32_t last_assigned_ = 0;
-  std::uint64_t revision_ = 0;
+  EditLog<Alias> edits_;
 };
 
 }  // namespace weft

@@ -251,44 +251,61 @@ void age_sa_state(SaState& state, std::chrono::seconds age) {
   }
 }
 
-std::string format_sa_state(const SaState& state) {
-  std::string text = fmt::format("{} version={} complete={:d}\n", heading, version, state.complete);
-  const auto out = std::back_inserter(text);
-  for (const auto& [mgid, group] : state.groups) {
-    const GroupParameters& given = group->parameters;
-    const std::string name = to_string(mgid);
-    fmt::format_to(out,
-                   "group mgid={} mlid={:#x} qkey={:#x} pkey={} mtu={} rate={} lifetime={} sl={} "
-                   "flow_label={} hop_limit={} traffic_class={} scope={} declared={:d}\n",
-                   name, raw(group->mlid), given.qkey, given.pkey, raw(given.mtu), raw(given.rate),
-                   given.lifetime, given.sl, given.flow_label, given.hop_limit, given.traffic_class,
-                   given.scope, group->declared);
-    for (const Member& member : group->members) {
-      fmt::format_to(out, "member mgid={} guid={} port={} states={} proxy={:d}\n", name,
+std::string state_line(const Group& group) {
+  const GroupParameters& given = group.parameters;
+  return fmt::format(
+      "group mgid={} mlid={:#x} qkey={:#x} pkey={} mtu={} rate={} lifetime={} sl={} "
+      "flow_label={} hop_limit={} traffic_class={} scope={} declared={:d}\n",
+      to_string(group.mgid), raw(group.mlid), given.qkey, given.pkey, raw(given.mtu),
+      raw(given.rate), given.lifetime, given.sl, given.flow_label, given.hop_limit,
+      given.traffic_class, given.scope, group.declared);
+}
+
+std::string state_line(Gid mgid, const Member& member) {
+  return fmt::format("member mgid={} guid={} port={} states={} proxy={:d}\n", to_string(mgid),
                      member.guid, member.port, member.states, member.proxy);
-    }
+}
+
+std::string state_line(const Service& service) {
+  const ServiceRecord& record = service.record;
+  return fmt::format("service id={:#x} gid={} pkey={} lease={} key={} name={} data={} owner={}\n",
+                     record.id.value(), to_string(record.gid.value()), record.pkey.value(),
+                     record.lease.value(), hex_of(record.key), hex_of(bytes_of(record.name)),
+                     hex_of(record.data), service.owner);
+}
+
+std::string state_line(const Subscription& subscription) {
+  const InformInfoRecord& record = subscription.record;
+  const InformInfo& info = record.info;
+  return fmt::format(
+      "subscription port={} number={} subscriber={} gid={} first_lid={} last_lid={} "
+      "generic={} type={} trap={} producer={} queue_pair={} response_time={} sl={} "
+      "pkey_index={} global={:d} trusted={:d}\n",
+      subscription.port, record.number.value(), to_string(record.subscriber.value()),
+      to_string(info.gid.value()), info.first_lid.value(), info.last_lid.value(), info.is_generic,
+      info.type.value(), info.number.value(), info.producer.value(), info.queue_pair.value(),
+      +info.response_time, subscription.sl, subscription.pkey_index, subscription.global,
+      subscription.trusted);
+}
+
+std::string state_line(const Alias& alias) {
+  return fmt::format("alias port={} index={} guid={}\n", alias.port, alias.index, alias.guid);
+}
+
+std::string sa_state_text(std::string_view lines, bool complete) {
+  return fmt::format("{} version={} complete={:d}\n{}end\n", heading, version, complete, lines);
+}
+
+std::string format_sa_state(const SaState& state) {
+  std::string lines;
+  for (const auto& [mgid, group] : state.groups) {
+    lines += state_line(*group);
+    for (const Member& member : group->members) lines += state_line(mgid, member);
   }
-  for (const auto& [record, owner] : state.services) {
-    fmt::format_to(
-        out, "service id={:#x} gid={} pkey={} lease={} key={} name={} data={} owner={}\n",
-        record.id.value(), to_string(record.gid.value()), record.pkey.value(), record.lease.value(),
-        hex_of(record.key), hex_of(bytes_of(record.name)), hex_of(record.data), owner);
-  }
-  for (const Subscription& each : state.subscriptions) {
-    const InformInfo& info = each.record.info;
-    fmt::format_to(out,
-                   "subscription port={} number={} subscriber={} gid={} first_lid={} last_lid={} "
-                   "generic={} type={} trap={} producer={} queue_pair={} response_time={} sl={} "
-                   "pkey_index={} global={:d} trusted={:d}\n",
-                   each.port, each.record.number.value(), to_string(each.record.subscriber.value()),
-                   to_string(info.gid.value()), info.first_lid.value(), info.last_lid.value(),
-                   info.is_generic, info.type.value(), info.number.value(), info.producer.value(),
-                   info.queue_pair.value(), +info.response_time, each.sl, each.pkey_index,
-                   each.global, each.trusted);
-  }
-  for (const Alias& alias : state.aliases)
-    fmt::format_to(out, "alias port={} index={} guid={}\n", alias.port, alias.index, alias.guid);
-  return text + "end\n";
+  for (const Service& service : state.services) lines += state_line(service);
+  for (const Subscription& subscription : state.subscriptions) lines += state_line(subscription);
+  for (const Alias& alias : state.aliases) lines += state_line(alias);
+  return sa_state_text(lines, state.complete);
 }
 
 std::optional<SaState> parse_sa_state(const SourceText& source, Diagnostics& diagnostics,

@@ -20,6 +20,20 @@ struct SaState {
   bool imported = false;
 };
 
+/// A group's change. Null stands for no group.
+struct GroupEdit {
+  std::shared_ptr<const Group> before;
+  std::shared_ptr<const Group> after;
+};
+
+/// What clients have changed, each kind in order.
+struct SaEdits {
+  std::vector<GroupEdit> groups;
+  std::vector<Edit<Service>> services;
+  std::vector<Edit<Subscription>> subscriptions;
+  std::vector<Edit<Alias>> aliases;
+};
+
 /// A state that has been stored for longer than this no longer counts as complete: another SM may
 /// have served the clients meanwhile.
 inline constexpr std::chrono::minutes longest_sa_pause{5};
@@ -29,6 +43,14 @@ void age_sa_state(SaState& state, std::chrono::seconds age);
 
 /// The state as versioned text, with one line for each record. A member comes after its group.
 std::string format_sa_state(const SaState& state);
+
+/// The line of one record in that text, and the text around such lines.
+std::string state_line(const Group& group);
+std::string state_line(Gid mgid, const Member& member);
+std::string state_line(const Service& service);
+std::string state_line(const Subscription& subscription);
+std::string state_line(const Alias& alias);
+std::string sa_state_text(std::string_view lines, bool complete);
 
 /// Reads that text, or the `opensm-sa.dump` that OpenSM writes. All or nothing. Its messages never
 /// quote a line. Leases in OpenSM's file are shortened by its age at `unix_time`.

@@ -128,7 +128,7 @@ void ServiceRegistry::add(const Service& service, Instant now) {
   entries_.emplace(key, Entry{service, expiry});
   if (service.record.lease != ServiceRecord::for_ever) expiries_.emplace(expiry, key);
   ++counts_[service.owner];
-  ++revision_;
+  edits_.added(service);
 }
 
 std::vector<Service> ServiceRegistry::all(Instant now) const {
@@ -143,7 +143,7 @@ void ServiceRegistry::erase(Key key) {
   const Entry entry = entries_.extract(key).mapped();
   expiries_.erase({entry.expiry, key});
   if (--counts_[entry.service.owner] == 0) counts_.erase(entry.service.owner);
-  ++revision_;
+  edits_.removed(entry.service);
 }
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 
 #include "core/sa/asker.hpp"
 #include "core/sa/client_records.hpp"
+#include "core/sa/edit_log.hpp"
 
 namespace weft {
 
@@ -37,7 +38,8 @@ class ServiceRegistry {
   void add(const Service& service, Instant now);
   std::vector<Service> all(Instant now) const;
   /// Grows with every change.
-  std::uint64_t revision() const { return revision_; }
+  std::uint64_t revision() const { return edits_.count(); }
+  std::vector<Edit<Service>> take_edits() { return edits_.take(); }
 
  private:
   using Key = std::tuple<std::uint64_t, Gid, PKey>;
@@ -55,7 +57,7 @@ class ServiceRegistry {
   std::map<Key, Entry> entries_;
   std::set<std::pair<Instant, Key>> expiries_;
   std::unordered_map<Guid, std::size_t> counts_;
-  std::uint64_t revision_ = 0;
+  EditLog<Service> edits_;
 };
 
 }  // namespace weft

@@ -53,8 +53,8 @@ SaAnswer Subscriptions::set(const SaRequest& request, const Asker& asker) {
   if (given.subscribe == 0) {
     if (held == own.end())
       return refused(request, SaStatus::invalid, "there is no such subscription to end");
+    edits_.removed(held->second);
     entries_.erase(held);
-    ++revision_;
     return granted(request, given);
   }
 
@@ -90,14 +90,16 @@ Scan Subscriptions::query(const SaRequest& request, const Asker& asker) const {
 }
 
 void Subscriptions::keep_only(const Topology& topology) {
-  revision_ += std::erase_if(entries_, [&](const auto& entry) {
-    return topology.find_end_port(entry.second.port) == no_port;
+  std::erase_if(entries_, [&](const auto& entry) {
+    const bool is_gone = topology.find_end_port(entry.second.port) == no_port;
+    if (is_gone) edits_.removed(entry.second);
+    return is_gone;
   });
 }
 
 void Subscriptions::add(const Subscription& subscription) {
   entries_[{subscription.port, subscription.record.number}] = subscription;
-  ++revision_;
+  edits_.added(subscription);
 }
 
 }  // namespace weft

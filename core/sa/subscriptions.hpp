@@ -4,6 +4,7 @@
 
 #include "core/sa/asker.hpp"
 #include "core/sa/client_records.hpp"
+#include "core/sa/edit_log.hpp"
 
 namespace weft {
 
@@ -39,11 +40,12 @@ class Subscriptions {
   void add(const Subscription& subscription);
   const std::map<SubscriptionKey, Subscription>& all() const { return entries_; }
   /// Grows with every change.
-  std::uint64_t revision() const { return revision_; }
+  std::uint64_t revision() const { return edits_.count(); }
+  std::vector<Edit<Subscription>> take_edits() { return edits_.take(); }
 
  private:
   std::map<SubscriptionKey, Subscription> entries_;
-  std::uint64_t revision_ = 0;
+  EditLog<Subscription> edits_;
 };
 
 /// Whether a notice is about keys, and so only for trusted subscribers.

@@ -340,11 +340,11 @@ TEST(Supervision, AFailedStageIsRestartedAndSweeps) {
 }
 
 TEST(Supervision, ThePortIsReleasedWhenTheDaemonCannotGoOn) {
-  for (const std::vector<const char*>& crashes :
-       {std::vector{"scheduler"}, {"election"}, std::vector(6, "qos")}) {
+  using Names = std::vector<std::string_view>;
+  for (const Names& crashes : {Names{"scheduler"}, Names{"election"}, Names(6, "qos")}) {
     World world("ft2:4");
     TestDaemon& daemon = world.bring_up();
-    for (const char* actor : crashes) {
+    for (const std::string_view actor : crashes) {
       EXPECT_FALSE(daemon.exit_status);
       daemon.crash(actor);
       world.run_for(1s);

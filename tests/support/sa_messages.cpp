@@ -62,12 +62,13 @@ MadPacket join_like(const McMemberRecord& like, Gid mgid, Gid port, std::uint8_t
 }
 
 McMemberRecord usual_group() {
-  return {.qkey = 0x0b1b,
-          .mtu = Mtu::bytes_2048,
-          .mtu_selector = PathSelector::exactly,
-          .pkey = full_member_of(default_pkey),
-          .rate = Rate::gbps_10,
-          .rate_selector = PathSelector::exactly};
+  McMemberRecord group{};
+  group.qkey = 0x0b1b;
+  group.pkey = full_member_of(default_pkey);
+  group.mtu = Mtu::bytes_2048;
+  group.rate = Rate::gbps_10;
+  group.mtu_selector = group.rate_selector = PathSelector::exactly;
+  return group;
 }
 
 MadPacket leave_request(Gid mgid, Gid port, std::uint8_t states) {

@@ -43,6 +43,10 @@ bool SaRig::step() {
   sa.work(now);
   auto batch = sa.take_group_work(now);
   if (batch) sa.absorb(multicast.serve(std::move(*batch)));
+  if (on_edits)
+    on_edits(sa.take_edits());
+  else
+    sa.take_edits();
   SaOutput output = sa.take_output();
   for (MadPacket& packet : output.replies) replies.push_back({std::move(packet)});
   for (MadPacket& packet : output.reports) reports.push_back({std::move(packet)});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/multicast/multicast_manager.hpp"
 #include "core/sa/administrator.hpp"
 #include "tests/support/sa_messages.hpp"
@@ -51,6 +53,7 @@ class SaRig {
   std::vector<SaRefusal> refusals;
   std::vector<Guid> silent_subscribers;
   std::size_t stale = 0;
+  std::function<void(const SaEdits&)> on_edits;
 };
 
 }  // namespace weft::testing

@@ -42,7 +42,10 @@ std::vector<const Link*> links_in_search_order(const RoutingInput& input, Switch
 
 }  // namespace
 
-unsigned tune(const char* n, unsigned d) { const char* v = getenv(n); return v ? atoi(v) : d; } // TUNE
+unsigned tune(const char* n, unsigned d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}  // TUNE
 Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input.graph.get()) {
   const std::size_t link_count = graph_->links().size();
   const auto kept = avoid_throttled ? links_to_keep(input) : std::vector(link_count, true);
@@ -107,7 +110,8 @@ std::vector<SwitchIndex> root_candidates(const Network& network, std::size_t cou
       remoteness[root] += std::uint64_t{network.hosts(at) + 1} * tree.depth(at);
   });
   std::vector<SwitchIndex> roots;
-  std::ranges::copy_if(network.switches(), std::back_inserter(roots), [&](SwitchIndex at) { return network.is_populous(at); });
+  std::ranges::copy_if(network.switches(), std::back_inserter(roots),
+                       [&](SwitchIndex at) { return network.is_populous(at); });
   std::ranges::stable_sort(roots, {}, [&](SwitchIndex at) { return remoteness[at]; });
   roots.resize(std::min(count, roots.size()));
   return roots;

@@ -101,13 +101,15 @@ bool TurnSet::make_room(Turn turn) {
   // The channels found share out their ranks anew: those behind the turn, then those ahead of it.
   ranked_.clear();
   for (const auto* side : {&behind_, &ahead_}) {
-    for (const Channel channel : *side) ranked_.push_back(std::uint64_t{rank_[channel]} << 32 | channel);
+    for (const Channel channel : *side)
+      ranked_.push_back(std::uint64_t{rank_[channel]} << 32 | channel);
     std::sort(ranked_.end() - side->size(), ranked_.end());
   }
   const auto middle = ranked_.begin() + behind_.size();
   free_ranks_.resize(ranked_.size());
   std::merge(ranked_.begin(), middle, middle, ranked_.end(), free_ranks_.begin());
-  for (std::size_t i = 0; i < ranked_.size(); ++i) rank_[Channel(ranked_[i])] = free_ranks_[i] >> 32;
+  for (std::size_t i = 0; i < ranked_.size(); ++i)
+    rank_[Channel(ranked_[i])] = free_ranks_[i] >> 32;
   return true;
 }
 
