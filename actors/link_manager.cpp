@@ -6,6 +6,7 @@
 #include "core/links/port_jobs.hpp"
 #include "core/links/quarantine.hpp"
 #include "messages/events/fabric.hpp"
+#include "messages/inspection.hpp"
 
 namespace weft {
 namespace {
@@ -17,13 +18,22 @@ class LinkManager : public Stage<LinkManagerActor> {
   LinkManager(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
         cache_(services.configuration->options.files.cache_dir, events),
-        keys_(cache_.load("guid2mkey", parse_guid2mkey)) {}
+        keys_(cache_.load("guid2mkey", parse_guid2mkey)),
+        drains_(cache_.load("weft-drains", parse_drains)) {}
 
   Handle::behavior_type make_behavior() {
     return {
         [this](const SmpResults& batch) { jobs.absorb(batch); },
         [this](const ConfigurePorts& request) { return configure(request); },
         [this](const ActivateLinks& request) { return activate(request); },
+        [this](InspectLinks) {
+          return LinksState{{drains_, quarantine_, now(self)}};
+        },
+        [this](SetDrains& change) {
+          drains_ = std::move(change.drains);
+          cache_.store("weft-drains", format_drains(drains_), Readers::everyone);
+          return Done{};
+        },
     };
   }
 
@@ -42,6 +52,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     Subnet subnet{request.topology, *request.lids,
                   decide_port_parameters(topology, options().ports.max_op_vls),
                   options().addresses.subnet_prefix};
+    drains_.apply(subnet);
     for (const auto& [port, hold, faults] : quarantine_.apply(subnet, now(self))) {
       const auto seconds = std::chrono::ceil<std::chrono::seconds>(hold).count();
       if (seconds > 0) {
@@ -102,6 +113,7 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   CacheFolder cache_;
   PortKeys keys_;
+  Drains drains_;
   PortLedger ledger_;
   Quarantine quarantine_;
   Generation followed_ = 0;

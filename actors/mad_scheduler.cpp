@@ -51,6 +51,7 @@ class MadScheduler {
           pass_traps_on();
           transmit();
           hand_results_back();
+          tell_misses();
         },
     };
   }
@@ -110,6 +111,12 @@ class MadScheduler {
       }
       each = client.outstanding == 0 ? clients_.erase(each) : std::next(each);
     }
+  }
+
+  void tell_misses() {
+    const SmpScheduler::Counters before = std::exchange(told_, policy_.counters());
+    const SmpsMissed missed{told_.retries - before.retries, told_.failures - before.failures};
+    if (missed.retries + missed.failures > 0) events_.publish(missed);
   }
 
   void send(const MadPacket& packet, Duration timeout = {}) {
@@ -184,6 +191,7 @@ class MadScheduler {
   Publisher events_;
   std::unique_ptr<MadPort> port_;
   SmpScheduler policy_;
+  SmpScheduler::Counters told_;
   TrapGate traps_;
   std::map<SmpScheduler::Owner, Client> clients_;
   Inbox sa_;

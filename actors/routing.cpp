@@ -8,6 +8,7 @@
 #include "core/routing/install/table_installer.hpp"
 #include "messages/events/routing.hpp"
 #include "messages/events/sweep.hpp"
+#include "messages/inspection.hpp"
 
 namespace weft {
 namespace {
@@ -26,6 +27,7 @@ class Routing : public Stage<RoutingActor> {
         [this](const SmpResults& batch) { jobs.absorb(batch); },
         [this](const Audit& request) { return audit(request); },
         [this](const Route& request) { return route(request); },
+        [this](InspectRouting) { return RoutingState{keeper_}; },
     };
   }
 

@@ -7,6 +7,7 @@
 #include "messages/events/daemon.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
+#include "messages/inspection.hpp"
 
 namespace weft {
 namespace {
@@ -48,6 +49,8 @@ class Sweep {
           advance();
         },
         [this](const Adopt& change) { return adopt(change.configuration); },
+        [this](InspectSweep) { return state(); },
+        [this](SweepNow request) { return sweep_now(request); },
         [this](Tick tick) {
           if (tick.which != ticks_) return;
           alarm_.reset();
@@ -140,6 +143,22 @@ class Sweep {
     if (epoch_ != not_master) agenda_.add(Trigger::reload, now(self_)).every_switch = Look::full;
     advance();
     return result;
+  }
+
+  SweepState state() const {
+    return {configuration_, epoch_,  generation_, current_.has_value(),
+            topology_,      subnet_, view_,       told_missing_};
+  }
+
+  /// The answer is the state from before that sweep.
+  SweepState sweep_now(SweepNow request) {
+    SweepState before = state();
+    if (epoch_ == not_master) return before;
+    ExplorationScope& scope = agenda_.add(Trigger::command, now(self_));
+    if (request.full) scope.every_switch = Look::full;
+    agenda_.add(Trigger::rebalance, now(self_));
+    advance();
+    return before;
   }
 
   /// Starts the sweep that is due, or sets the alarm for the next.

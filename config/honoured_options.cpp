@@ -372,6 +372,23 @@ OptionSection election(ElectionSettings& to) {
             "The polls in a row that a master may miss."}}};
 }
 
+OptionSection control(ControlOptions& to) {
+  return {"Control socket and metrics",
+          {{"control_socket",
+            own(at_start(text(to.control_socket))),
+            "Where weft reaches the daemon, or none; by default weft.sock in $OSM_CACHE_DIR if "
+            "that is set, else in /run/weft.",
+            {"control-socket", 0, "PATH"}},
+           {"control_group",
+            own(at_start(text(to.control_group, "a group's name or number"))),
+            "The group that may use the socket to look, but not to change anything.",
+            {"control-group", 0, "GROUP"}},
+           {"metrics_address",
+            own(at_start(text(to.metrics_address, "PORT or ADDRESS:PORT"))),
+            "Serve Prometheus metrics there; a port alone is on loopback.",
+            {"metrics", 0, "ADDRESS"}}}};
+}
+
 OptionSection logging(Options& options) {
   LogOptions& to = options.log;
   const Value more{[&to](const Assignment&) { to.log_flags = to.log_flags << 1 | 1; }};
@@ -413,7 +430,7 @@ std::vector<OptionSection> honoured_sections(Options& options) {
           ports(options.ports),     sweeps(options.sweep),        pace(options.scheduler),
           routing(options.routing), routing_files(options.files), qos(options),
           partitions(options),      administration(options),      election(options.election),
-          logging(options)};
+          logging(options),         control(options.control)};
 }
 
 }  // namespace weft

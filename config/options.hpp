@@ -47,6 +47,14 @@ struct ProcessOptions {
   std::string pidfile;
 };
 
+struct ControlOptions {
+  /// Empty for the default, and `none` for no socket.
+  std::string control_socket;
+  std::string control_group;
+  /// `PORT` or `ADDRESS:PORT`. Empty for no metrics.
+  std::string metrics_address;
+};
+
 /// An empty path means that no file is named.
 struct FileOptions {
   /// `$OSM_CACHE_DIR`, where `guid2lid` and the other stored state live. Empty: store nothing.
@@ -90,6 +98,7 @@ struct Options {
   LogOptions log;
   FileOptions files;
   ProcessOptions process;
+  ControlOptions control;
 
   /// The old key, while the file is read. It ends as `part_enforce off`, wherever it stood.
   bool no_partition_enforcement = false;

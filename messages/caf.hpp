@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/base/time.hpp"
+#include "messages/trace.hpp"
 
 namespace weft {
 
@@ -45,6 +46,21 @@ class ActorFromState final : public State::Handle::base {
   /// Dropping the state breaks cycles of handles, and releases what the actor owns.
   void on_exit() override { state_.reset(); }
   const char* name() const override { return State::name; }
+
+  using State::Handle::base::enqueue;
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override {
+    const MessageObserver observer = message_observer.load(std::memory_order_relaxed);
+    if (observer != nullptr && !element->content().empty())
+      observer(running_actor, State::name, element->content().type(0).second);
+    State::Handle::base::enqueue(std::move(element), unit);
+  }
+
+  caf::resumable::resume_result resume(caf::execution_unit* unit, std::size_t most) override {
+    running_actor = State::name;
+    const auto result = State::Handle::base::resume(unit, most);
+    running_actor = nullptr;
+    return result;
+  }
 
  private:
   /// CAF's own handler loses the exception's text.

@@ -5,8 +5,8 @@
 namespace weft {
 
 std::string_view to_string(Topic topic) {
-  constexpr std::array names{"daemon",  "config", "sweep", "links",     "traps",
-                             "routing", "qos",    "sa",    "multicast", "election"};
+  constexpr std::array names{"daemon", "config", "sweep",     "links",    "traps",    "routing",
+                             "qos",    "sa",     "multicast", "election", "messages", "mads"};
   return names.at(raw(topic));
 }
 

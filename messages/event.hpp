@@ -22,7 +22,10 @@ enum class Topic : std::uint8_t {
   qos,
   sa,
   multicast,
-  election
+  election,
+  /// These two never pass through the hub, and are made only while someone taps them.
+  messages,
+  mads
 };
 
 std::string_view to_string(Topic topic);

@@ -104,7 +104,8 @@ struct PortsWritten {
 };
 
 using LinkManagerActor =
-    SmpClient::extend<Answers<ConfigurePorts, PortsWritten>, Answers<ActivateLinks, PortsWritten>>;
+    SmpClient::extend<Answers<ConfigurePorts, PortsWritten>, Answers<ActivateLinks, PortsWritten>,
+                      Answers<InspectLinks, LinksState>, Answers<SetDrains, Done>>;
 
 /// Chooses routes, proves them and writes the unicast tables.
 struct Route {
@@ -129,7 +130,8 @@ struct Routed {
   bool deferred = false;
 };
 
-using RoutingActor = AuditedStage::extend<Answers<Route, Routed>>;
+using RoutingActor =
+    AuditedStage::extend<Answers<Route, Routed>, Answers<InspectRouting, RoutingState>>;
 
 struct ProgramQos {
   SweepContext context;

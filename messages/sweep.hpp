@@ -28,8 +28,9 @@ struct ReloadResult {
   Diagnostics diagnostics;
 };
 
-using SweepActor = caf::typed_actor<Takes<Stages>, Takes<Role>, Takes<Traps>,
-                                    Answers<Adopt, ReloadResult>, Takes<Tick>>;
+using SweepActor =
+    caf::typed_actor<Takes<Stages>, Takes<Role>, Takes<Traps>, Answers<Adopt, ReloadResult>,
+                     Answers<InspectSweep, SweepState>, Answers<SweepNow, SweepState>, Takes<Tick>>;
 
 /// Ends the daemon and releases the port.
 struct Stop {

@@ -60,6 +60,16 @@ WEFT_LOCAL_MESSAGE(ReloadResult)
 WEFT_LOCAL_MESSAGE(SweepBegan)
 WEFT_LOCAL_MESSAGE(Stop)
 
+// inspection.hpp
+WEFT_LOCAL_MESSAGE(InspectSweep)
+WEFT_LOCAL_MESSAGE(SweepNow)
+WEFT_LOCAL_MESSAGE(SweepState)
+WEFT_LOCAL_MESSAGE(InspectLinks)
+WEFT_LOCAL_MESSAGE(SetDrains)
+WEFT_LOCAL_MESSAGE(LinksState)
+WEFT_LOCAL_MESSAGE(InspectRouting)
+WEFT_LOCAL_MESSAGE(RoutingState)
+
 // sa.hpp
 WEFT_LOCAL_MESSAGE(ProgramMulticast)
 WEFT_LOCAL_MESSAGE(MulticastProgrammed)

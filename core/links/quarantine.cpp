@@ -3,7 +3,6 @@
 #include "core/discovery/changes.hpp"
 
 namespace weft {
-namespace {
 
 bool joins_switches(const Topology& topology, PortIndex port) {
   const PortIndex peer = topology.port(port).peer;
@@ -11,7 +10,6 @@ bool joins_switches(const Topology& topology, PortIndex port) {
          topology.node_of(peer).is_switch();
 }
 
-/// Whether usable links lead from one end of a link to its other end.
 bool has_way_round(const Subnet& subnet, PortIndex link) {
   const Topology& topology = *subnet.topology;
   const NodeIndex goal = topology.port(topology.port(link).peer).node;
@@ -29,8 +27,6 @@ bool has_way_round(const Subnet& subnet, PortIndex link) {
   }
   return reached[goal];
 }
-
-}  // namespace
 
 Instant Quarantine::Record::end() const {
   if (faults < faults_to_hold) return last_fault;

@@ -9,6 +9,11 @@
 
 namespace weft {
 
+/// Whether a port has a cable, and a switch at both ends of it.
+bool joins_switches(const Topology& topology, PortIndex port);
+/// Whether other usable links lead from one end of a link between switches to its other end.
+bool has_way_round(const Subnet& subnet, PortIndex link);
+
 /// Keeps links between switches out of use while they flap, or fail to become Active, since each
 /// time would cost a reroute. No link is held that a switch has no other way round.
 class Quarantine {

@@ -31,6 +31,8 @@ class CompiledPolicy {
 
   /// The part of matching that all pairs of ports in one query share.
   RuleIndex::Selection select(const QueryTraits& traits) const { return index_.select(traits); }
+  /// End ports for which this is the same match the same rules.
+  std::uint64_t class_of(PortIndex port) const { return index_.class_of(port); }
   /// The level between two end ports.
   PolicyMatch match(const RuleIndex::Selection& query, PortIndex source,
                     PortIndex destination) const {

@@ -35,6 +35,10 @@ class RuleIndex {
   RuleIndex(const QosPolicy& policy, const Topology& topology, const GroupFinder& finder);
 
   Selection select(const QueryTraits& traits) const;
+  /// End ports for which this is the same match the same rules.
+  std::uint64_t class_of(PortIndex port) const {
+    return std::uint64_t{ports_[port].as_source} << 32 | ports_[port].as_destination;
+  }
   /// An index into `QosPolicy::rules`, or `no_rule`.
   std::uint32_t first_match(const Selection& query, PortIndex source, PortIndex destination) const {
     const auto common = [&](std::size_t word) {

@@ -137,6 +137,7 @@ RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
     quality.worst_link_load = total.by_link[graph.index_of(link)];
     quality.worst_link = graph.node(link.from).port(link.port);
   }
+  quality.routes_by_link = std::move(total.by_link);
   return quality;
 }
 

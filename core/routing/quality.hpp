@@ -13,6 +13,8 @@ struct RouteQuality {
   PortIndex worst_link = no_port;
   /// How many routes cross 0, 1, 2 and more links between switches.
   std::vector<std::uint64_t> routes_by_hops;
+  /// How many routes cross each link of the graph.
+  std::vector<std::uint64_t> routes_by_link;
 
   double mean_hops() const;
   std::size_t most_hops() const { return routes_by_hops.empty() ? 0 : routes_by_hops.size() - 1; }

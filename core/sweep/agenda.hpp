@@ -6,7 +6,16 @@
 namespace weft {
 
 /// Why a sweep is made. Of several, the first in this order is given as its cause.
-enum class Trigger : std::uint8_t { start, reload, trap, retry, release, rebalance, timer };
+enum class Trigger : std::uint8_t {
+  start,
+  reload,
+  command,
+  trap,
+  retry,
+  release,
+  rebalance,
+  timer
+};
 
 std::string_view to_string(Trigger trigger);
 

@@ -46,6 +46,18 @@ struct SendFailed {
   std::vector<Field> fields() const { return {{"lid", std::uint64_t{raw(destination)}}}; }
 };
 
+/// SMPs that went unanswered since the last such event, which comes at most 20 times a second.
+struct SmpsMissed {
+  static constexpr EventKind kind{Topic::sweep, "smps_missed", Severity::verbose};
+  std::uint64_t retries = 0;
+  std::uint64_t failures = 0;
+
+  std::string text() const {
+    return fmt::format("SMPs went unanswered: {} sent again, {} given up", retries, failures);
+  }
+  std::vector<Field> fields() const { return {{"retries", retries}, {"failures", failures}}; }
+};
+
 /// State could not be stored. The daemon goes on, and tries again at the next change.
 struct FileNotWritten {
   static constexpr EventKind kind{Topic::daemon, "file_not_written", Severity::warning};

@@ -1,0 +1,109 @@
+#include "control/answers/fabric_map.hpp"
+
+#include "core/discovery/changes.hpp"
+#include "core/inspect/drawing.hpp"
+
+namespace weft::control {
+
+FabricMap::FabricMap(const Subnet& subnet, const Drains& drains)
+    : subnet_(subnet),
+      topology_(*subnet.topology),
+      drained_(drains.switches),
+      states_(topology_.ports().size()),
+      moved_(topology_.nodes().size()) {
+  for (const PortIndex port : topology_.port_indices()) {
+    peers_.push_back(topology_.port(port).peer);
+    if (peers_.back() == no_port) continue;
+    states_[port] = link_state(subnet, drains, port);
+    if (states_[port] == "active" && is_narrow(topology_, port)) states_[port] = "narrow";
+  }
+}
+
+void FabricMap::mark(const Topology& topology, PortIndex port, std::string_view state) {
+  const PortIndex own = same_port(topology, port, topology_);
+  if (own != no_port && peers_[own] != no_port) states_[own] = states_[peers_[own]] = state;
+}
+
+void FabricMap::add_down_link(const DownLink& link) {
+  const PortIndex a = port_of(topology_, link.ends[0]);
+  const PortIndex b = port_of(topology_, link.ends[1]);
+  if (a == no_port || b == no_port || peers_[a] != no_port || peers_[b] != no_port) return;
+  peers_[a] = b;
+  peers_[b] = a;
+  states_[a] = states_[b] = "down";
+}
+
+void FabricMap::add_loads(const char* column, const Routes& routes, const RouteQuality& quality) {
+  const SwitchGraph& graph = *routes.graph;
+  auto& loads = loads_[column];
+  loads.resize(peers_.size());
+  for (const auto& link : graph.links()) {
+    const PortIndex port = same_port(graph.topology(), graph.node(link.from).port(link.port), topology_);
+    if (port != no_port) loads[port] = quality.routes_by_link[graph.index_of(link)];
+  }
+}
+
+void FabricMap::add_moved_entries(const Routes& routes, std::span<const std::uint32_t> by_switch) {
+  for (const SwitchIndex at : routes.graph->switches()) {
+    const NodeIndex node = topology_.find_node(routes.graph->node(at).guid());
+    if (node != no_node) moved_[node] = by_switch[at];
+  }
+}
+
+/// A link's load is that of its busier direction.
+Json FabricMap::link_json(PortIndex port, PortIndex peer, std::span<const std::uint32_t> places) const {
+  Json link{{"a", places[topology_.port(port).node]},
+            {"a_port", topology_.port(port).number},
+            {"b", places[topology_.port(peer).node]},
+            {"b_port", topology_.port(peer).number},
+            {"state", states_[port]}};
+  for (const auto& [column, loads] : loads_)
+    link[std::string(column)] = std::max(loads[port], loads[peer]);
+  return link;
+}
+
+Json FabricMap::json() const {
+  const Drawing drawing = draw(subnet_);
+  Json switches = Json::array();
+  std::vector<std::uint32_t> places(topology_.nodes().size());
+  for (std::size_t tier = 0; tier < drawing.rows.size(); ++tier) {
+    for (const NodeIndex node : drawing.rows[tier]) {
+      places[node] = switches.size();
+      Json& row = switches.emplace_back(node_json(topology_, node));
+      row["lid"] = raw(subnet_.lids.of(topology_.node(node).first_port).base);
+      row["tier"] = tier;
+      if (moved_[node] > 0) row["moved"] = moved_[node];
+      if (drained_.contains(topology_.node(node).guid())) row["drained"] = true;
+    }
+  }
+  Json links = Json::array();
+  Json hosts = Json::array();
+  for (const PortIndex port : topology_.port_indices()) {
+    const PortIndex peer = peers_[port];
+    if (peer == no_port) continue;
+    const bool to_switch = topology_.node_of(peer).is_switch();
+    if (topology_.node_of(port).is_switch()) {
+      if (to_switch && port < peer) links.push_back(link_json(port, peer, places));
+      continue;
+    }
+    Json& host = hosts.emplace_back(port_json(topology_, port));
+    host["lid"] = raw(subnet_.lids.of(port).base);
+    host["switch"] = to_switch ? Json(places[topology_.port(peer).node]) : Json();
+    host["switch_port"] = topology_.port(peer).number;
+    host["state"] = states_[port];
+  }
+  Json map{{"tree", drawing.is_tree}};
+  map["switches"] = std::move(switches);
+  map["links"] = std::move(links);
+  map["hosts"] = std::move(hosts);
+  return map;
+}
+
+Json map_of(const FabricState& state) {
+  FabricMap map(*state.subnet, state.holds.drains);
+  for (const DownLink& link : state.down_links) map.add_down_link(link);
+  if (state.view) map.add_loads("load", *state.view->routes, measure_quality(*state.view->routes, 0));
+  return map.json();
+}
+
+}  // namespace weft::control

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "control/answers/fabric_state.hpp"
+#include "control/answers/json.hpp"
+#include "core/routing/quality.hpp"
+
+namespace weft::control {
+
+/// Collects what a page draws on one subnet's cabling.
+class FabricMap {
+ public:
+  /// Links begin in their `link_state`. The subnet outlives the map.
+  FabricMap(const Subnet& subnet, const Drains& drains);
+
+  /// Gives the link of a port, which may be of another topology, a state.
+  void mark(const Topology& topology, PortIndex port, std::string_view state);
+  void add_down_link(const DownLink& link);
+  /// Counts the routes between hosts on each link, as the column `load` or `load_before`.
+  void add_loads(const char* column, const Routes& routes, const RouteQuality& quality);
+  void add_moved_entries(const Routes& routes, std::span<const std::uint32_t> by_switch);
+
+  Json json() const;
+
+ private:
+  Json link_json(PortIndex port, PortIndex peer, std::span<const std::uint32_t> places) const;
+
+  const Subnet& subnet_;
+  const Topology& topology_;
+  std::set<Guid> drained_;
+  /// By port.
+  std::vector<std::string_view> states_;
+  std::vector<PortIndex> peers_;
+  std::map<std::string_view, std::vector<std::uint64_t>> loads_;
+  /// By node.
+  std::vector<std::uint32_t> moved_;
+};
+
+/// The map of a fabric as it is.
+Json map_of(const FabricState& state);
+
+}  // namespace weft::control

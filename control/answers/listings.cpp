@@ -1,0 +1,244 @@
+#include "control/answers/listings.hpp"
+
+#include "core/base/text.hpp"
+#include "core/discovery/changes.hpp"
+#include "core/inspect/lane_share.hpp"
+#include "core/inspect/names.hpp"
+
+namespace weft::control {
+namespace {
+
+/// The node that a request confines its answer to, or `no_node` for all.
+NodeIndex chosen_node(const Subnet& subnet, const Request& request) {
+  return request.has("node") ? find_named(subnet, request.text("node")).node : no_node;
+}
+
+std::string_view type_name(NodeType type) {
+  if (type == NodeType::switch_node) return "switch";
+  return type == NodeType::router ? "router" : "adapter";
+}
+
+Json lid_json(LidRange lids) { return lids.assigned() ? Json(raw(lids.base)) : Json(); }
+
+Json node_row(const FabricState& state, NodeIndex index) {
+  const Topology& topology = *state.subnet->topology;
+  const Node& node = topology.node(index);
+  Json end_ports = Json::array();
+  unsigned cabled = 0;
+  for (const PortIndex port : node.ports()) {
+    if (topology.port(port).peer != no_port) ++cabled;
+    if (!topology.is_end_port(port)) continue;
+    const LidRange lids = state.subnet->lids.of(port);
+    end_ports.push_back({{"port", topology.port(port).number},
+                         {"guid", hex(topology.port(port).guid)},
+                         {"lid", lid_json(lids)},
+                         {"lmc", lids.lmc}});
+  }
+  Json row = node_json(topology, index);
+  row["description"] = printable(node.description);
+  row["type"] = type_name(node.info.type);
+  row["ports"] = node.info.port_count;
+  row["links"] = cabled;
+  row["drained"] = state.holds.drains.switches.contains(node.guid());
+  row["end_ports"] = std::move(end_ports);
+  return row;
+}
+
+void add_link_facts(Json& row, const FabricState& state, PortIndex port) {
+  const Topology& topology = *state.subnet->topology;
+  row["peer"] = port_json(topology, topology.port(port).peer);
+  row["state"] = link_state(*state.subnet, state.holds.drains, port);
+  row["gbps"] = megabits(link_rate(topology, port)) / 1000.0;
+  row["lanes"] = most_lanes(topology.port(port).info.width_active);
+  row["narrow"] = is_narrow(topology, port);
+  row["mtu"] = bytes_in(state.subnet->parameters[port].mtu);
+  row["vls"] = state.subnet->parameters[port].data_vls;
+}
+
+/// Calls `take` for each link of `node`, or of all, with a switch's end first where there is a choice.
+void for_each_link(const FabricState& state, NodeIndex node, bool only_faults,
+                   const std::function<void(Json)>& take) {
+  const Topology& topology = *state.subnet->topology;
+  for (const DownLink& link : state.down_links) {
+    const auto is_chosen = [&](const auto& end) { return end.node == topology.node(node).guid(); };
+    if (!is_still_down(topology, link) || (node != no_node && std::ranges::none_of(link.ends, is_chosen)))
+      continue;
+    const auto& [a, b] = link.ends;
+    take({{"port", place_json(a.name, a.node, a.port)},
+          {"peer", place_json(b.name, b.node, b.port)},
+          {"state", "down"},
+          {"since", utc_text(link.since)}});
+  }
+  const auto rank = [&](PortIndex port) {
+    return std::tuple{topology.port(port).node != node, !topology.node_of(port).is_switch(), port};
+  };
+  for (const PortIndex port : topology.port_indices()) {
+    const PortIndex peer = topology.port(port).peer;
+    if (peer == no_port || rank(peer) < rank(port)) continue;
+    if (node != no_node && topology.port(port).node != node) continue;
+    if (only_faults && link_state(*state.subnet, state.holds.drains, port) == "active" &&
+        !is_narrow(topology, port))
+      continue;
+    Json row;
+    row["port"] = port_json(topology, port);
+    add_link_facts(row, state, port);
+    take(std::move(row));
+  }
+}
+
+Json sl2vl_json(const SubnetView& view, PortIndex port) {
+  const Node& node = view.topology().node_of(port);
+  std::map<std::vector<unsigned>, std::vector<unsigned>> inputs_by_map;
+  for (unsigned input = 0; input <= (node.is_switch() ? node.info.port_count : 0); ++input) {
+    std::vector<unsigned> lanes;
+    for (std::uint8_t sl = 0; sl < sl_count; ++sl)
+      lanes.push_back(raw(view.qos->sl2vl(port, input)[Sl{sl}]));
+    inputs_by_map[lanes].push_back(input);
+  }
+  Json maps = Json::array();
+  for (const auto& [lanes, inputs] : inputs_by_map) maps.push_back({{"inputs", inputs}, {"vls", lanes}});
+  return maps;
+}
+
+Json arbitration_json(const Arbitration& arbitration, const PortParameters& parameters) {
+  Json lanes = Json::array();
+  for (std::uint8_t vl = 0; vl < parameters.data_vls; ++vl) {
+    const LaneShare share = lane_share(arbitration, Vl{vl}, parameters.mtu);
+    lanes.push_back({{"vl", vl},
+                     {"high_weight", share.high_weight},
+                     {"low_weight", share.low_weight},
+                     {"share", share.share}});
+  }
+  return {{"high_limit", arbitration.high_limit}, {"vls", std::move(lanes)}};
+}
+
+void add_tables(Json& answer, const SubnetView& view, PortIndex port) {
+  Json keys = Json::array();
+  for (unsigned block = 0; block < view.pkeys->block_count(port); ++block) {
+    unsigned index = block * PKeyBlock{}.size();
+    for (const PKey key : view.pkeys->block(port, block)) {
+      if (const Partition* partition = view.pkeys->partition(key)) {
+        keys.push_back({{"index", index},
+                        {"pkey", hex(key)},
+                        {"partition", printable(partition->name)},
+                        {"full", is_full_member(key)}});
+      }
+      ++index;
+    }
+  }
+  answer["pkeys"] = std::move(keys);
+  if (!view.qos->enabled()) return;
+  if (view.qos->takes_sl2vl(port)) answer["sl2vl"] = sl2vl_json(view, port);
+  if (const Arbitration* arbitration = view.qos->arbitration(port))
+    answer["arbitration"] = arbitration_json(*arbitration, view.subnet->parameters[port]);
+}
+
+}  // namespace
+
+std::string list_nodes(const FabricState& state, const Request& request) {
+  const NodeIndex chosen = chosen_node(*state.subnet, request);
+  Listing listing("nodes");
+  for (const NodeIndex node : state.subnet->topology->node_indices()) {
+    if (chosen == no_node || node == chosen) listing.add(node_row(state, node));
+  }
+  return std::move(listing).line();
+}
+
+std::string list_links(const FabricState& state, const Request& request) {
+  Listing listing("links");
+  for_each_link(state, chosen_node(*state.subnet, request), request.flag("faults"),
+                [&](const Json& row) { listing.add(row); });
+  return std::move(listing).line();
+}
+
+Json faulty_links(const FabricState& state) {
+  Json faults = Json::array();
+  for_each_link(state, no_node, true, [&](Json row) { faults.push_back(std::move(row)); });
+  return faults;
+}
+
+std::string show_port(const FabricState& state, const Request& request) {
+  const Topology& topology = *state.subnet->topology;
+  const PortIndex index = find_named_port(*state.subnet, request.text("port"));
+  const Port& port = topology.port(index);
+  const LidRange lids = state.subnet->lids.of(topology.end_port_of(index));
+  Json answer = new_answer();
+  answer["port"] = port_json(topology, index);
+  answer["port_guid"] = port.seen ? Json(hex(port.guid)) : Json();
+  answer["lid"] = lid_json(lids);
+  answer["lmc"] = lids.lmc;
+  answer["peer"] = nullptr;
+  answer["state"] = port.number == 0 ? "active" : "down";
+  if (port.number != 0 && port.seen && port.info.state > PortState::down) answer["state"] = "isolated";
+  if (port.peer != no_port) add_link_facts(answer, state, index);
+  const PortIndex in_view = state.view ? same_port(topology, index, state.view->topology()) : no_port;
+  if (in_view != no_port) add_tables(answer, *state.view, in_view);
+  return to_line(answer);
+}
+
+std::string list_partitions(const SubnetView& view, const Request& request) {
+  const Topology& topology = view.topology();
+  const NodeIndex chosen = chosen_node(*view.subnet, request);
+  const bool with_members = request.flag("members") || chosen != no_node;
+  std::map<PKey, std::vector<std::pair<PortIndex, bool>>> members;
+  std::set<PKey> of_chosen;
+  for (const PortIndex port : topology.port_indices()) {
+    if (!topology.is_end_port(port)) continue;
+    for (const PKey key : view.pkeys->keys(port)) {
+      members[base_of(key)].emplace_back(port, is_full_member(key));
+      if (topology.port(port).node == chosen) of_chosen.insert(base_of(key));
+    }
+  }
+  Listing listing("partitions");
+  for (const Partition& partition : view.pkeys->config().partitions) {
+    if (chosen != no_node && !of_chosen.contains(partition.pkey)) continue;
+    const auto& ports = members[partition.pkey];
+    const std::size_t full = std::ranges::count(ports | std::views::values, true);
+    Json row{{"name", printable(partition.name)},
+             {"pkey", hex(partition.pkey)},
+             {"sl", raw(partition.sl)},
+             {"ipoib", std::ranges::any_of(partition.groups, &DeclaredGroup::is_broadcast)},
+             {"full", full},
+             {"limited", ports.size() - full},
+             {"where", location_json(partition.where)}};
+    if (with_members) row["members"] = Json::array();
+    for (const auto& [port, is_full] : ports) {
+      if (!with_members || (chosen != no_node && topology.port(port).node != chosen)) continue;
+      row["members"].emplace_back(port_json(topology, port))["full"] = is_full;
+    }
+    listing.add(row);
+  }
+  return std::move(listing).line();
+}
+
+std::string list_groups(const SubnetView& view, const Groups& groups, const Request& request) {
+  const Topology& topology = view.topology();
+  const NodeIndex chosen = chosen_node(*view.subnet, request);
+  const bool with_members = request.flag("members") || chosen != no_node;
+  Listing listing("groups");
+  for (const auto& [mgid, group] : groups) {
+    Json members = Json::array();
+    for (const Member& member : group->members) {
+      const PortIndex port = with_members ? topology.find_end_port(member.port) : no_port;
+      if (port == no_port || (chosen != no_node && topology.port(port).node != chosen)) continue;
+      Json& row = members.emplace_back(port_json(topology, port));
+      row["member_guid"] = hex(member.guid);
+      row["join_state"] = member.states;
+    }
+    if (chosen != no_node && members.empty()) continue;
+    const GroupParameters& parameters = group->parameters;
+    Json row{{"mgid", to_string(mgid)},
+             {"mlid", raw(group->mlid)},
+             {"pkey", hex(parameters.pkey)},
+             {"sl", raw(parameters.sl)},
+             {"mtu", bytes_in(parameters.mtu)},
+             {"gbps", megabits(parameters.rate) / 1000.0},
+             {"declared", group->declared},
+             {"member_count", group->members.size()}};
+    if (with_members) row["members"] = std::move(members);
+    listing.add(row);
+  }
+  return std::move(listing).line();
+}
+
+}  // namespace weft::control

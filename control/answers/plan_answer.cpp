@@ -1,0 +1,316 @@
+#include "control/answers/plan_answer.hpp"
+
+#include "config/fabric_source.hpp"
+#include "config/loader.hpp"
+#include "config/validation.hpp"
+#include "control/answers/draining.hpp"
+#include "control/answers/fabric_map.hpp"
+#include "control/answers/path_answer.hpp"
+#include "core/base/text.hpp"
+#include "core/discovery/changes.hpp"
+#include "core/inspect/names.hpp"
+#include "core/plan/path_changes.hpp"
+#include "core/plan/table_changes.hpp"
+#include "core/routing/engines.hpp"
+#include "core/sweep/verdict.hpp"
+
+namespace weft::control {
+namespace {
+
+constexpr std::size_t most_path_changes = 1000;
+
+/// The cables that a request fails: a port's, or all of a node's.
+std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request) {
+  const Topology& topology = *subnet.topology;
+  std::vector<PortIndex> ports;
+  for (const std::string& name : request.texts("fail")) {
+    const Named named = find_named(subnet, name);
+    const bool whole = named.port == no_port || topology.port(named.port).number == 0;
+    if (!whole && topology.port(named.port).peer == no_port)
+      throw BadName(topology.port_name(named.port) + " has no cable");
+    for (const PortIndex port : topology.node(named.node).ports()) {
+      const PortIndex peer = topology.port(port).peer;
+      const auto is_it = [&](PortIndex known) { return known == port || known == peer; };
+      if ((whole || port == named.port) && peer != no_port && std::ranges::none_of(ports, is_it))
+        ports.push_back(port);
+    }
+  }
+  return ports;
+}
+
+Json figures_json(const SubnetView& view, const RouteQuality& quality) {
+  const Census census = Census::of(view.topology());
+  return {{"engine", view.routes->engine},
+          {"switches", census.switches},
+          {"hosts", census.hosts},
+          {"links", census.links},
+          {"bandwidth", quality.bandwidth},
+          {"worst_link_load", quality.worst_link_load},
+          {"mean_hops", quality.mean_hops()}};
+}
+
+Json membership_json(std::optional<Membership> membership) {
+  if (!membership) return nullptr;
+  return *membership == Membership::limited ? "limited" : "full";
+}
+
+Json sl_json(std::optional<Sl> sl) { return sl ? Json(raw(*sl)) : Json(); }
+
+class PlanReport {
+ public:
+  PlanReport(PlanTerms terms, const Request& request)
+      : terms_(std::move(terms)),
+        request_(request),
+        subnet_(*terms_.state.subnet),
+        before_(terms_.state.view.get()),
+        map_(subnet_, terms_.state.holds.drains) {
+    for (const char* list : {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops",
+                             "lost_hosts", "lost_switches", "paths", "memberships"})
+      answer_[list] = Json::array();
+    for (const char* part : {"before", "after", "routes", "smps"}) answer_[part] = nullptr;
+    answer_["paths_exact"] = true;
+  }
+
+  Json make() && {
+    const Topology& topology = *subnet_.topology;
+    const std::vector<PortIndex> failed = failed_ports(subnet_, request_);
+    for (const std::string& name : request_.texts("drain"))
+      add_drain(subnet_, name, terms_.rehearsal.drains());
+    if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
+    if (configuration_fits()) {
+      settings_ = sweep_settings(*terms_.configuration);
+      report(terms_.rehearsal.settle(without_cables(topology, failed), settings_));
+    }
+    for (const PortIndex port : failed) {
+      answer_["failed"].push_back({{"port", port_json(topology, port)},
+                                   {"peer", port_json(topology, topology.port(port).peer)}});
+      map_.mark(topology, port, "failed");
+    }
+    answer_["safe"] = answer_["problems"].empty();
+    for (const DownLink& link : terms_.state.down_links) map_.add_down_link(link);
+    if (request_.flag("map")) answer_["map"] = map_.json();
+    return std::move(answer_);
+  }
+
+ private:
+  void problem(const std::string& text) { answer_["problems"].push_back(text); }
+  void warning(const std::string& text) { answer_["warnings"].push_back(text); }
+
+  bool configuration_fits() {
+    if (terms_.configuration && terms_.configuration != terms_.state.configuration) {
+      const Diagnostics found = validate_against_fabric(*terms_.configuration, *subnet_.topology);
+      for (const Diagnostic& diagnostic : found.all()) terms_.diagnostics.add(diagnostic);
+    }
+    answer_["diagnostics"] = diagnostics_json(terms_.diagnostics);
+    const bool fits = terms_.configuration && !terms_.diagnostics.has_errors();
+    if (!fits) problem("the configuration has errors, and the daemon would refuse it");
+    return fits;
+  }
+
+  Json measure(const SubnetView& view, const char* column) {
+    const RouteQuality quality = measure_quality(*view.routes);
+    map_.add_loads(column, *view.routes, quality);
+    return figures_json(view, quality);
+  }
+
+  void report(const Rehearsed& result) {
+    if (!result.shortage.empty()) problem(result.shortage);
+    if (result.view) report_changes(result);
+    report_losses(*result.subnet);
+    report_routing(result);
+    report_smps(result);
+    if (!request_.has("drain") || !result.view) return;
+    if (const std::string why = why_not_drained(result, terms_.rehearsal.drains()); !why.empty())
+      problem("the drain would be refused: " + why);
+  }
+
+  void report_losses(const Subnet& after) {
+    const Topology& topology = *subnet_.topology;
+    for (const PortIndex port : lost_end_ports(subnet_, after)) {
+      if (topology.node_of(port).is_switch()) {
+        answer_["lost_switches"].push_back(node_json(topology, topology.port(port).node));
+      } else {
+        answer_["lost_hosts"].push_back(port_json(topology, port));
+      }
+      for (const PortIndex own : topology.node_of(port).ports()) {
+        if (topology.end_port_of(own) == port) map_.mark(topology, own, "lost");
+      }
+    }
+    if (const std::size_t count = answer_["lost_hosts"].size())
+      problem(counted(count, "host is", "hosts are") + " cut off from the SM");
+  }
+
+  void report_routing(const Rehearsed& result) {
+    for (const EngineRefusal& refusal : result.routing.refusals) {
+      answer_["refusals"].push_back({{"engine", refusal.engine}, {"reason", refusal.reason}});
+      if (refusal.unproven && report_loop(proof_of(refusal.engine, result.subnet), refusal.engine, false))
+        continue;
+      // An engine that refuses today too is no news.
+      const bool falls_back = before_ == nullptr || before_->routes->engine == refusal.engine ||
+                              settings_.routing_digest != terms_.state.configuration->routing_digest;
+      const std::string text = fmt::format("{} cannot route: {}", refusal.engine, refusal.reason);
+      falls_back ? problem(text) : warning(text);
+    }
+    if (!result.view)
+      return problem("no engine can route the fabric, so its tables would stay as they are");
+    report_loop(result.routing, result.view->routes->engine, true);
+    if (const auto missing = result.routing.proof->between_hosts().missing_routes)
+      problem(counted(missing, "route to a host does", "routes to hosts do") + " not arrive");
+    for (const std::string& text : result.view->routes->warnings) warning(text);
+  }
+
+  /// The routes that an engine was refused for, with their proof.
+  RoutingPlan proof_of(const std::string& engine, const std::shared_ptr<const Subnet>& subnet) const {
+    RoutingSettings settings = settings_.routing;
+    std::erase_if(settings.engines, [&](const Engine& each) { return each.name != engine; });
+    settings.no_fallback = settings.allow_credit_loops = true;
+    if (!settings_.policy) return plan_routes(subnet, settings, settings_.qos);
+    const PKeyTables keys(*subnet->topology, settings_.partition_config, settings_.partitions);
+    const CompiledPolicy policy(settings_.policy, *subnet->topology, keys);
+    return plan_routes(subnet, settings, settings_.qos, policy.overrides());
+  }
+
+  bool report_loop(const RoutingPlan& plan, const std::string& engine, bool installed) {
+    if (!plan.routed() || plan.proof->loop_free()) return false;
+    const Topology& topology = plan.routes->graph->topology();
+    Json cycle = Json::array();
+    for (const auto& [port, vl] : plan.proof->between_hosts().loop) {
+      cycle.emplace_back(port_json(topology, port))["vl"] = raw(vl);
+      map_.mark(topology, port, "loop");
+    }
+    answer_["credit_loops"].push_back({{"engine", engine}, {"installed", installed}, {"cycle", cycle}});
+    problem(fmt::format("the routes of {} have a credit loop, {}", engine,
+                        installed ? "and allow_credit_loops would let them in"
+                                  : "so the daemon would not install them"));
+    return true;
+  }
+
+  void report_smps(const Rehearsed& result) {
+    Json sets = Json::object();
+    std::uint64_t total = 0;
+    for (const auto& [attribute, count] : result.sets) {
+      sets[to_string(attribute)] = count;
+      total += count;
+    }
+    answer_["smps"] = {{"total", total}, {"sets", sets}, {"retrained_links", result.retrained}};
+    if (result.retrained > 0) {
+      warning(counted(result.retrained, "link goes", "links go") +
+              " down for a moment to take new operational VLs, and will then need more SMPs");
+    }
+  }
+
+  void report_changes(const Rehearsed& result) {
+    const SubnetView& after = *result.view;
+    answer_["after"] = measure(after, "load");
+    for (const PortIndex port : after.topology().port_indices()) {
+      if (after.topology().port(port).peer != no_port)
+        map_.mark(after.topology(), port, link_state(*after.subnet, terms_.rehearsal.drains(), port));
+    }
+    if (before_ == nullptr) return;
+    const auto moved = moved_entries(*before_->routes, *after.routes);
+    map_.add_moved_entries(*after.routes, moved);
+    answer_["routes"] = {{"origin", to_string(result.origin)},
+                         {"entries", std::accumulate(moved.begin(), moved.end(), std::uint64_t{0})},
+                         {"switches", moved.size() - std::ranges::count(moved, 0U)}};
+    report_memberships(after);
+    report_paths(after);
+  }
+
+  void report_memberships(const SubnetView& after) {
+    for (const MembershipChange& change : compare_memberships(*before_, after)) {
+      const Partition* partition = (change.after ? after : *before_).pkeys->partition(change.pkey);
+      Json ports = Json::array();
+      for (const PortIndex port : change.ports) {
+        ports.push_back(port_json(after.topology(), port));
+        map_.mark(after.topology(), port, "changed");
+      }
+      answer_["memberships"].push_back({{"pkey", hex(change.pkey)},
+                                        {"partition", printable(partition->name)},
+                                        {"before", membership_json(change.before)},
+                                        {"after", membership_json(change.after)},
+                                        {"ports", std::move(ports)}});
+    }
+  }
+
+  void report_paths(const SubnetView& after) {
+    const PathChanges found =
+        compare_paths(PathResolver(*before_, terms_.state.configuration->options.sa),
+                      PathResolver(after, terms_.configuration->options.sa),
+                      telling_queries(*before_, after));
+    answer_["paths_exact"] = found.exact && found.changes.size() <= most_path_changes;
+    for (const PathChange& change : found.changes | std::views::take(most_path_changes)) {
+      const PathDecision& path = change.example;
+      answer_["paths"].push_back(
+          {{"query", traits_json(change.query)},
+           {"before", sl_json(change.before)},
+           {"after", sl_json(change.after)},
+           {"pairs", change.pairs},
+           {"source", port_json(after.topology(), path.source.port)},
+           {"destination", port_json(after.topology(), path.destination.port)},
+           {"reason", path.found() ? explain_sl(path) : explain_refusal(path, after.topology())}});
+    }
+    if (std::ranges::any_of(found.changes, [](const PathChange& change) { return !change.after; }))
+      problem("some hosts that have a path to each other would lose it");
+  }
+
+  PlanTerms terms_;
+  const Request& request_;
+  const Subnet& subnet_;
+  const SubnetView* before_;
+  SweepSettings settings_;
+  FabricMap map_;
+  Json answer_{{"version", protocol_version}, {"safe", false}};
+};
+
+std::shared_ptr<const Subnet> paper_subnet(const std::string& fabric) {
+  Diagnostics diagnostics;
+  const auto blueprint = load_fabric(fabric, diagnostics);
+  if (!blueprint) throw Refused("bad_input", std::string(trimmed(diagnostics.to_string())));
+  return subnet_as_found(std::make_shared<const Topology>(survey(*blueprint)));
+}
+
+bool changes_configuration(const Request& request) {
+  return request.has("partitions") || request.has("qos_policy") || request.has("routing_engine");
+}
+
+}  // namespace
+
+bool reads_files(const Request& request) {
+  return request.flag("reload") || request.has("config") || changes_configuration(request);
+}
+
+CommandLine changed_line(CommandLine line, const Request& request, Diagnostics& diagnostics) {
+  if (request.has("config")) line.config_path = request.text("config");
+  for (const auto& [field, flag] : {std::pair{"partitions", "Pconfig"}, {"qos_policy", "qos_policy_file"}}) {
+    if (!request.has(field)) continue;
+    const std::string path = request.text(field);
+    if (!file_exists(path)) diagnostics.error({.file = path}, "no such file");
+    line.flags.push_back({flag, path});
+  }
+  if (request.has("routing_engine"))
+    line.flags.push_back({"routing_engine", request.text("routing_engine")});
+  return line;
+}
+
+Json make_plan(PlanTerms terms, const Request& request) {
+  return PlanReport(std::move(terms), request).make();
+}
+
+Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& base_config,
+                   const Request& request) {
+  PlanTerms terms{.state = {.subnet = paper_subnet(fabric)}};
+  const CommandLine line = changed_line({}, request, terms.diagnostics);
+  terms.configuration = load_configuration(line, terms.diagnostics);
+  const bool reconfigures = base_config || changes_configuration(request);
+  if (!terms.configuration || !(reconfigures || request.has("fail") || request.has("drain")))
+    return make_plan(std::move(terms), request);
+
+  Diagnostics of_base;
+  const auto base = load_configuration({.config_path = base_config ? base_config : line.config_path}, of_base);
+  if (!base) throw Refused("bad_input", std::string(trimmed(of_base.to_string())));
+  const Rehearsed up = terms.rehearsal.settle(terms.state.subnet->topology, sweep_settings(*base));
+  terms.state = {.configuration = base, .subnet = up.subnet, .view = up.view};
+  return make_plan(std::move(terms), request);
+}
+
+}  // namespace weft::control

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "core/fabric/settings.hpp"
+#include "core/links/drains.hpp"
+#include "core/links/port_ledger.hpp"
+#include "core/links/quarantine.hpp"
+#include "core/partitions/pkey_job.hpp"
+#include "core/policy/qos_policy.hpp"
+#include "core/routing/install/route_keeper.hpp"
+#include "core/routing/install/table_ledger.hpp"
+#include "core/sa/subnet_view.hpp"
+#include "core/scheduling/table_writer.hpp"
+
+namespace weft {
+
+/// The parts of a configuration that a sweep follows.
+struct SweepSettings {
+  AddressSettings addresses;
+  PortSettings ports;
+  RoutingSettings routing;
+  QosSettings qos;
+  PartitionSettings partitions;
+  std::shared_ptr<const PartitionConfig> partition_config;
+  /// May be null.
+  std::shared_ptr<const QosPolicy> policy;
+  std::uint64_t routing_digest = 0;
+};
+
+/// What keeps links that are up out of use, at one moment.
+struct LinkHolds {
+  Drains drains;
+  Quarantine quarantine;
+  Instant time;
+};
+
+/// What a daemon's sweeps would come to rest at.
+struct Rehearsed {
+  /// Null if the fabric cannot be routed.
+  std::shared_ptr<const SubnetView> view;
+  std::shared_ptr<const Subnet> subnet;
+  RoutingPlan routing;
+  RouteOrigin origin = RouteOrigin::computed;
+  /// Empty unless some ports get no LID.
+  std::string shortage;
+  /// All Sets but those of multicast tables and alias GUIDs.
+  std::map<SmpAttribute, std::uint64_t> sets;
+  /// The links that go down for a moment, to take new operational VLs.
+  std::uint64_t retrained = 0;
+};
+
+/// Goes through sweeps on paper, with the functions and the jobs that the daemon runs.
+class Rehearsal {
+ public:
+  /// Starts from a fabric that no SM has touched.
+  Rehearsal() = default;
+  /// Starts from what a daemon has programmed under these settings.
+  Rehearsal(const SubnetView& view, const SweepSettings& settings, RouteKeeper keeper,
+            LinkHolds holds);
+
+  Drains& drains() { return holds_.drains; }
+  /// Sweeps until nothing is left to do. The next call starts from the result.
+  Rehearsed settle(std::shared_ptr<const Topology> topology, const SweepSettings& settings);
+
+ private:
+  /// Whether a sweep that rebalances is to follow.
+  bool sweep(std::shared_ptr<const Topology> topology, const SweepSettings& settings,
+             bool rebalance, Rehearsed& result);
+  void assume_ports(const SubnetView& view, const PortSettings& settings);
+  void assume_pkeys(const SubnetView& view);
+  void assume_routes(const Routes& routes);
+
+  RouteKeeper keeper_;
+  LinkHolds holds_;
+  Generation generation_ = 0;
+  std::map<Guid, LidRange> lids_;
+  PortLedger ports_;
+  PKeyLedger pkeys_;
+  ForwardingLedger forwarding_;
+  Ledger qos_;
+};
+
+/// The fabric as its SM would find it once the cables of these ports were pulled.
+std::shared_ptr<const Topology> without_cables(const Topology& topology,
+                                               std::span<const PortIndex> ports);
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+#pragma once
+
+// What the operator's tools ask of the actors of a sweep.
+
+#include "core/plan/rehearsal.hpp"
+#include "messages/common.hpp"
+
+namespace weft {
+
+struct InspectSweep {};
+
+/// Asks for a sweep that programs the fabric and balances its routes. Only a master makes one.
+struct SweepNow {
+  /// Whether every node is read again.
+  bool full = false;
+};
+
+struct SweepState {
+  std::shared_ptr<const Configuration> configuration;
+  Epoch epoch = not_master;
+  /// That of the last sweep to have begun, and whether it is still under way.
+  Generation generation = 0;
+  bool sweeping = false;
+  /// The latest that is known of the fabric, in any role. Null before the first exploration.
+  std::shared_ptr<const Topology> topology;
+  /// Null until a master has given out LIDs, and until it has routed.
+  std::shared_ptr<const Subnet> subnet;
+  std::shared_ptr<const SubnetView> view;
+  /// What keeps the subnet from being up.
+  std::vector<std::string> missing;
+};
+
+struct InspectLinks {};
+
+/// Replaces what is drained, from the next sweep on.
+struct SetDrains {
+  Drains drains;
+};
+
+struct LinksState {
+  LinkHolds holds;
+};
+
+struct InspectRouting {};
+
+struct RoutingState {
+  RouteKeeper keeper;
+};
+
+}  // namespace weft
