@@ -8,7 +8,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder core config sim transport messages actors apps)
+foreach(folder core config sim transport messages actors apps packaging)
   add_subdirectory(${folder})
 endforeach()
 

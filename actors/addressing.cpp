@@ -3,6 +3,7 @@
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
+#include "core/cluster/legacy.hpp"
 #include "core/partitions/pkey_job.hpp"
 #include "core/policy/compiled_policy.hpp"
 #include "messages/events/daemon.hpp"
@@ -52,10 +53,12 @@ class Addressing : public Stage<AddressingActor> {
   LidsAssigned assign(const AssignLids& request) {
     take_up(request.context);
     const Topology& topology = *request.topology;
+    const bool taking_over = std::exchange(taking_over_, false);
     LidAssignment given =
-        assign_lids(topology, options().addresses, precedence_for(request), book_);
+        assign_lids(topology, options().addresses, precedence_for(request, taking_over), book_);
+    if (taking_over || given.book_changed) replicate([this] { return lid_changes(book_); });
     if (!given.shortage.empty() && !carries_traffic(topology)) return {.shortage = given.shortage};
-    if (given.book_changed) {
+    if (given.book_changed || (taking_over && context.legacy)) {
       cache_.store("guid2lid", format_guid2lid(book_), Readers::everyone);
       const auto renumbered = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
         const LidRange lids = given.lids.of(port);
@@ -75,13 +78,13 @@ class Addressing : public Stage<AddressingActor> {
   }
 
   /// A new master reads `guid2lid` first, which another may have written meanwhile.
-  LidPrecedence precedence_for(const AssignLids& request) {
-    const bool taking_over = std::exchange(taking_over_, false);
+  LidPrecedence precedence_for(const AssignLids& request, bool taking_over) {
     if (request.renumber) return LidPrecedence::neither;
     if (!taking_over) return LidPrecedence::book;
-    if (book_.empty() && carries_traffic(*request.topology))
+    LidBook stored = context.legacy ? context.legacy->lids : LidBook{};
+    if (book_.empty() && stored.empty() && carries_traffic(*request.topology))
       cache_.expect("guid2lid", "ports keep the LIDs that they have");
-    LidBook stored = cache_.load("guid2lid", parse_guid2lid);
+    stored.merge(cache_.load("guid2lid", parse_guid2lid));
     stored.merge(book_);
     book_ = std::move(stored);
     return options().addresses.honor_guid2lid_file ? LidPrecedence::book : LidPrecedence::fabric;

@@ -2,18 +2,21 @@
 
 #include <set>
 
-#include "config/configuration.hpp"
+#include "config/configuration_digests.hpp"
 #include "core/election/election.hpp"
 #include "messages/events/election.hpp"
 
 namespace weft {
 namespace {
 
-ElectionRules rules_of(const Options& options) {
+ElectionRules rules_of(const Configuration& configuration) {
+  const Options& options = configuration.options;
   const SchedulerSettings& pace = options.scheduler;
   return {options.election, options.ports.m_key, options.ports.m_key_protection_level,
           std::max<Duration>(pace.transaction_timeout * (pace.transaction_retries + 1),
-                             ElectionRules{}.answer_time)};
+                             ElectionRules{}.answer_time),
+          // Members of a cluster compare key by key.
+          options.cluster.listen ? 0 : ConfigurationDigests::of(configuration).open};
 }
 
 /// Activity counts are left out: they change with every poll.
@@ -30,7 +33,8 @@ class Elector {
       : self_(self),
         events_(services.hub, name),
         scheduler_(services.scheduler),
-        rules_(rules_of(services.configuration->options)),
+        replicator_(services.replicator),
+        rules_(rules_of(*services.configuration)),
         election_(services.configuration->options.guid, rules_) {}
 
   Handle::behavior_type make_behavior() {
@@ -52,6 +56,18 @@ class Elector {
           act();
           return promise;
         },
+        [this](const Vouch& word) {
+          if (word.epoch == election_.epoch())
+            election_.vouch(word.mark, word.standbys, now(self_));
+          act();
+          return Journaled{word.epoch == election_.epoch()};
+        },
+        [this](PollLeader) {
+          election_.poll_now(now(self_));
+          act();
+        },
+        [this](HandOver request) { return hand_over(request); },
+        [this](AskMembers) { return members(); },
         [this](Watch& watch) {
           watch_ = std::move(watch);
           told_of_.clear();
@@ -65,7 +81,7 @@ class Elector {
           act();
         },
         [this](const Reconfigure& change) {
-          rules_ = rules_of(change.configuration->options);
+          rules_ = rules_of(*change.configuration);
           election_.configure(rules_, now(self_));
           act();
         },
@@ -84,8 +100,12 @@ class Elector {
     ElectionEffects effects = election_.take_effects();
     for (const Transition& change : effects.transitions) {
       self_->send(scheduler_, SetEpoch{change.epoch});
+      if (change.state == SmState::standby) leader_ = change.other;
+      tell_replicator(change.state, change.epoch, change.inheritance);
       events_.publish(RoleChanged{change.state, change.epoch, change.other, change.cause});
     }
+    if (standing(election_.state()) != standing_)
+      tell_replicator(election_.state(), election_.epoch(), {});
     for (PeerProblem& problem : effects.problems)
       events_.publish(OtherSmProblem{problem.peer, std::move(problem.text)});
     if (!effects.replies.empty()) self_->send(scheduler_, SendMads{std::move(effects.replies)});
@@ -95,10 +115,96 @@ class Elector {
     tell_role(!effects.transitions.empty());
     tell_managers();
     set_alarm();
-    if (effects.successor) {
+    conclude_handover();
+    if (effects.successor) prepare(*effects.successor);
+  }
+
+  Standing standing(SmState state) const {
+    const SmInfo shown = election_.info();
+    return {shown.guid, election_.is_aside() ? SmState::not_active : state, shown.priority,
+            leader_};
+  }
+
+  void tell_replicator(SmState state, Epoch epoch, Watermark inheritance) {
+    standing_ = standing(state);
+    if (replicator_)
+      self_->send(replicator_, TakeStand{Handle(self_), standing_, epoch, inheritance});
+  }
+
+  /// Lets go of mastership, in a cluster once the successor has the state.
+  void prepare(Guid successor) {
+    const auto release = [this, turn = ++preparations_](Done) {
+      if (turn != preparations_) return;
       election_.release(now(self_));
       act();
+    };
+    if (!replicator_) return release({});
+    self_->request(replicator_, caf::infinite, Drain{successor}).then(release);
+  }
+
+  Promise<HandedOver> hand_over(HandOver request) {
+    auto promise = self_->make_response_promise<Promise<HandedOver>>();
+    if (request.undo) {
+      const bool was_aside = election_.is_aside();
+      election_.step_back_in(now(self_));
+      promise.deliver(HandedOver{
+          was_aside,
+          {},
+          was_aside ? "this SM takes part in the election again" : "this SM has not handed over"});
+    } else if (!handovers_.empty() || election_.step_aside(now(self_))) {
+      handovers_.push_back(promise);
+    } else {
+      promise.deliver(HandedOver{false,
+                                 {},
+                                 election_.state() == SmState::master
+                                     ? "there is no standby to hand over to"
+                                     : "this SM is not the master"});
     }
+    act();
+    return promise;
+  }
+
+  /// A handover is over when some SM is seen to be master.
+  void conclude_handover() {
+    if (handovers_.empty() || election_.is_handing_over()) return;
+    const std::vector<SmInfo> managers = election_.managers();
+    const auto master = std::ranges::find_if(
+        managers, [](const SmInfo& each) { return each.state == SmState::master; });
+    if (master == managers.end() && election_.state() != SmState::not_active) return;
+    HandedOver result{.text = "the standby did not take over"};
+    if (master != managers.begin() && master != managers.end())
+      result = {true, master->guid, election_.name_of(master->guid) + " is master now"};
+    for (Promise<HandedOver>& promise : std::exchange(handovers_, {})) promise.deliver(result);
+  }
+
+  Promise<Members> members() {
+    auto promise = self_->make_response_promise<Promise<Members>>();
+    if (replicator_) {
+      self_->request(replicator_, caf::infinite, AskMembers{})
+          .then([this, promise](Members& known) mutable {
+            promise.deliver(with_other_sms(std::move(known)));
+          });
+    } else {
+      promise.deliver(with_other_sms({false, {{.standing = standing_, .is_local = true}}}));
+    }
+    return promise;
+  }
+
+  /// Adds what polls say of the SMs that have no link to this one. A standby polls only its leader.
+  Members with_other_sms(Members known) const {
+    for (const SmInfo& other : election_.managers()) {
+      const Guid port = other.guid;
+      if (election_.state() != SmState::master && port != election_.leader()) continue;
+      const Standing seen{port, other.state, other.priority};
+      const auto member = std::ranges::find(
+          known.members, port, [](const MemberStatus& each) { return each.standing.port; });
+      if (member == known.members.end()) {
+        known.members.push_back({.standing = seen});
+      } else if (!member->is_local && !member->is_connected) {
+        member->standing = seen;
+      }
+    }
+    return known;
   }
 
   void read(const SmPort& port) {
@@ -146,8 +252,15 @@ class Elector {
   Handle::pointer self_;
   Publisher events_;
   SchedulerActor scheduler_;
+  /// Null outside a cluster.
+  ReplicatorActor replicator_;
   ElectionRules rules_;
   Election election_;
+  /// The SM that was last followed.
+  Guid leader_{};
+  Standing standing_;
+  std::uint64_t preparations_ = 0;
+  std::vector<Promise<HandedOver>> handovers_;
   Watch watch_;
   std::vector<Promise<Role>> verdicts_;
   std::set<Guid> being_read_;

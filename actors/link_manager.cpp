@@ -3,6 +3,7 @@
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
+#include "core/cluster/legacy.hpp"
 #include "core/links/port_jobs.hpp"
 #include "core/links/quarantine.hpp"
 #include "messages/events/fabric.hpp"
@@ -30,8 +31,7 @@ class LinkManager : public Stage<LinkManagerActor> {
           return LinksState{{drains_, quarantine_, now(self)}};
         },
         [this](SetDrains& change) {
-          drains_ = std::move(change.drains);
-          cache_.store("weft-drains", format_drains(drains_), Readers::everyone);
+          set_drains(change.drains);
           return Done{};
         },
     };
@@ -43,7 +43,16 @@ class LinkManager : public Stage<LinkManagerActor> {
     if (new_epoch) ledger_ = {};
     if (std::exchange(followed_, next.generation) != next.generation || new_epoch)
       ledger_.follow(topology);
-    if (new_epoch) ledger_.set_all_owing(false);
+    if (!new_epoch) return;
+    ledger_.set_all_owing(false);
+    set_drains(next.legacy && next.legacy->drains ? *next.legacy->drains : drains_);
+  }
+
+  void set_drains(Drains drains) {
+    replicate([&] { return drain_changes(drains); });
+    if (drains == drains_) return;
+    drains_ = std::move(drains);
+    cache_.store("weft-drains", format_drains(drains_), Readers::everyone);
   }
 
   Promise<PortsWritten> configure(const ConfigurePorts& request) {

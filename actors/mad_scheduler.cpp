@@ -74,7 +74,6 @@ class MadScheduler {
   void configure(const Options& options) {
     policy_.configure(options.scheduler);
     policy_.keys().configure(options.ports.m_key, options.ports.m_key_lookup);
-    m_key_ = options.ports.m_key;
   }
 
   void submit(const SubmitSmps& batch) {
@@ -143,7 +142,8 @@ class MadScheduler {
         hold(sm_info_, std::move(packet), time);
       } else if (is_response(header.method)) {
         if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes));
-      } else if (const auto repress = traps_.accept(packet, time, m_key_)) {
+      } else if (const auto repress =
+                     traps_.accept(packet, time, policy_.keys().key_for(packet.address.lid))) {
         send(*repress);
         any_trap = true;
       }
@@ -197,7 +197,6 @@ class MadScheduler {
   Inbox sa_;
   Inbox sm_info_;
   std::vector<TrapListener> trap_listeners_;
-  std::uint64_t m_key_ = 0;
   bool tick_pending_ = false;
   bool send_failing_ = false;
 };

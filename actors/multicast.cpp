@@ -1,8 +1,10 @@
 #include "actors/multicast.hpp"
 
+#include "actors/dump_writer.hpp"
 #include "actors/job_runner.hpp"
 #include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
+#include "core/cluster/legacy.hpp"
 #include "core/multicast/multicast_manager.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/multicast.hpp"
@@ -21,7 +23,10 @@ class Multicast {
   static constexpr const char* name = "multicast";
 
   Multicast(Handle::pointer self, HubActor hub, SchedulerActor scheduler)
-      : self_(self), events_(std::move(hub), name), jobs_(Handle(self), std::move(scheduler)) {}
+      : self_(self),
+        events_(std::move(hub), name),
+        jobs_(Handle(self), std::move(scheduler)),
+        dumps_(events_) {}
 
   Handle::behavior_type make_behavior() {
     return {
@@ -42,7 +47,6 @@ class Multicast {
           abandon_writes();
           manager_.reset();
         },
-        [this](SaSnapshot& snapshot) { seed_ = std::move(snapshot.state); },
         [this](Tick tick) {
           if (tick.which == timer_ && manager_) write();
         },
@@ -51,13 +55,14 @@ class Multicast {
 
  private:
   void program(const ProgramMulticast& order, Promise<MulticastProgrammed> promise) {
-    const Options& options = order.context.configuration->options;
+    configuration_ = order.context.configuration;
+    const Options& options = configuration_->options;
     events_.set_generation(order.context.generation);
     abandon_writes();
     GroupUpdate update;
     if (!manager_ || order.context.epoch != epoch_) {
       epoch_ = order.context.epoch;
-      update.start = starting_state(options.files);
+      update.start = starting_state(order.context);
       manager_.emplace(update.start->groups, update.start->imported);
       needs_reregistration_ = !update.start->complete;
     }
@@ -69,9 +74,10 @@ class Multicast {
     write();
   }
 
-  std::shared_ptr<const SaState> starting_state(const FileOptions& files) {
+  std::shared_ptr<const SaState> starting_state(const SweepContext& context) {
+    const FileOptions& files = context.configuration->options.files;
     const bool may_load = std::exchange(may_load_, false);
-    if (seed_) return std::exchange(seed_, nullptr);
+    if (context.legacy && context.legacy->sa) return context.legacy->sa;
     return std::make_shared<const SaState>(
         may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{});
   }
@@ -109,6 +115,8 @@ class Multicast {
     write_time_.reset();
     const auto job = manager_->program();
     publish_shortfalls();
+    if (const Options& options = configuration_->options; DumpWriter::is_wanted(options))
+      dumps_.write(options, {multicast_dump(manager_->tables().entries())});
     if (job) {
       jobs_.run(epoch_, job, [this](const JobSequence& done) { written(done.report()); });
     } else {
@@ -164,13 +172,14 @@ class Multicast {
   Handle::pointer self_;
   Publisher events_;
   JobRunner jobs_;
+  DumpWriter dumps_;
   GroupListener sa_;
+  std::shared_ptr<const Configuration> configuration_;
 
   Epoch epoch_ = not_master;
   std::optional<MulticastManager> manager_;
   /// The stored state holds only until another SM, or this one, has been master.
   bool may_load_ = true;
-  std::shared_ptr<const SaState> seed_;
   bool needs_reregistration_ = true;
 
   std::optional<Promise<MulticastProgrammed>> sweep_;

@@ -1,6 +1,7 @@
 #include "actors/pipeline.hpp"
 
 #include "config/configuration.hpp"
+#include "core/cluster/legacy.hpp"
 #include "messages/events/sweep.hpp"
 
 namespace weft {
@@ -36,6 +37,16 @@ void Pipeline::ask(std::string_view stage, const Actor& actor, Request request,
 }
 
 void Pipeline::start() {
+  Inherited nothing;
+  if (!stages_.replicator) return assign_lids(nothing);
+  ask("replication", stages_.replicator,
+      BeginWrites{terms_.context.epoch, terms_.topology, !terms_.sa_state_lost},
+      &Pipeline::assign_lids);
+}
+
+void Pipeline::assign_lids(Inherited& inherited) {
+  terms_.context.legacy = inherited.legacy;
+  outcome_.on_trust = inherited.legacy && inherited.legacy->is_intact;
   ask("addressing", stages_.addressing, AssignLids{terms_.context, terms_.topology, terms_.afresh},
       &Pipeline::configure_ports);
 }
@@ -55,6 +66,7 @@ void Pipeline::route(PortsWritten& written) {
   ask("routing", stages_.routing,
       Route{terms_.context, view_.subnet, view_.policy, terms_.rebalance, terms_.afresh},
       &Pipeline::program_qos);
+  if (outcome_.on_trust) return program_multicast();
   ask("partitions", stages_.addressing,
       ProgramPKeys{terms_.context, view_.subnet->topology, view_.pkeys}, &Pipeline::on_pkeys);
 }
@@ -103,7 +115,7 @@ void Pipeline::publish(PortsWritten& written) {
   if (outcome_.deferred) return ended_(outcome_);
   outcome_.view = std::make_shared<const SubnetView>(view_);
   self_->send(stages_.sa, PublishView{terms_.context, outcome_.view});
-  if (!written.owes_reregistration) return ended_(outcome_);
+  if (!written.owes_reregistration) return end(written);
   ask("reregistration", stages_.links,
       ActivateLinks{terms_.context, outcome_.view, unready_, *outcome_.sa_state_lost, true},
       &Pipeline::end);
@@ -111,6 +123,7 @@ void Pipeline::publish(PortsWritten& written) {
 
 void Pipeline::end(PortsWritten& written) {
   outcome_.subnet = written.subnet;
+  outcome_.registered = !written.owes_reregistration;
   ended_(outcome_);
 }
 

@@ -32,6 +32,10 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
     /// See `RouteDecision`.
     bool unbalanced = false;
     bool deferred = false;
+    /// The P_Key tables were taken on trust from the last master, and have yet to be read.
+    bool on_trust = false;
+    /// No host is still to be told to register again.
+    bool registered = false;
     std::optional<Instant> next_release;
     std::optional<Generation> sa_state_lost;
   };
@@ -48,6 +52,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   void ask(std::string_view stage, const Actor& actor, Request request,
            void (Pipeline::*next)(Reply&));
 
+  void assign_lids(Inherited& inherited);
   void configure_ports(LidsAssigned& assigned);
   void route(PortsWritten& written);
   void program_qos(Routed& routed);

@@ -1,6 +1,8 @@
 #include "actors/qos.hpp"
 
 #include "actors/stage.hpp"
+#include "core/cluster/legacy.hpp"
+#include "core/plan/dry_run.hpp"
 #include "core/qos/qos_audit.hpp"
 #include "core/qos/qos_writer.hpp"
 #include "messages/events/routing.hpp"
@@ -26,13 +28,17 @@ class Qos : public Stage<QosActor> {
  private:
   Promise<Programmed> program(const ProgramQos& request) {
     if (begin(request.context) || !request.qos->enabled()) ledger_.forget_all();
-    return answer_after<Programmed>(
-        std::make_shared<QosWriter>(*request.subnet, request.qos, options().qos, context.generation,
-                                    ledger_),
-        [this](const QosWriter& job) {
-          if (job.report().sets > 0) events.publish(QosProgrammed{job.report().sets});
-          return Programmed{job.report()};
-        });
+    const auto writer = [&] {
+      return std::make_shared<QosWriter>(*request.subnet, request.qos, options().qos,
+                                         context.generation, ledger_);
+    };
+    // The last master's acknowledgements count as ours, and the audit checks them in the same way.
+    if (context.legacy && context.legacy->is_intact)
+      DryRun(*request.subnet->topology).run(*writer());
+    return answer_after<Programmed>(writer(), [this](const QosWriter& job) {
+      if (job.report().sets > 0) events.publish(QosProgrammed{job.report().sets});
+      return Programmed{job.report()};
+    });
   }
 
   Promise<Audited> audit(const Audit& request) {

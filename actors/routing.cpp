@@ -1,8 +1,10 @@
 #include "actors/routing.hpp"
 
 #include "actors/cache_folder.hpp"
+#include "actors/dump_writer.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
+#include "core/cluster/legacy.hpp"
 #include "core/policy/compiled_policy.hpp"
 #include "core/routing/install/route_keeper.hpp"
 #include "core/routing/install/table_installer.hpp"
@@ -20,7 +22,8 @@ class Routing : public Stage<RoutingActor> {
   Routing(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
         cache_(services.configuration->options.files.cache_dir, events),
-        stored_digest_(cache_.load("weft-routing", parse_routing_digest)) {}
+        stored_digest_(cache_.load("weft-routing", parse_routing_digest)),
+        dumps_(events) {}
 
   Handle::behavior_type make_behavior() {
     return {
@@ -42,6 +45,7 @@ class Routing : public Stage<RoutingActor> {
 
   Promise<Routed> route(const Route& request) {
     take_up(request.context, *request.subnet);
+    if (context.legacy) context.legacy->seed(ledger_, *request.subnet->topology);
     auto promise = self->make_response_promise<Promise<Routed>>();
     jobs.run(context.epoch, std::make_shared<ForwardingReader>(request.subnet->topology, ledger_),
              [this, request, promise](const ForwardingReader& reader) {
@@ -55,7 +59,11 @@ class Routing : public Stage<RoutingActor> {
     const QosOverrides none;
     OldTable found;
     // Tables that were made under other settings are what the operator wants replaced.
-    if (!request.afresh && stored_digest_.value_or(digest) == digest)
+    const auto& legacy = context.legacy;
+    const std::uint64_t made_under = legacy && legacy->settlement
+                                         ? legacy->settlement->routing_digest.value()
+                                         : stored_digest_.value_or(digest);
+    if (!request.afresh && made_under == digest)
       found = [this](Guid node) { return std::span<const PortNumber>(ledger_.table(node).ports); };
     return keeper_.decide({request.subnet, options().routing, options().qos,
                            request.policy ? request.policy->overrides() : none, digest,
@@ -75,6 +83,8 @@ class Routing : public Stage<RoutingActor> {
       promise.deliver(std::move(routed));
       return;
     }
+    if (DumpWriter::is_wanted(options()))
+      dumps_.write(options(), routing_dumps(plan, options().routing));
     RoutesInstalled event{plan.routes->engine, std::string(to_string(decision.origin)),
                           decision.moved, 0, took.count()};
     jobs.run(context.epoch, std::make_shared<TableInstaller>(plan.routes, ledger_),
@@ -126,6 +136,7 @@ class Routing : public Stage<RoutingActor> {
   ForwardingLedger ledger_;
   RouteKeeper keeper_;
   std::set<std::string> told_;
+  DumpWriter dumps_;
 };
 
 }  // namespace

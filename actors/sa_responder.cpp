@@ -1,6 +1,7 @@
 #include "actors/sa_responder.hpp"
 
 #include "actors/job_runner.hpp"
+#include "actors/journal_gate.hpp"
 #include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
 #include "core/sa/refusal_limiter.hpp"
@@ -22,14 +23,14 @@ class SaResponder {
   using Handle = SaActor;
   static constexpr const char* name = "sa";
 
-  SaResponder(Handle::pointer self, HubActor hub, SchedulerActor scheduler,
-              MulticastActor multicast, std::string cache_dir)
+  SaResponder(Handle::pointer self, const Services& services, MulticastActor multicast)
       : self_(self),
-        events_(std::move(hub), name),
-        scheduler_(std::move(scheduler)),
+        events_(services.hub, name),
+        scheduler_(services.scheduler),
         multicast_(std::move(multicast)),
         jobs_(Handle(self), scheduler_),
-        store_(std::move(cache_dir), events_) {}
+        store_(services.configuration->options.files.cache_dir, events_),
+        gate_(self, scheduler_, services.replicator) {}
   SaResponder(const SaResponder&) = delete;
   SaResponder& operator=(const SaResponder&) = delete;
 
@@ -102,6 +103,7 @@ class SaResponder {
     epoch_ = epoch;
     jobs_.cancel_all();
     alias_ledger_.forget_all();
+    gate_.begin(epoch);
     groups_busy_ = file_is_void_ = false;
     started_complete_ = state.complete;
     sa_.emplace().restore(state, now(self_));
@@ -125,7 +127,6 @@ class SaResponder {
       groups_busy_ = true;
       self_->send(multicast_, ServeGroups{epoch_, std::make_shared<GroupWork>(std::move(*batch))});
     }
-    sa_->take_edits();
     deliver(sa_->take_output(), time);
     write_aliases();
     store_.keep_up(*sa_, time);
@@ -140,7 +141,7 @@ class SaResponder {
   }
 
   void deliver(SaOutput output, Instant time) {
-    if (!output.replies.empty()) self_->send(scheduler_, SendMads{std::move(output.replies)});
+    gate_.pass(sa_->take_edits(), std::move(output.replies));
     if (!output.reports.empty())
       self_->send(scheduler_, SendMads{std::move(output.reports), Reporter::port_timeout});
     for (SaRefusal& refusal : output.refusals) {
@@ -191,6 +192,7 @@ class SaResponder {
   MulticastActor multicast_;
   JobRunner jobs_;
   SaStateStore store_;
+  JournalGate gate_;
 
   /// There is one only while the SM is master.
   std::optional<Administrator> sa_;
@@ -215,8 +217,7 @@ class SaResponder {
 }  // namespace
 
 SaActor spawn_sa_responder(const Services& services, MulticastActor multicast) {
-  SaActor sa = spawn_actor<SaResponder>(services.system, services.hub, services.scheduler,
-                                        multicast, services.configuration->options.files.cache_dir);
+  SaActor sa = spawn_actor<SaResponder>(services.system, services, multicast);
   // Sent from here, so that it arrives before any sweep's request.
   caf::anon_send(multicast, AttachSa{sa});
   return sa;

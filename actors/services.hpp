@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/cluster.hpp"
 #include "messages/hub.hpp"
 #include "messages/scheduler.hpp"
 
@@ -10,6 +11,8 @@ struct Services {
   caf::actor_system& system;
   HubActor hub;
   SchedulerActor scheduler;
+  /// Null outside a cluster.
+  ReplicatorActor replicator;
   /// The configuration at the actor's start. Later ones come with its work.
   std::shared_ptr<const Configuration> configuration;
 };

@@ -14,7 +14,10 @@ class Stage {
 
  protected:
   Stage(typename Handle::pointer actor, const Services& services, const char* name)
-      : self(actor), events(services.hub, name), jobs(Handle(actor), services.scheduler) {}
+      : self(actor),
+        events(services.hub, name),
+        jobs(Handle(actor), services.scheduler),
+        replicator_(services.replicator) {}
 
   /// Takes up a request. It returns true in a new epoch, when no acknowledgement counts any more.
   bool begin(const SweepContext& next) {
@@ -32,12 +35,21 @@ class Stage {
     return promise;
   }
 
+  /// In a cluster, gives the standbys what `changes()` returns.
+  template <class Changes>
+  void replicate(Changes changes) const {
+    if (replicator_) caf::anon_send(replicator_, Journal{context.epoch, changes()});
+  }
+
   const Options& options() const { return context.configuration->options; }
 
   typename Handle::pointer self;
   Publisher events;
   JobRunner jobs;
   SweepContext context;
+
+ private:
+  ReplicatorActor replicator_;
 };
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 #include "actors/mad_scheduler.hpp"
 #include "actors/multicast.hpp"
 #include "actors/qos.hpp"
+#include "actors/replicator.hpp"
 #include "actors/routing.hpp"
 #include "actors/sa_responder.hpp"
 #include "actors/sweep.hpp"
@@ -23,6 +24,7 @@ namespace {
 /// More restarts than this within the period stop the daemon.
 constexpr std::size_t restart_budget = 5;
 constexpr std::chrono::seconds restart_period{60};
+constexpr std::chrono::seconds longest_handover{15};
 
 class Supervisor {
  public:
@@ -45,10 +47,14 @@ class Supervisor {
     services_.scheduler =
         watch("scheduler", spawn_mad_scheduler(services_.system, parts_.hub, std::move(parts_.port),
                                                services_.configuration, keys));
+    if (parts_.members) {
+      stages_.replicator = services_.replicator =
+          watch("replicator", spawn_replicator(services_, std::move(parts_.members)));
+    }
     stages_.election = watch("election", spawn_election(services_));
     start_missing();
     return {
-        [this](const Stop& request) { stop(request); },
+        [this](const Stop& request) { request.hand_over ? hand_over(request) : stop(request); },
         [this](SweepBegan sweep) { generation_ = sweep.generation; },
         [this](Reload) { return reload(); },
         [this](Inspect) {
@@ -123,7 +129,8 @@ class Supervisor {
     const Instant time = now(self_);
     std::erase_if(restarts_, [&](Instant then) { return time - then > restart_period; });
     restarts_.push_back(time);
-    if (child == "scheduler" || child == "election" || restarts_.size() > restart_budget)
+    if (child == "scheduler" || child == "election" || child == "replicator" ||
+        restarts_.size() > restart_budget)
       return stop(
           {fmt::format("the {} actor failed{}: {}", child,
                        restarts_.size() > restart_budget ? ", after too many others" : "", cause),
@@ -134,6 +141,14 @@ class Supervisor {
     for (Child& other : children_ | std::views::values) {
       if (other.name == "sa" || other.name == "multicast") dismiss(other);
     }
+  }
+
+  /// A second request does not wait for the handover that the first began.
+  void hand_over(const Stop& request) {
+    if (std::exchange(handing_over_, true)) return stop(request);
+    self_->request(stages_.election, longest_handover, HandOver{})
+        .then([=, this](const HandedOver&) { stop(request); },
+              [=, this](const caf::error&) { stop(request); });
   }
 
   void stop(const Stop& request) {
@@ -182,6 +197,7 @@ class Supervisor {
     services_.configuration = configuration;
     self_->send(services_.scheduler, Reconfigure{configuration});
     self_->send(stages_.election, Reconfigure{configuration});
+    if (stages_.replicator) self_->send(stages_.replicator, Reconfigure{configuration});
     if (parts_.reconfigured) parts_.reconfigured(configuration);
   }
 
@@ -195,6 +211,7 @@ class Supervisor {
   std::map<caf::actor_id, Child> children_;
   std::deque<Instant> restarts_;
   Generation generation_ = 0;
+  bool handing_over_ = false;
   /// Set once the daemon is stopping.
   std::optional<int> exit_status_;
 };

@@ -5,6 +5,7 @@
 #include "messages/hub.hpp"
 #include "messages/sweep.hpp"
 #include "transport/mad_port.hpp"
+#include "transport/member_network.hpp"
 
 namespace weft {
 
@@ -12,6 +13,8 @@ namespace weft {
 struct DaemonParts {
   HubActor hub;
   std::unique_ptr<MadPort> port;
+  /// Null outside a cluster.
+  std::shared_ptr<MemberNetwork> members;
   std::shared_ptr<const Configuration> configuration;
   /// Reads the files again, given the running configuration. It returns null on any error.
   std::function<std::shared_ptr<const Configuration>(const Configuration&, Diagnostics&)> reload;
@@ -21,8 +24,9 @@ struct DaemonParts {
   std::function<void(int)> stopped;
 };
 
-/// Starts a daemon's actors, and restarts those that fail. It stops the daemon if the scheduler or
-/// the election fails, or the others fail too often, so that a standby can take over.
+/// Starts a daemon's actors, and restarts those that fail. It stops the daemon if the scheduler,
+/// the election or the replicator fails, or the others fail too often, so that a standby can take
+/// over.
 SupervisorActor spawn_supervisor(caf::actor_system& system, DaemonParts parts);
 
 }  // namespace weft

@@ -188,14 +188,24 @@ class Sweep {
       for (const NodeIndex node : current_->audited)
         scope.add_switch(view_->topology().node(node).guid(), Look::full);
     }
-    explore(std::move(scope), false, &Sweep::elect);
+    if (!stages_.replicator || !current_->order.has(Trigger::start))
+      return explore(std::move(scope), false, &Sweep::elect);
+    ask<Recalled>(stages_.replicator, Recall{generation_},
+                  [this, scope](const Recalled& last) mutable {
+                    if (last.topology) {
+                      topology_ = last.topology;
+                      on_trust_ = true;
+                      scope.every_switch = Look::check;
+                    }
+                    explore(std::move(scope), false, &Sweep::elect);
+                  });
   }
 
   /// Sends a request whose answer counts only while the same sweep is under way.
   template <class Reply, class Actor, class Request, class Next>
   void ask(const Actor& actor, Request request, Next next) {
     self_->request(actor, caf::infinite, std::move(request))
-        .then([this, next, generation = generation_](Reply& reply) {
+        .then([this, next, generation = generation_](Reply& reply) mutable {
           if (current_ && generation == generation_) next(reply);
         });
   }
@@ -299,6 +309,16 @@ class Sweep {
 
     for (const SmpFailure& failure : failures)
       current_->unfinished.add_port(*topology_, failure.port);
+    if (stages_.replicator) {
+      self_->send(stages_.replicator, EndWrites{current_->context, topology_,
+                                                outcome.view ? outcome.view->routes : nullptr,
+                                                outcome.view && settled_, outcome.registered});
+    }
+    // The SA is answering by now, so there is time to read what was taken from the last master.
+    if (std::exchange(on_trust_, false) || outcome.on_trust) {
+      settled_.reset();
+      agenda_.add(Trigger::retry, time).every_switch = Look::full;
+    }
     if (outcome.next_release) agenda_.add(Trigger::release, *outcome.next_release);
     if (outcome.deferred) {
       agenda_.add(Trigger::rebalance, time);
@@ -321,6 +341,8 @@ class Sweep {
     }
     told_missing_ = missing;
 
+    // What has just changed may be what the rest was waiting for.
+    if (programmed && !ended.order.has(Trigger::retry)) backoff_.reset();
     const ExplorationScope& left = ended.unfinished;
     if (!left.empty() || (topology_ != settled_ && !agenda_.has(Trigger::retry))) {
       const Duration wait = backoff_.next(left.switches.size() + missing.size());
@@ -346,6 +368,8 @@ class Sweep {
   /// The configuration has yet to be checked against the fabric.
   bool starting_;
   bool afresh_;
+  /// The topology began as the last master's, and has not been read in full.
+  bool on_trust_ = false;
 
   Agenda agenda_;
   Backoff backoff_;

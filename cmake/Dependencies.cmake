@@ -3,6 +3,7 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(pegtl REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
@@ -19,6 +20,7 @@ function(weft_import target library header)
 endfunction()
 
 weft_import(CAF::core caf_core caf/all.hpp)
+weft_import(CAF::io caf_io caf/io/middleman.hpp)
 weft_import(rdma::umad ibumad infiniband/umad.h)
 
 if(WEFT_TESTS)

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "config/cluster_options.hpp"
 #include "config/engine_value.hpp"
 #include "config/option_sections.hpp"
 #include "config/qos_values.hpp"
@@ -426,11 +427,21 @@ OptionSection logging(Options& options) {
 }  // namespace
 
 std::vector<OptionSection> honoured_sections(Options& options) {
-  return {program(options),         addresses(options.addresses), keys(options),
-          ports(options.ports),     sweeps(options.sweep),        pace(options.scheduler),
-          routing(options.routing), routing_files(options.files), qos(options),
-          partitions(options),      administration(options),      election(options.election),
-          logging(options),         control(options.control)};
+  return {program(options),
+          addresses(options.addresses),
+          keys(options),
+          ports(options.ports),
+          sweeps(options.sweep),
+          pace(options.scheduler),
+          routing(options.routing),
+          routing_files(options.files),
+          qos(options),
+          partitions(options),
+          administration(options),
+          election(options.election),
+          cluster_section(options.cluster),
+          logging(options),
+          control(options.control)};
 }
 
 }  // namespace weft

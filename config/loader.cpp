@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "config/cluster_options.hpp"
 #include "config/node_name_map.hpp"
 #include "config/options_file.hpp"
 #include "config/policy_loader.hpp"
@@ -125,6 +126,7 @@ std::optional<Options> read_options(const CommandLine& line, const Options* runn
   }
   if (simulated) keep_simulation_apart(line, options);
   apply_flags(line, options, diagnostics);
+  check_cluster_keys(options.cluster, where, diagnostics);
   if (diagnostics.has_errors()) return std::nullopt;
 
   if (running != nullptr) keep_running_values(*running, options, where, diagnostics);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cluster/settings.hpp"
 #include "core/election/settings.hpp"
 #include "core/fabric/settings.hpp"
 #include "core/partitions/settings.hpp"
@@ -99,6 +100,7 @@ struct Options {
   FileOptions files;
   ProcessOptions process;
   ControlOptions control;
+  ClusterSettings cluster;
 
   /// The old key, while the file is read. It ends as `part_enforce off`, wherever it stood.
   bool no_partition_enforcement = false;

@@ -20,11 +20,6 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-bool write_all(const File& file, std::string_view content) {
-  return std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
-         std::fflush(file.get()) == 0;
-}
-
 }  // namespace
 
 std::optional<SourceText> read_text_file(const std::string& path, Diagnostics& diagnostics,
@@ -56,11 +51,24 @@ bool file_exists(const std::string& path) {
 
 std::error_code write_file_atomically(const std::string& path, std::string_view content,
                                       Readers readers) {
+  return write_pieces_atomically(
+      path, [content](const auto& put) { put(content); }, readers);
+}
+
+std::error_code write_pieces_atomically(
+    const std::string& path,
+    const std::function<void(const std::function<void(std::string_view)>&)>& produce,
+    Readers readers) {
+  const auto write_all = [&](const File& file) {
+    produce(
+        [&](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), file.get()); });
+    return std::fflush(file.get()) == 0 && std::ferror(file.get()) == 0;
+  };
   std::error_code error;
   // To rename a file over a device or a link, such as /dev/stdout, would destroy that.
   if (std::filesystem::is_other(std::filesystem::status(path, error))) {
     const File device(std::fopen(path.c_str(), "wbe"));
-    return device && write_all(device, content) ? std::error_code{} : last_error();
+    return device && write_all(device) ? std::error_code{} : last_error();
   }
   const auto target =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
@@ -72,7 +80,7 @@ std::error_code write_file_atomically(const std::string& path, std::string_view 
   if (descriptor < 0) return last_error();
   const File file(::fdopen(descriptor, "wb"));
   const bool done = file && ::fchmod(descriptor, readers == Readers::owner ? 0600 : 0644) == 0 &&
-                    write_all(file, content) && ::fsync(descriptor) == 0 &&
+                    write_all(file) && ::fsync(descriptor) == 0 &&
                     std::rename(temporary.c_str(), target.c_str()) == 0;
   if (done) return {};
   error = last_error();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,5 +26,11 @@ enum class Readers { everyone, owner };
 /// Replaces a file so that a crash leaves the old content or the new. It creates missing folders.
 std::error_code write_file_atomically(const std::string& path, std::string_view content,
                                       Readers readers = Readers::everyone);
+
+/// The same for a text that is too large to hold: `produce` gives its pieces to the function.
+std::error_code write_pieces_atomically(
+    const std::string& path,
+    const std::function<void(const std::function<void(std::string_view)>&)>& produce,
+    Readers readers = Readers::everyone);
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 namespace weft {
 
 struct Configuration;
+struct Legacy;
 
 /// An answer that says only that the request has been dealt with.
 struct Done {};
@@ -27,6 +28,8 @@ struct SweepContext {
   Generation generation = 0;
   Epoch epoch = not_master;
   std::shared_ptr<const Configuration> configuration;
+  /// What the last master left to this member of a cluster. Null once that has been taken up.
+  std::shared_ptr<const Legacy> legacy;
 };
 
 }  // namespace weft

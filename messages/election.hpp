@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/fabric/topology.hpp"
+#include "messages/cluster.hpp"
 #include "messages/sa.hpp"
 
 namespace weft {
@@ -29,8 +30,8 @@ struct Watch {
 };
 
 /// It hears SMInfo requests, and the responses to its own, as a `MadListener`.
-using ElectionActor =
-    SmpClient::extend_with<MadListener>::extend<Answers<Elect, Role>, Takes<Watch>, Takes<Traps>,
-                                                Takes<Reconfigure>, Takes<Tick>>;
+using ElectionActor = SmpClient::extend_with<MadListener, Voucher>::extend<
+    Answers<Elect, Role>, Answers<HandOver, HandedOver>, Answers<AskMembers, Members>, Takes<Watch>,
+    Takes<Traps>, Takes<Reconfigure>, Takes<Tick>>;
 
 }  // namespace weft

@@ -55,8 +55,7 @@ struct ForgetGroups {
 };
 
 /// All that clients have registered. Groups that have not changed keep their addresses from one
-/// snapshot to the next. Sent to the multicast actor, it is what the next epoch starts from, in
-/// place of the stored state; if it is `complete`, hosts are not told to register again.
+/// snapshot to the next.
 struct SaSnapshot {
   std::shared_ptr<const SaState> state;
   /// Within an epoch, it grows with every change.
@@ -70,7 +69,7 @@ struct TakeSaSnapshot {
 
 using MulticastActor =
     SmpClient::extend<Answers<ProgramMulticast, MulticastProgrammed>, Takes<AttachSa>,
-                      Takes<ServeGroups>, Takes<ForgetGroups>, Takes<SaSnapshot>, Takes<Tick>>;
+                      Takes<ServeGroups>, Takes<ForgetGroups>, Takes<Tick>>;
 
 /// The view to answer from. It is null when this SM is no longer master, and the SA falls silent.
 struct PublishView {

@@ -16,6 +16,8 @@ struct Stages {
   QosActor qos;
   MulticastActor multicast;
   SaActor sa;
+  /// Null outside a cluster.
+  ReplicatorActor replicator;
 };
 
 /// Checks a configuration against the fabric, and sweeps with it unless that finds an error.
@@ -36,6 +38,8 @@ using SweepActor =
 struct Stop {
   std::string reason;
   int exit_status = 0;
+  /// A master first hands over to its best standby, if it has one.
+  bool hand_over = false;
 };
 
 /// Lets the supervisor number the sweeps of a restarted sweep actor.

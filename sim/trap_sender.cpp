@@ -14,6 +14,8 @@ Duration repeat_interval(const PortInfo& info) {
 void TrapSender::collect() {
   for (const auto& [port, notice] : fabric_.take_traps()) {
     const Key key{port, notice.number};
+    // A TrapRepress with the wrong key is a violation too, and must not bring the next at once.
+    if (notice.number == TrapNumber::bad_m_key && open_.contains(key)) continue;
     OpenTrap& trap = open_[key];
     timeline_.cancel(trap.repeat);
     trap = {notice, ++raised_};

@@ -1,1 +1,1 @@
-weft_library(weft_transport PUBLIC weft_core weft_sim Threads::Threads PRIVATE rdma::umad)
+weft_library(weft_transport PUBLIC weft_core weft_sim Threads::Threads PRIVATE OpenSSL::SSL rdma::umad)

@@ -6,6 +6,7 @@
 
 #include "actors/event_hub.hpp"
 #include "actors/log.hpp"
+#include "actors/member_gateway.hpp"
 #include "actors/supervisor.hpp"
 #include "apps/weftd/service.hpp"
 #include "config/fabric_source.hpp"
@@ -69,6 +70,7 @@ int run_daemon(const CommandLine& line) {
   auto port =
       simulated ? LiveSimulator(sim::Fabric(*simulated)).open_port() : open_umad_port(options.guid);
   simulated.reset();
+  auto members = options.cluster.listen ? open_member_network(options.cluster) : nullptr;
 
   caf::actor_system_config actor_options;
   configure_threads(actor_options);
@@ -85,6 +87,7 @@ int run_daemon(const CommandLine& line) {
   const SupervisorActor supervisor = spawn_supervisor(
       system, {.hub = hub,
                .port = std::move(port),
+               .members = std::move(members),
                .configuration = configuration,
                .reload = std::bind_front(reload_configuration, line),
                .reconfigured = [log](const auto& next) { caf::anon_send(log, Reconfigure{next}); },
@@ -99,7 +102,7 @@ int run_daemon(const CommandLine& line) {
     const int signal = wait_for(signals, service.watchdog_period());
     if (signal == SIGTERM || signal == SIGINT) {
       service.stopping();
-      self->send(supervisor, Stop{signal == SIGTERM ? "SIGTERM" : "SIGINT"});
+      self->send(supervisor, Stop{signal == SIGTERM ? "SIGTERM" : "SIGINT", 0, true});
     } else if (signal == SIGHUP) {
       service.reloading();
       call<ReloadResult>(self, supervisor, Reload{});

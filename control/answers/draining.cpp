@@ -20,11 +20,13 @@ void check_drainable(const Topology& topology, DrainTarget target) {
   const auto faces_host = [&](PortIndex port) {
     return topology.port(port).peer != no_port && !joins_switches(topology, port);
   };
-  if (!topology.node(target.node).is_switch() || (target.port != no_port && faces_host(target.port)))
+  if (!topology.node(target.node).is_switch() ||
+      (target.port != no_port && faces_host(target.port)))
     refuse("a host's port has no other link; only switches and links between them can be");
   if (target.port != no_port) {
     if (topology.port(target.port).peer == no_port) refuse("it has no cable");
-  } else if (const auto hosts = std::ranges::count_if(topology.node(target.node).ports(), faces_host)) {
+  } else if (const auto hosts =
+                 std::ranges::count_if(topology.node(target.node).ports(), faces_host)) {
     refuse(fmt::format("{} would be cut off; drain single links of it", counted(hosts, "host")));
   }
 }
@@ -59,7 +61,8 @@ DrainTarget add_drain(const Subnet& subnet, std::string_view name, Drains& drain
 
 std::string remove_drain(const Subnet& subnet, std::string_view name, Drains& drains) {
   const Topology& topology = *subnet.topology;
-  if (const auto guid = guid_in(name); guid && topology.find_node(*guid) == no_node && drains.switches.erase(*guid) > 0)
+  if (const auto guid = guid_in(name);
+      guid && topology.find_node(*guid) == no_node && drains.switches.erase(*guid) > 0)
     return hex(*guid);
   const DrainTarget target = drain_target(subnet, name);
   bool found = false;
@@ -97,10 +100,12 @@ Json drains_json(const Topology& topology, const Drains& drains) {
   Json all = Json::array();
   for (const Guid guid : drains.switches) {
     const NodeIndex node = topology.find_node(guid);
-    all.push_back({{"node", node == no_node ? place_json("", guid, {}) : node_json(topology, node)}});
+    all.push_back(
+        {{"node", node == no_node ? place_json("", guid, {}) : node_json(topology, node)}});
   }
   for (const auto& [end, other_end] : drains.links)
-    all.push_back({{"port", drained_end(topology, end)}, {"peer", drained_end(topology, other_end)}});
+    all.push_back(
+        {{"port", drained_end(topology, end)}, {"peer", drained_end(topology, other_end)}});
   return all;
 }
 

@@ -38,7 +38,8 @@ void FabricMap::add_loads(const char* column, const Routes& routes, const RouteQ
   auto& loads = loads_[column];
   loads.resize(peers_.size());
   for (const auto& link : graph.links()) {
-    const PortIndex port = same_port(graph.topology(), graph.node(link.from).port(link.port), topology_);
+    const PortIndex port =
+        same_port(graph.topology(), graph.node(link.from).port(link.port), topology_);
     if (port != no_port) loads[port] = quality.routes_by_link[graph.index_of(link)];
   }
 }
@@ -51,7 +52,8 @@ void FabricMap::add_moved_entries(const Routes& routes, std::span<const std::uin
 }
 
 /// A link's load is that of its busier direction.
-Json FabricMap::link_json(PortIndex port, PortIndex peer, std::span<const std::uint32_t> places) const {
+Json FabricMap::link_json(PortIndex port, PortIndex peer,
+                          std::span<const std::uint32_t> places) const {
   Json link{{"a", places[topology_.port(port).node]},
             {"a_port", topology_.port(port).number},
             {"b", places[topology_.port(peer).node]},
@@ -102,7 +104,8 @@ Json FabricMap::json() const {
 Json map_of(const FabricState& state) {
   FabricMap map(*state.subnet, state.holds.drains);
   for (const DownLink& link : state.down_links) map.add_down_link(link);
-  if (state.view) map.add_loads("load", *state.view->routes, measure_quality(*state.view->routes, 0));
+  if (state.view)
+    map.add_loads("load", *state.view->routes, measure_quality(*state.view->routes, 0));
   return map.json();
 }
 

@@ -15,7 +15,8 @@ std::shared_ptr<const Subnet> subnet_as_found(std::shared_ptr<const Topology> to
     const auto is_free = [&](unsigned offset) {
       return is_unicast(lids.base + offset) && subnet.lids.owner(lids.base + offset) == no_port;
     };
-    if (topology->is_end_port(port) && std::ranges::all_of(std::views::iota(0U, lids.size()), is_free))
+    if (topology->is_end_port(port) &&
+        std::ranges::all_of(std::views::iota(0U, lids.size()), is_free))
       subnet.lids.assign(port, lids);
   }
   subnet.topology = std::move(topology);
@@ -24,8 +25,10 @@ std::shared_ptr<const Subnet> subnet_as_found(std::shared_ptr<const Topology> to
 
 SweepSettings sweep_settings(const Configuration& configuration) {
   const Options& options = configuration.options;
-  return {options.addresses,  options.ports,           options.routing,      options.qos,
-          options.partitions, configuration.partitions, configuration.policy, configuration.routing_digest};
+  return {options.addresses,    options.ports,
+          options.routing,      options.qos,
+          options.partitions,   configuration.partitions,
+          configuration.policy, configuration.routing_digest};
 }
 
 std::string_view link_state(const Subnet& subnet, const Drains& drains, PortIndex port) {
@@ -35,7 +38,7 @@ std::string_view link_state(const Subnet& subnet, const Drains& drains, PortInde
     return drains.covers(topology, port) ? "drained" : "quarantined";
   }
   const PortState state = std::min<PortState>(topology.port(port).info.state,
-                                   topology.port(topology.port(port).peer).info.state);
+                                              topology.port(topology.port(port).peer).info.state);
   if (state == PortState::active) return "active";
   return state == PortState::armed ? "armed" : "init";
 }

@@ -55,13 +55,15 @@ void add_link_facts(Json& row, const FabricState& state, PortIndex port) {
   row["vls"] = state.subnet->parameters[port].data_vls;
 }
 
-/// Calls `take` for each link of `node`, or of all, with a switch's end first where there is a choice.
+/// Calls `take` for each link of `node`, or of all, with a switch's end first where there is a
+/// choice.
 void for_each_link(const FabricState& state, NodeIndex node, bool only_faults,
                    const std::function<void(Json)>& take) {
   const Topology& topology = *state.subnet->topology;
   for (const DownLink& link : state.down_links) {
     const auto is_chosen = [&](const auto& end) { return end.node == topology.node(node).guid(); };
-    if (!is_still_down(topology, link) || (node != no_node && std::ranges::none_of(link.ends, is_chosen)))
+    if (!is_still_down(topology, link) ||
+        (node != no_node && std::ranges::none_of(link.ends, is_chosen)))
       continue;
     const auto& [a, b] = link.ends;
     take({{"port", place_json(a.name, a.node, a.port)},
@@ -96,7 +98,8 @@ Json sl2vl_json(const SubnetView& view, PortIndex port) {
     inputs_by_map[lanes].push_back(input);
   }
   Json maps = Json::array();
-  for (const auto& [lanes, inputs] : inputs_by_map) maps.push_back({{"inputs", inputs}, {"vls", lanes}});
+  for (const auto& [lanes, inputs] : inputs_by_map)
+    maps.push_back({{"inputs", inputs}, {"vls", lanes}});
   return maps;
 }
 
@@ -169,9 +172,11 @@ std::string show_port(const FabricState& state, const Request& request) {
   answer["lmc"] = lids.lmc;
   answer["peer"] = nullptr;
   answer["state"] = port.number == 0 ? "active" : "down";
-  if (port.number != 0 && port.seen && port.info.state > PortState::down) answer["state"] = "isolated";
+  if (port.number != 0 && port.seen && port.info.state > PortState::down)
+    answer["state"] = "isolated";
   if (port.peer != no_port) add_link_facts(answer, state, index);
-  const PortIndex in_view = state.view ? same_port(topology, index, state.view->topology()) : no_port;
+  const PortIndex in_view =
+      state.view ? same_port(topology, index, state.view->topology()) : no_port;
   if (in_view != no_port) add_tables(answer, *state.view, in_view);
   return to_line(answer);
 }
@@ -227,14 +232,10 @@ std::string list_groups(const SubnetView& view, const Groups& groups, const Requ
     }
     if (chosen != no_node && members.empty()) continue;
     const GroupParameters& parameters = group->parameters;
-    Json row{{"mgid", to_string(mgid)},
-             {"mlid", raw(group->mlid)},
-             {"pkey", hex(parameters.pkey)},
-             {"sl", raw(parameters.sl)},
-             {"mtu", bytes_in(parameters.mtu)},
-             {"gbps", megabits(parameters.rate) / 1000.0},
-             {"declared", group->declared},
-             {"member_count", group->members.size()}};
+    Json row{{"mgid", to_string(mgid)},         {"mlid", raw(group->mlid)},
+             {"pkey", hex(parameters.pkey)},    {"sl", raw(parameters.sl)},
+             {"mtu", bytes_in(parameters.mtu)}, {"gbps", megabits(parameters.rate) / 1000.0},
+             {"declared", group->declared},     {"member_count", group->members.size()}};
     if (with_members) row["members"] = std::move(members);
     listing.add(row);
   }

@@ -21,7 +21,8 @@ PathDemands demands_of(const Request& request) {
                       .reversible = request.flag("reversible")};
   demands.traits.service_id = request.number("service_id", ~std::uint64_t{0});
   if (const auto number = request.number("qos_class", 0xfff)) demands.traits.qos_class = *number;
-  if (const auto key = request.number("pkey", 0xffff)) demands.traits.pkey = static_cast<PKey>(*key);
+  if (const auto key = request.number("pkey", 0xffff))
+    demands.traits.pkey = static_cast<PKey>(*key);
   if (const auto sl = request.number("sl", sl_count - 1)) demands.sl = static_cast<Sl>(*sl);
   if (!demands.is_valid()) {
     throw Refused("bad_request",
@@ -70,8 +71,10 @@ std::string named_at(std::string_view kind, std::string_view name, const SourceL
 
 std::string cause_phrase(PathCause cause, const PathDecision& path, std::string_view fallback) {
   switch (cause) {
-    case PathCause::level: return named_at("QoS level", path.match.level->name, path.match.level->where);
-    case PathCause::partition: return named_at("partition", path.partition->name, path.partition->where);
+    case PathCause::level:
+      return named_at("QoS level", path.match.level->name, path.match.level->where);
+    case PathCause::partition:
+      return named_at("partition", path.partition->name, path.partition->where);
     case PathCause::query: return "the query";
     case PathCause::engine: return "the routing engine, which needs it against credit loops";
     case PathCause::loopback: return "a path from a port to itself";
@@ -110,11 +113,12 @@ void add_values(Json& answer, const Topology& topology, const PathDecision& path
   answer["rate_code"] = raw(path.rate);
   answer["packet_life"] = path.packet_life;
   answer["reversible"] = path.reversible;
-  Json why{{"sl", {{"cause", to_string(path.sl_cause)}, {"text", explain_sl(path)}}},
-           {"pkey", cause_json(topology, path, path.pkey_cause, "the first key that the ports share")},
-           {"mtu", limit(path.mtu_cause, path.mtu_port, "mtu", bytes_in(path.mtu))},
-           {"rate", limit(path.rate_cause, path.rate_port, "gbps", megabits(path.rate) / 1000.0)},
-           {"packet_life", cause_json(topology, path, path.packet_life_cause, "subnet_timeout")}};
+  Json why{
+      {"sl", {{"cause", to_string(path.sl_cause)}, {"text", explain_sl(path)}}},
+      {"pkey", cause_json(topology, path, path.pkey_cause, "the first key that the ports share")},
+      {"mtu", limit(path.mtu_cause, path.mtu_port, "mtu", bytes_in(path.mtu))},
+      {"rate", limit(path.rate_cause, path.rate_port, "gbps", megabits(path.rate) / 1000.0)},
+      {"packet_life", cause_json(topology, path, path.packet_life_cause, "subnet_timeout")}};
   answer["why"] = std::move(why);
 }
 
@@ -165,8 +169,9 @@ Json explain_path(const PathResolver& resolver, const Request& request) {
   const auto& [rule, level] = path.match;
   answer["rule"] = rule == nullptr ? Json() : declared_json(rule->use, rule->where);
   answer["level"] = level == nullptr ? Json() : declared_json(level->name, level->where);
-  answer["partition"] =
-      path.partition == nullptr ? Json() : declared_json(path.partition->name, path.partition->where);
+  answer["partition"] = path.partition == nullptr
+                            ? Json()
+                            : declared_json(path.partition->name, path.partition->where);
   if (path.found()) {
     add_values(answer, topology, path);
   } else {

@@ -40,12 +40,9 @@ std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request
 
 Json figures_json(const SubnetView& view, const RouteQuality& quality) {
   const Census census = Census::of(view.topology());
-  return {{"engine", view.routes->engine},
-          {"switches", census.switches},
-          {"hosts", census.hosts},
-          {"links", census.links},
-          {"bandwidth", quality.bandwidth},
-          {"worst_link_load", quality.worst_link_load},
+  return {{"engine", view.routes->engine},   {"switches", census.switches},
+          {"hosts", census.hosts},           {"links", census.links},
+          {"bandwidth", quality.bandwidth},  {"worst_link_load", quality.worst_link_load},
           {"mean_hops", quality.mean_hops()}};
 }
 
@@ -64,8 +61,8 @@ class PlanReport {
         subnet_(*terms_.state.subnet),
         before_(terms_.state.view.get()),
         map_(subnet_, terms_.state.holds.drains) {
-    for (const char* list : {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops",
-                             "lost_hosts", "lost_switches", "paths", "memberships"})
+    for (const char* list : {"problems", "warnings", "diagnostics", "failed", "refusals",
+                             "credit_loops", "lost_hosts", "lost_switches", "paths", "memberships"})
       answer_[list] = Json::array();
     for (const char* part : {"before", "after", "routes", "smps"}) answer_[part] = nullptr;
     answer_["paths_exact"] = true;
@@ -143,11 +140,13 @@ class PlanReport {
   void report_routing(const Rehearsed& result) {
     for (const EngineRefusal& refusal : result.routing.refusals) {
       answer_["refusals"].push_back({{"engine", refusal.engine}, {"reason", refusal.reason}});
-      if (refusal.unproven && report_loop(proof_of(refusal.engine, result.subnet), refusal.engine, false))
+      if (refusal.unproven &&
+          report_loop(proof_of(refusal.engine, result.subnet), refusal.engine, false))
         continue;
       // An engine that refuses today too is no news.
-      const bool falls_back = before_ == nullptr || before_->routes->engine == refusal.engine ||
-                              settings_.routing_digest != terms_.state.configuration->routing_digest;
+      const bool falls_back =
+          before_ == nullptr || before_->routes->engine == refusal.engine ||
+          settings_.routing_digest != terms_.state.configuration->routing_digest;
       const std::string text = fmt::format("{} cannot route: {}", refusal.engine, refusal.reason);
       falls_back ? problem(text) : warning(text);
     }
@@ -160,7 +159,8 @@ class PlanReport {
   }
 
   /// The routes that an engine was refused for, with their proof.
-  RoutingPlan proof_of(const std::string& engine, const std::shared_ptr<const Subnet>& subnet) const {
+  RoutingPlan proof_of(const std::string& engine,
+                       const std::shared_ptr<const Subnet>& subnet) const {
     RoutingSettings settings = settings_.routing;
     std::erase_if(settings.engines, [&](const Engine& each) { return each.name != engine; });
     settings.no_fallback = settings.allow_credit_loops = true;
@@ -178,7 +178,8 @@ class PlanReport {
       cycle.emplace_back(port_json(topology, port))["vl"] = raw(vl);
       map_.mark(topology, port, "loop");
     }
-    answer_["credit_loops"].push_back({{"engine", engine}, {"installed", installed}, {"cycle", cycle}});
+    answer_["credit_loops"].push_back(
+        {{"engine", engine}, {"installed", installed}, {"cycle", cycle}});
     problem(fmt::format("the routes of {} have a credit loop, {}", engine,
                         installed ? "and allow_credit_loops would let them in"
                                   : "so the daemon would not install them"));
@@ -204,7 +205,8 @@ class PlanReport {
     answer_["after"] = measure(after, "load");
     for (const PortIndex port : after.topology().port_indices()) {
       if (after.topology().port(port).peer != no_port)
-        map_.mark(after.topology(), port, link_state(*after.subnet, terms_.rehearsal.drains(), port));
+        map_.mark(after.topology(), port,
+                  link_state(*after.subnet, terms_.rehearsal.drains(), port));
     }
     if (before_ == nullptr) return;
     const auto moved = moved_entries(*before_->routes, *after.routes);
@@ -233,10 +235,9 @@ class PlanReport {
   }
 
   void report_paths(const SubnetView& after) {
-    const PathChanges found =
-        compare_paths(PathResolver(*before_, terms_.state.configuration->options.sa),
-                      PathResolver(after, terms_.configuration->options.sa),
-                      telling_queries(*before_, after));
+    const PathChanges found = compare_paths(
+        PathResolver(*before_, terms_.state.configuration->options.sa),
+        PathResolver(after, terms_.configuration->options.sa), telling_queries(*before_, after));
     answer_["paths_exact"] = found.exact && found.changes.size() <= most_path_changes;
     for (const PathChange& change : found.changes | std::views::take(most_path_changes)) {
       const PathDecision& path = change.example;
@@ -281,7 +282,8 @@ bool reads_files(const Request& request) {
 
 CommandLine changed_line(CommandLine line, const Request& request, Diagnostics& diagnostics) {
   if (request.has("config")) line.config_path = request.text("config");
-  for (const auto& [field, flag] : {std::pair{"partitions", "Pconfig"}, {"qos_policy", "qos_policy_file"}}) {
+  for (const auto& [field, flag] :
+       {std::pair{"partitions", "Pconfig"}, {"qos_policy", "qos_policy_file"}}) {
     if (!request.has(field)) continue;
     const std::string path = request.text(field);
     if (!file_exists(path)) diagnostics.error({.file = path}, "no such file");
@@ -306,7 +308,8 @@ Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& 
     return make_plan(std::move(terms), request);
 
   Diagnostics of_base;
-  const auto base = load_configuration({.config_path = base_config ? base_config : line.config_path}, of_base);
+  const auto base =
+      load_configuration({.config_path = base_config ? base_config : line.config_path}, of_base);
   if (!base) throw Refused("bad_input", std::string(trimmed(of_base.to_string())));
   const Rehearsed up = terms.rehearsal.settle(terms.state.subnet->topology, sweep_settings(*base));
   terms.state = {.configuration = base, .subnet = up.subnet, .view = up.view};

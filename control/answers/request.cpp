@@ -23,8 +23,9 @@ Request::Request(std::string_view line) {
   if (!body_.is_object())
     throw Refused("bad_request", "a request is one JSON object on one line, in UTF-8");
   if (!has("version") || body_["version"] != protocol_version) {
-    throw Refused("bad_version",
-                  fmt::format("this daemon speaks version {0}: send \"version\": {0}", protocol_version));
+    throw Refused(
+        "bad_version",
+        fmt::format("this daemon speaks version {0}: send \"version\": {0}", protocol_version));
   }
   command_ = text("command");
 }

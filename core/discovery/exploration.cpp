@@ -188,8 +188,10 @@ void ExplorationJob::on_switch_info(PortIndex port0, const SmpResult& result) {
   const bool lost_table = info.linear_top.value() < node.switch_info.linear_top.value();
   if (lost_table) node.since = terms_.generation;
   touched_ |= !same_bytes(std::exchange(node.switch_info, info), info);
-  visit.state_changed |= state_changed;
-  if (state_changed || lost_table) visit.taken = std::max(visit.taken, Look::scan);
+  const bool changed_earlier = memory_.changed.erase(node.guid()) > 0;
+  visit.state_changed |= state_changed || changed_earlier;
+  if (state_changed || changed_earlier || lost_table)
+    visit.taken = std::max(visit.taken, Look::scan);
   if (visit.taken == Look::full) describe(port0);
   if (state_changed && terms_.may_write) {
     // The note is cleared before the ports are read, so a change in between sets it again.
@@ -255,6 +257,7 @@ void ExplorationJob::on_port_info(PortIndex index, const SmpResult& result) {
 void ExplorationJob::on_unread_port(PortIndex index) {
   const Port& port = work_.port(index);
   unfinished_.add_port(work_, index);
+  if (visits_[port.node].state_changed) memory_.changed.insert(work_.node(port.node).guid());
   if (port.number == 0) {
     if (!port.seen) isolate_switch(port.node, "it does not answer for its port 0");
   } else if (port.peer != no_port && !work_.node_of(index).is_switch() &&
@@ -301,6 +304,7 @@ void ExplorationJob::finish() {
   }
   std::erase_if(unfinished_.switches,
                 [&](const auto& each) { return result_->find_node(each.first) == no_node; });
+  std::erase_if(memory_.changed, [&](Guid node) { return result_->find_node(node) == no_node; });
   std::erase_if(memory_.strikes,
                 [&](const auto& each) { return find_port(*result_, each.first) == no_port; });
   std::erase_if(memory_.isolated, [&](const auto& each) {

@@ -16,6 +16,8 @@ struct ExplorationMemory {
   std::map<PortId, unsigned> strikes;
   /// Why the far end of a link that is up is left out of the topology.
   std::map<PortId, std::string> isolated;
+  /// The switches whose note of a change was cleared, and whose ports then went unread.
+  std::set<Guid> changed;
   /// The stored cabling, which tells whose M_Key to use before a node has said who it is.
   Neighbors neighbors;
 };

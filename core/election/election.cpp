@@ -228,15 +228,18 @@ void Election::hand_over(const Peer& to, std::string cause) {
   control_ = {SmControl::handover, to.port.guid, to.port.route, now_, now_ + rules_.answer_time};
 }
 
+Watermark Election::testimony_of(Guid master) const {
+  return testimony_.master == master && !testimony_.outdated ? testimony_.mark : Watermark{};
+}
+
 void Election::become_master(Guid predecessor, std::string cause) {
-  const Testimony last = std::exchange(testimony_, {});
-  const bool is_known = last.master == predecessor && !last.outdated;
+  const Watermark inheritance = testimony_of(predecessor);
+  testimony_ = {};
   aside_ = false;
   predecessor_ = predecessor;
   last_master_ = {};
   own_mark_ = {};
-  enter({SmState::master, ++spells_, predecessor, is_known ? last.mark : Watermark{},
-         std::move(cause)});
+  enter({SmState::master, ++spells_, predecessor, inheritance, std::move(cause)});
 }
 
 void Election::follow(const Peer& leader, std::string cause) {
@@ -247,7 +250,10 @@ void Election::follow(const Peer& leader, std::string cause) {
 }
 
 void Election::discover(std::string cause) {
-  enter({.state = SmState::discovering, .other = leader_, .cause = std::move(cause)});
+  enter({.state = SmState::discovering,
+         .other = leader_,
+         .inheritance = testimony_of(leader_),
+         .cause = std::move(cause)});
   // Routes may be stale and SMs may have come: only a new exploration can decide.
   deciding_until_.reset();
 }

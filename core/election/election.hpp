@@ -14,6 +14,8 @@ struct ElectionRules {
   std::uint8_t m_key_protection_level = 0;
   /// How long an SM gets to answer before a decision is made without it.
   Duration answer_time = std::chrono::milliseconds(800);
+  /// Shown in every poll, so that SMs without a cluster link notice a difference. 0 for none.
+  std::uint32_t configuration_digest = 0;
 };
 
 /// A change of state or of epoch.
@@ -22,8 +24,8 @@ struct Transition {
   Epoch epoch = not_master;
   /// The SM that is followed, or that was master before. 0 if there is none.
   Guid other{};
-  /// For a new master: how far the one before it had got. Empty if that is not known for sure, or
-  /// if there were two.
+  /// For a new master, and a standby that has lost its master: how far the last one had got. Empty
+  /// if that is not known for sure, or if there were two.
   Watermark inheritance;
   /// For the operator.
   std::string cause;
@@ -88,6 +90,10 @@ class Election {
   std::optional<Guid> successor() const { return successor_; }
   /// A handover is being prepared, or has not been answered yet.
   bool is_handing_over() const;
+  /// Whether it shows itself as not active, after `step_aside`.
+  bool is_aside() const { return aside_; }
+  /// Safe to print.
+  std::string name_of(Guid peer) const { return peers_.name(peer); }
   /// This SM as others see it.
   SmInfo info() const;
   /// This SM, then the others that answer.
@@ -108,6 +114,7 @@ class Election {
   // election_requests.cpp: what others ask of this SM.
   void answer(const MadPacket& request, const SmpPacket& packet);
   void notice_asker(const SmpPacket& request);
+  void compare_configuration(const CallingCard& card);
   bool obey(const SmpPacket& request);
   void accept_handover(Guid from, const std::optional<DirectedRoute>& route,
                        const std::string& cause);
@@ -135,6 +142,7 @@ class Election {
   void decide_as_master();
   void meet_master(const Peer& other);
   void hand_over(const Peer& to, std::string cause);
+  Watermark testimony_of(Guid master) const;
   void become_master(Guid predecessor, std::string cause);
   void follow(const Peer& leader, std::string cause);
   void discover(std::string cause);

@@ -69,6 +69,7 @@ void Election::ask(const Peer& peer) {
   CallingCard card{};
   card.asker = info();
   card.asker.sm_key = 0;
+  card.configuration_digest = rules_.configuration_digest;
   card.stream = own_mark_.stream;
   card.version = own_mark_.version;
   send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(card)}, peer.port.route);

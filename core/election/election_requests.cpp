@@ -57,6 +57,7 @@ void Election::notice_asker(const SmpPacket& request) {
   const auto card = decode<CallingCard>(request.data);
   const SmInfo& asker = card.asker;
   if (asker.guid.value() == Guid{} || asker.guid.value() == local_) return;
+  compare_configuration(card);
   if (state_ != SmState::master) {
     if (asker.state != SmState::master) return;
     const Watermark mark{card.stream, card.version};
@@ -70,6 +71,23 @@ void Election::notice_asker(const SmpPacket& request) {
   if (peer != nullptr &&
       (!peer->info || peer->info->state != asker.state || peer->info->priority != asker.priority)) {
     peer->next_poll = std::min(peer->next_poll, now_);
+  }
+}
+
+void Election::compare_configuration(const CallingCard& card) {
+  Peer* const peer = peers_.find(card.asker.guid);
+  const std::uint32_t theirs = card.configuration_digest;
+  if (peer == nullptr || theirs == 0 || rules_.configuration_digest == 0) return;
+  if (theirs == rules_.configuration_digest) {
+    peer->differing_digest = 0;
+  } else if (peer->differing_digest != theirs && now_ >= next_complaint_) {
+    peer->differing_digest = theirs;
+    next_complaint_ = now_ + complaint_period;
+    effects_.problems.push_back(
+        {peer->port.guid,
+         fmt::format("the SM on {} is configured differently, so a failover would change the "
+                     "fabric; give both the same opensm.conf, partitions and QoS policy",
+                     peer->port.name)});
   }
 }
 

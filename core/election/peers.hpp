@@ -46,6 +46,8 @@ struct Peer {
   bool foreign = false;
   /// It answers as master, but its activity count stands still.
   bool hung = false;
+  /// The last digest of its configuration that was found to differ, or 0.
+  std::uint32_t differing_digest = 0;
 
   /// Whether it takes part in the election, and is in this state.
   bool is(SmState state) const { return info && !foreign && !hung && info->state == state; }

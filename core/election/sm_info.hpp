@@ -12,7 +12,9 @@ namespace weft {
 struct CallingCard {
   /// Who asks, without the key.
   SmInfo asker;
-  std::array<std::uint8_t, 11> reserved;
+  std::array<std::uint8_t, 7> reserved;
+  /// See `ElectionRules`.
+  Big<std::uint32_t> configuration_digest;
   /// A master's `Watermark`: it has told clients of nothing beyond this.
   Big<std::uint64_t> stream;
   Big<std::uint64_t> version;

@@ -200,6 +200,21 @@ void MulticastTables::write(Lid mlid, const Mask& mask) {
   table.due[slot] = table.any_due = true;
 }
 
+std::vector<MulticastEntry> MulticastTables::entries() const {
+  std::vector<MulticastEntry> all;
+  for (unsigned offset = 0; offset < masks_.size(); ++offset) {
+    const Lid mlid = first_multicast_lid + offset;
+    for (const Mask& mask : masks_[offset]) {
+      if (all.empty() || all.back().switch_guid != mask.node || all.back().mlid != mlid)
+        all.push_back({mask.node, mlid});
+      for (unsigned bit = 0; bit < 16; ++bit) {
+        if ((mask.ports >> bit & 1) != 0) all.back().ports.push_back(mask.position * 16 + bit);
+      }
+    }
+  }
+  return all;
+}
+
 Lid MulticastTables::wanted_top(SwitchIndex at) const {
   const unsigned capacity = graph_->node(at).switch_info.multicast_capacity;
   return use_top_ ? last_unicast_lid + std::min(block_count(at) * block_size, capacity) : no_lid;

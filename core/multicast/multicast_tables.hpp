@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/multicast/group_table.hpp"
+#include "core/routing/dumps.hpp"
 #include "core/routing/switch_graph.hpp"
 #include "core/scheduling/job_sequence.hpp"
 
@@ -41,6 +42,8 @@ class MulticastTables {
   unsigned block_count(SwitchIndex at) const { return bound_[at]->block_count(); }
   unsigned position_count(SwitchIndex at) const { return bound_[at]->positions; }
   MftBlock block(SwitchIndex at, unsigned block, unsigned position) const;
+  /// What the switches should hold, for the dump.
+  std::vector<MulticastEntry> entries() const;
 
  private:
   class Job;

@@ -20,11 +20,14 @@ class KeyRing {
   /// A port with the wrong key stays silent, and a lost Set may have changed the key. So every
   /// second attempt uses the other key that the port could have.
   std::uint64_t key_for(Guid port, unsigned attempt) const;
+  /// The key for the answer to a trap, which names its port by LID alone.
+  std::uint64_t key_for(Lid port) const;
   /// Learns from a request that succeeded with the key `used`.
   void learn(const SmpRequest& request, std::uint64_t used, const SmpData& answer);
 
  private:
   PortKeys known_;
+  std::unordered_map<Lid, Guid> owners_;
   std::uint64_t configured_ = 0;
   bool lookup_ = true;
 };

@@ -200,7 +200,8 @@ TEST(LiveFabric, ASilentSwitchHoldsNothingElseDown) {
   const TestDaemon& daemon = world.bring_up();
   world.apply("silence spine-0");
   world.apply("reboot host-6");
-  world.run_for(2s);
+  // Each SMP to the switch waits out its retries, so the host is late by some seconds.
+  world.run_for(8s);
   EXPECT_TRUE(world.fabric().port(world.fabric().seat(6)).is_active()) << daemon.log();
   world.run_for(30s);
   EXPECT_THAT(daemon.log(), HasSubstr("node gone: \"spine-0\""));

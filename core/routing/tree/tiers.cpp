@@ -89,14 +89,14 @@ std::vector<SwitchSet> find_descendants(const SwitchGraph& graph, const Tiers& t
   return reach;
 }
 
-/// By switch: whether it is a root or can climb to one. A root has most of all hosts below it, and
-/// clearly more than any switch below it has.
+/// By switch: whether it is a root or can climb to one. A root has most of the leaves' hosts below
+/// it, and clearly more than any switch below it has.
 std::vector<bool> find_trunk(const SwitchGraph& graph, const Tiers& tiers) {
   const std::vector<SwitchSet> below = find_descendants(graph, tiers);
   std::vector<std::size_t> covered(graph.size());
   std::size_t hosts = 0;
   for (const SwitchIndex other : graph.switches()) {
-    const std::size_t own = graph.host_count(other);
+    const std::size_t own = tiers[other] == 0 ? graph.host_count(other) : 0;
     hosts += own;
     for (SwitchIndex at = 0; own > 0 && at < graph.size(); ++at) {
       if (below[at][other]) covered[at] += own;

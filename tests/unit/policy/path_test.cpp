@@ -72,7 +72,7 @@ class Paths : public ::testing::Test {
   /// It takes the smallest slices, so that every state of a search is resumed.
   std::vector<PathRecord> search(std::uint64_t mask, std::string_view requester = "admin",
                                  bool single = false) {
-    const PathResolver resolver(view);
+    const PathResolver resolver(view, settings);
     PathSearch search(resolver, port(requester), query, mask, single,
                       [this](Guid guid) { return guid == Guid{0xa1} ? port("slow") : no_port; });
     std::vector<PathRecord> records;
@@ -255,6 +255,7 @@ TEST_F(Paths, TheRequesterSeesOnlyPortsThatItSharesAPartitionWith) {
 }
 
 TEST_F(Paths, GidsNameAliasesAndOtherSubnets) {
+  settings.prefix_routes = {PrefixRoute{}};
   publish();
   query.slid = end(port("compute1")).lid;
   query.dgid = WireGid::from({default_subnet_prefix, 0xa1});

@@ -129,7 +129,7 @@ TEST(RoutingFiles, TheLoaderReadsThemAndOnlyWarnsOfAMissingOne) {
   const auto configuration = load(diagnostics);
   ASSERT_TRUE(configuration) << diagnostics.to_string();
   EXPECT_THAT(configuration->options.routing.files->roots, ElementsAre(Guid{5}));
-  EXPECT_THAT(diagnostics.to_string(), HasSubstr("absent: no such file"));
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("absent: warning: no such file"));
   folder.write("roots", "five\n");
   EXPECT_FALSE(load(diagnostics));
 }

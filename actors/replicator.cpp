@@ -1,0 +1,284 @@
+#include "actors/replicator.hpp"
+
+#include "config/configuration_digests.hpp"
+#include "core/cluster/legacy.hpp"
+#include "core/cluster/topology_records.hpp"
+#include "core/sa/sa_state.hpp"
+#include "messages/events/cluster.hpp"
+
+namespace weft {
+namespace {
+
+// How long a handover waits for its successor: to have a link at all, since it may have just
+// started or be no member; then to have a snapshot; then, with changes held back, to have them all.
+constexpr std::chrono::seconds successor_link_time{1};
+constexpr std::chrono::seconds successor_snapshot_time{10};
+constexpr std::chrono::milliseconds longest_freeze{500};
+
+MemberChanged event_of(const MemberNews& news, bool is_master) {
+  const auto event = [&](const char* change, const char* meaning, Severity severity) {
+    return MemberChanged{news.member, news.port, change, meaning, severity};
+  };
+  switch (news.kind) {
+    using enum MemberNews::Kind;
+    case joined: return event("joined", "is connected", Severity::info);
+    case lost: return event("lost", "is no longer connected", Severity::warning);
+    case in_sync:
+      return event("in_sync", is_master ? "has all of the state" : "has sent all of its state",
+                   Severity::info);
+    case resync: return event("resync", "lost an update, and starts again", Severity::verbose);
+    case too_large:
+      return event("too_large", "has more than 1 GiB of state, which this member does not take",
+                   Severity::error);
+    default: return event("agrees", "is now configured as this one is", Severity::info);
+  }
+}
+
+class Replicator {
+ public:
+  using Handle = ReplicatorActor;
+  static constexpr const char* name = "replicator";
+
+  Replicator(Handle::pointer self, const Services& services, std::shared_ptr<MemberNetwork> network)
+      : self_(self),
+        events_(services.hub, name),
+        network_(std::move(network)),
+        replication_(network_->name()) {
+    const Options& options = services.configuration->options;
+    standing_ = {.port = options.guid, .priority = options.election.sm_priority};
+    replication_.set_standing(standing_);
+    configure(services.configuration);
+  }
+
+  Handle::behavior_type make_behavior() {
+    network_->start([self = Handle(self_)](NetworkEvent event) {
+      caf::anon_send(self, NetworkInput{std::make_shared<NetworkEvent>(std::move(event))});
+    });
+    self_->send(Handle(self_), Tick{});
+    return {
+        [this](const TakeStand& change) { take_stand(change); },
+        [this](Journal& journal) {
+          auto promise = self_->make_response_promise<Promise<Journaled>>();
+          if (journal.epoch == epoch_ && begins_sa(journal.changes)) legacy_.reset();
+          write(std::move(journal), [promise](Journaled done) mutable { promise.deliver(done); });
+          return promise;
+        },
+        [this](Drain drain) {
+          auto promise = self_->make_response_promise<Promise<Done>>();
+          end_handover();
+          handover_ = {drain.successor, promise, now(self_)};
+          act();
+          return promise;
+        },
+        [this](Recall request) { return Recalled{recall(request.generation)}; },
+        [this](const BeginWrites& sweep) {
+          auto promise = self_->make_response_promise<Promise<Inherited>>();
+          is_writing_ = sweep.epoch == epoch_;
+          write({sweep.epoch, writes_begin(sweep.sa_is_new)},
+                [promise, inherited = Inherited{legacy_for(sweep)}](Journaled) mutable {
+                  promise.deliver(inherited);
+                });
+          return promise;
+        },
+        [this](const EndWrites& sweep) { end_writes(sweep); },
+        [this](AskMembers) {
+          return Members{true, replication_.status(now(self_))};
+        },
+        [this](const NetworkInput& input) {
+          std::visit([this](auto& event) { take(event); }, *input.event);
+          act();
+        },
+        [this](const Reconfigure& change) {
+          configure(change.configuration);
+          act();
+        },
+        [this](Tick) {
+          self_->delayed_send(Handle(self_), Replication::heartbeat_period, Tick{});
+          replication_.tick();
+          act();
+        },
+    };
+  }
+
+ private:
+  using Then = std::function<void(Journaled)>;
+
+  struct Handover {
+    Guid successor{};
+    Promise<Done> promise;
+    Instant began;
+    /// Since then changes wait in `held`. Each sender has few under way.
+    std::optional<Instant> frozen;
+    std::vector<std::pair<Journal, Then>> held;
+  };
+
+  static bool begins_sa(const StateChanges& changes) {
+    return !changes.sections.empty() && changes.sections.front().first == Section::groups;
+  }
+
+  void configure(std::shared_ptr<const Configuration> configuration) {
+    configuration_ = std::move(configuration);
+    ConfigurationDigests digests = ConfigurationDigests::of(*configuration_);
+    configuration_digest_ = digests.all;
+    replication_.set_digests(std::move(digests.by_key));
+  }
+
+  void take(LinkOpened& opened) { replication_.link_up(opened.link, std::move(opened.name)); }
+  void take(const LinkClosed& closed) { replication_.link_down(closed.link); }
+  void take(const LinkRefused& refusal) {
+    events_.publish(MemberRefused{refusal.address, refusal.cause});
+  }
+  void take(FrameReceived& received) {
+    replication_.receive(received.link, std::move(received.frame), now(self_));
+  }
+
+  void take_stand(const TakeStand& change) {
+    election_ = change.election;
+    needed_ = change.inheritance;
+    replication_.set_standing(standing_ = change.standing);
+    if (std::exchange(epoch_, change.epoch) != change.epoch) {
+      is_writing_ = false;
+      legacy_.reset();
+      inherited_.reset();
+      end_handover();
+      if (epoch_ != not_master) lead();
+    }
+    act();
+  }
+
+  void lead() {
+    const Instant time = now(self_);
+    const std::uint64_t stream =
+        (raw(standing_.port) * 0x9e37'79b9'7f4a'7c15 + time.time_since_epoch().count()) << 8 |
+        (epoch_ % 255 + 1);
+    Inheritance inheritance = replication_.lead(stream, needed_, time);
+    StateInherited event;
+    legacy_ = Legacy::of(inheritance, event.fault);
+    if (const auto& sa = legacy_->sa) {
+      event = {sa->complete,       sa->groups.size(), sa->services.size(), sa->subscriptions.size(),
+               sa->aliases.size(), event.fault};
+    }
+    if (!event.fault.empty()) event.severity = Severity::error;
+    if (inheritance.records.count() > 0) events_.publish(std::move(event));
+    if (legacy_->settlement) inherited_ = std::move(inheritance.records);
+  }
+
+  std::shared_ptr<const Topology> recall(Generation generation) const {
+    const RecordStore* const records =
+        inherited_ ? &*inherited_ : replication_.complete_copy(needed_);
+    if (records == nullptr || !Settlement::in(*records)) return nullptr;
+    auto topology = read_topology((*records)[Section::topology], standing_.port, generation);
+    return topology ? std::make_shared<const Topology>(std::move(*topology)) : nullptr;
+  }
+
+  /// What is known of the devices holds only for the first sweep that writes.
+  std::shared_ptr<const Legacy> legacy_for(const BeginWrites& sweep) {
+    if (sweep.epoch != epoch_ || !legacy_) return nullptr;
+    inherited_.reset();
+    legacy_->is_intact = legacy_->fits(*sweep.topology, configuration_digest_);
+    return std::make_shared<const Legacy>(
+        std::exchange(*legacy_, {legacy_->lids, legacy_->drains, legacy_->sa}));
+  }
+
+  void end_writes(const EndWrites& sweep) {
+    if (sweep.context.epoch != epoch_) return;
+    is_writing_ = false;
+    const Configuration& configuration = *sweep.context.configuration;
+    std::optional<Settlement> settlement;
+    if (sweep.settled) {
+      // A reload may have come during the sweep, or not have reached this actor yet.
+      const std::uint64_t digest = &configuration == configuration_.get()
+                                       ? configuration_digest_
+                                       : ConfigurationDigests::of(configuration).all;
+      settlement = Settlement::of(*sweep.topology, configuration.routing_digest, digest);
+    }
+    write({sweep.context.epoch,
+           writes_end(sweep.topology.get(), sweep.routes.get(), settlement, sweep.registered)},
+          [](Journaled) {});
+    act();
+  }
+
+  /// Commits changes, and calls `then` once the election has told the standbys that there are some.
+  void write(Journal journal, Then then) {
+    if (journal.epoch != epoch_ || epoch_ == not_master) return then({false});
+    if (handover_ && handover_->frozen) {
+      handover_->held.emplace_back(std::move(journal), std::move(then));
+      return;
+    }
+    std::vector<Guid> standbys = replication_.commit(std::move(journal.changes), now(self_));
+    send_effects();
+    vouch(std::move(standbys), std::move(then));
+  }
+
+  void vouch(std::vector<Guid> standbys, Then then) {
+    self_
+        ->request(election_, caf::infinite, Vouch{epoch_, replication_.mark(), std::move(standbys)})
+        .then([then = std::move(then)](Journaled done) { then(done); });
+  }
+
+  void act() {
+    send_effects();
+    if (handover_ && handover_is_ready()) end_handover();
+  }
+
+  void send_effects() {
+    ReplicationEffects effects = replication_.take_effects(now(self_));
+    for (auto& [link, frame] : effects.frames) network_->send(link, std::move(frame));
+    if (effects.poll_leader && election_) self_->send(election_, PollLeader{});
+    for (const MemberNews& news : effects.news) {
+      if (news.kind == MemberNews::Kind::differs) {
+        events_.publish(ConfigurationDiffers{news.member, news.port,
+                                             fmt::format("{}", fmt::join(news.keys, ", "))});
+      } else {
+        events_.publish(event_of(news, epoch_ != not_master));
+      }
+    }
+  }
+
+  bool handover_is_ready() {
+    const Instant time = now(self_);
+    const auto held = replication_.mark_of(handover_->successor);
+    if (!held) return time - handover_->began >= successor_link_time;
+    const bool overdue = time - handover_->began >= successor_snapshot_time;
+    // A sweep that is writing gets the time to finish, so that its tables can be inherited.
+    const bool is_fit = held->stream == replication_.mark().stream && !is_writing_;
+    if (!handover_->frozen && !is_fit) return overdue;
+    if (!handover_->frozen) handover_->frozen = time;
+    return held->covers(replication_.mark()) || time - *handover_->frozen >= longest_freeze;
+  }
+
+  /// The election hears of the changes that were held after it has let go, and so disowns them.
+  void end_handover() {
+    auto ended = std::exchange(handover_, std::nullopt);
+    if (!ended) return;
+    if (epoch_ != not_master) vouch({ended->successor}, [](Journaled) {});
+    ended->promise.deliver(Done{});
+    for (auto& [journal, then] : ended->held) write(std::move(journal), std::move(then));
+  }
+
+  Handle::pointer self_;
+  Publisher events_;
+  std::shared_ptr<MemberNetwork> network_;
+  Replication replication_;
+  Voucher election_;
+  Standing standing_;
+  Epoch epoch_ = not_master;
+  /// How far the last master is known to have got.
+  Watermark needed_;
+  std::shared_ptr<const Configuration> configuration_;
+  std::uint64_t configuration_digest_ = 0;
+  /// Until the SA of this epoch has started.
+  std::optional<Legacy> legacy_;
+  /// The records that it was read from, if they hold a topology, until a sweep writes.
+  std::optional<RecordStore> inherited_;
+  bool is_writing_ = false;
+  std::optional<Handover> handover_;
+};
+
+}  // namespace
+
+ReplicatorActor spawn_replicator(const Services& services, std::shared_ptr<MemberNetwork> network) {
+  return spawn_actor<Replicator>(services.system, services, std::move(network));
+}
+
+}  // namespace weft

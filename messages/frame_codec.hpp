@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/cluster/frame.hpp"
+
+namespace weft {
+
+/// A frame as it travels between members.
+std::string encode_frame(Frame frame);
+
+/// Nothing if the bytes are not exactly one frame.
+std::optional<Frame> decode_frame(const std::string& bytes);
+
+}  // namespace weft
