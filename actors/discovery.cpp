@@ -37,7 +37,8 @@ class Discovery : public Stage<DiscoveryActor> {
                            .scope = request.scope,
                            .may_write = context.epoch != not_master,
                            .trusts_init = request.trusts_init,
-                           .top_lid = request.top_lid};
+                           .top_lid = request.top_lid,
+                           .own_port = options().guid};
     return answer_after<Discovered>(
         std::make_shared<ExplorationJob>(request.previous, std::move(terms), memory_),
         [this, previous = request.previous](const ExplorationJob& job) {

@@ -8,6 +8,7 @@
 #include "core/policy/compiled_policy.hpp"
 #include "core/routing/install/route_keeper.hpp"
 #include "core/routing/install/table_installer.hpp"
+#include "core/routing/torus/engine.hpp"
 #include "messages/events/routing.hpp"
 #include "messages/events/sweep.hpp"
 #include "messages/inspection.hpp"
@@ -112,6 +113,11 @@ class Routing : public Stage<RoutingActor> {
     for (const EngineRefusal& refusal : plan.refusals)
       tell(EngineRefused{refusal.engine, refusal.reason});
     if (!plan.routed()) return;
+    if (const auto before = std::exchange(told_of_, plan.routes)) {
+      for (std::string& change : torus_changes(*before, *plan.routes))
+        events.publish(EngineRemark{plan.routes->engine, std::move(change)});
+    }
+    if (torus_config_of(*plan.routes) == nullptr) told_of_.reset();
     for (const std::string& note : plan.routes->notes)
       tell(EngineRemark{plan.routes->engine, note});
     for (const std::string& warning : plan.routes->warnings)
@@ -136,6 +142,8 @@ class Routing : public Stage<RoutingActor> {
   ForwardingLedger ledger_;
   RouteKeeper keeper_;
   std::set<std::string> told_;
+  /// The last routes, if they are those of a torus, whose changes are told.
+  std::shared_ptr<const Routes> told_of_;
   DumpWriter dumps_;
 };
 

@@ -27,7 +27,7 @@ bool transfer(Archive& archive, RecordChange& change) {
 template <class Archive>
 bool transfer(Archive& archive, Update& update) {
   std::uint32_t count = update.changes.size();
-  if (archive(update.stream, update.serial, update.clock, count)) return false;
+  if (archive(update.stream, update.serial, update.follows, update.clock, count)) return false;
   // Room is made one change at a time, since the count is only a claim.
   for (std::uint32_t index = 0; index < count; ++index) {
     if (index == update.changes.size()) update.changes.emplace_back();

@@ -39,8 +39,9 @@ std::optional<RecordChange> Feed::pop(const RecordStore& store) {
   return store.read(key.first, key.second);
 }
 
-Update Feed::next(const RecordStore& store, Watermark mark, std::uint64_t carrier) {
-  Update update{.stream = mark.stream, .serial = ++serial_};
+Update Feed::next(const RecordStore& store, Watermark mark, std::uint64_t serial,
+                  std::uint64_t carrier) {
+  Update update{mark.stream, serial, std::exchange(serial_, serial)};
   for (std::size_t size = 0; size < update_size && !update.reaches;) {
     if (auto change = pop(store)) {
       size += change->size();
@@ -63,12 +64,12 @@ bool Feed::acknowledge(const Frame& frame) {
 }
 
 Replica::Outcome Replica::apply(Update update, Instant now) {
-  if (update.serial == 1) {
+  if (update.follows == 0) {
     *this = Replica(limit_);
     stream_ = update.stream;
   }
   is_whole_ = false;
-  if (update.stream != stream_ || update.serial != serial_ + 1) {
+  if (update.stream != stream_ || update.follows != serial_) {
     serial_ = 0;
     mark_ = {};
     return Outcome::gap;

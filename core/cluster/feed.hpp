@@ -18,7 +18,8 @@ class Feed {
   /// Whether `next` has something to send.
   bool is_due(Watermark mark) const { return carrier_ == 0 && reached_ != mark.version; }
   /// The next update, which goes in the frame `carrier`. Needs `is_due`.
-  Update next(const RecordStore& store, Watermark mark, std::uint64_t carrier);
+  Update next(const RecordStore& store, Watermark mark, std::uint64_t serial,
+              std::uint64_t carrier);
   /// Takes any frame from the standby. False means that it lost an update and starts again.
   bool acknowledge(const Frame& frame);
 

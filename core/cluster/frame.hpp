@@ -19,8 +19,10 @@ using Digests = std::map<std::string, std::uint64_t>;
 /// A part of a snapshot, or a delta.
 struct Update {
   std::uint64_t stream = 0;
-  /// Counts from 1, which begins a snapshot. A gap makes the standby start again.
+  /// Its own number, which its sender never uses again, and that of the update before it. A
+  /// snapshot follows 0. A gap makes the standby start again.
   std::uint64_t serial = 0;
+  std::uint64_t follows = 0;
   std::vector<RecordChange> changes;
   /// The master's version, if the standby now has all of it.
   std::optional<std::uint64_t> reaches;

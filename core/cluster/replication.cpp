@@ -138,7 +138,7 @@ void Replication::receive(LinkId id, Frame frame, Instant now) {
 void Replication::take_update(Link& link, Update update, Instant now) {
   // One that is not taken is answered by the next heartbeat, so that its sender does not spin.
   if (is_leading() || link.last->standing.port != standing_.leader) return;
-  const bool had_snapshot = update.serial != 1 && replica_.mark().stream == update.stream;
+  const bool had_snapshot = update.follows != 0 && replica_.mark().stream == update.stream;
   if (link.is_refused) return;
   switch (replica_.apply(std::move(update), now)) {
     case Replica::Outcome::applied:
@@ -181,7 +181,7 @@ ReplicationEffects Replication::take_effects(Instant now) {
                 replica_.serial()};
     if (std::exchange(link.owes_digests, false)) frame.digests = digests_;
     if (has_update) {
-      frame.update = link.feed->next(store_, mark_, frame.number);
+      frame.update = link.feed->next(store_, mark_, ++last_serial_, frame.number);
       frame.update->clock = now.time_since_epoch().count();
       if (frame.update->reaches) believers_.insert(link.last->standing.port);
     }

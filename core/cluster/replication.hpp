@@ -113,6 +113,7 @@ class Replication {
 
   RecordStore store_;
   Watermark mark_;
+  std::uint64_t last_serial_ = 0;
   std::bitset<section_count> given_;
   std::set<Guid> believers_;
 

@@ -18,7 +18,7 @@ ExplorationJob::ExplorationJob(std::shared_ptr<const Topology> previous, Explora
                                ExplorationMemory& memory)
     : previous_(std::move(previous)), terms_(std::move(terms)), memory_(memory) {
   if (!previous_) {
-    waiting_.push_back({.smp = Smp::get(SmpAttribute::node_info)});
+    waiting_.push_back({.smp = Smp::get(SmpAttribute::node_info), .port_guid = terms_.own_port});
     return;
   }
   work_ = *previous_;

@@ -32,6 +32,8 @@ struct ExplorationTerms {
   bool trusts_init = false;
   /// A new switch whose table cannot hold this LID is left out.
   Lid top_lid = no_lid;
+  /// The local port, whose M_Key the first SMP needs.
+  Guid own_port{};
 };
 
 /// Finds out by directed routes how the fabric differs from the last topology. It goes outwards

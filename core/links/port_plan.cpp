@@ -54,8 +54,10 @@ void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& se
     info.master_sm_sl = Sl{settings.sm_sl};
     info.subnet_timeout = settings.subnet_timeout;
   }
-  if (subnet.parameters[port].usable && has_link_layer(topology, port))
-    info.operational_vls = vl_code_of(subnet.parameters[port].data_vls);
+  if (!subnet.parameters[port].usable || !has_link_layer(topology, port)) return;
+  info.operational_vls = vl_code_of(subnet.parameters[port].data_vls);
+  // Not with the link's other settings: ibsim ignores speeds in a Set that changes the state.
+  if (topology.port(port).number != 0) plan_rates(info, topology, settings, port);
 }
 
 void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,
@@ -67,15 +69,14 @@ void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& setti
     const Arbitration* arbitration = view.qos->arbitration(port);
     info.vl_high_limit = arbitration == nullptr ? 0 : arbitration->high_limit;
   }
-  if (topology.port(port).number == 0) return;
   info.local_phy_errors = settings.local_phy_errors_threshold;
   info.overrun_errors = settings.overrun_errors_threshold;
+  if (topology.port(port).number == 0) return;
   if (topology.node_of(port).is_switch()) {
     info.enforce_inbound = view.pkeys->enforces_inbound(port) ? 1 : 0;
     info.enforce_outbound = view.pkeys->enforces_outbound(port) ? 1 : 0;
   }
   plan_queues(info, topology, settings, port);
-  plan_rates(info, topology, settings, port);
 }
 
 PortInfo as_set(PortInfo wanted, const PortInfo& held) {

@@ -99,9 +99,13 @@ SaAnswer ServiceRegistry::remove(const SaRequest& request, const Asker& asker, I
 }
 
 Scan ServiceRegistry::query(const SaRequest& request, const Asker& asker, Instant now) const {
-  return scan_map(RecordSet(request, {record_of(request), request.mask()}), entries_,
-                  [asker, now, trusted = request.trusted](RecordSet& set, const Entry& entry) {
-                    if (is_visible(entry.service.record, asker))
+  const ServiceRecord wanted = record_of(request);
+  // A key is matched, though only a trusted requester is shown it.
+  const auto key = request.has(ServiceRecord::with_key) ? std::optional(wanted.key) : std::nullopt;
+  return scan_map(RecordSet(request, {wanted, request.mask() & ~ServiceRecord::with_key}), entries_,
+                  [asker, now, key, trusted = request.trusted](RecordSet& set, const Entry& entry) {
+                    const ServiceRecord& record = entry.service.record;
+                    if (is_visible(record, asker) && key.value_or(record.key) == record.key)
                       set.offer(as_shown(entry.record(now), trusted));
                   });
 }

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <malloc.h>
 
-#include "core/base/text.hpp"
 #include "messages/events/daemon.hpp"
 #include "tests/actors/world.hpp"
 
@@ -74,11 +73,6 @@ Played play_seed(std::uint64_t seed) {
   Played played{faults(), to_string(world.fabric(), schedule) + daemon.log()};
   if (daemon.exit_status || daemon.count<ActorRestarted>() != 1) played.faults += "an actor failed";
   return played;
-}
-
-std::uint64_t number_from(const char* variable, std::uint64_t fallback) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? fallback : parse_number(text).value();
 }
 
 /// WEFT_SEEDS says how many schedules to play, and WEFT_FIRST_SEED where to begin.

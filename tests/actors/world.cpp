@@ -3,6 +3,7 @@
 #include "actors/event_hub.hpp"
 #include "actors/supervisor.hpp"
 #include "config/loader.hpp"
+#include "core/base/text.hpp"
 #include "sim/checker.hpp"
 #include "tests/support/shapes.hpp"
 #include "transport/simulated_port.hpp"
@@ -46,6 +47,7 @@ TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
       world.system(),
       {.hub = hub,
        .port = open_simulated_port(world.simulator(), setup.seat),
+       .members = setup.member.empty() ? nullptr : world.members().attach(setup.member),
        .configuration = configuration,
        .reload = [this](const Configuration&, Diagnostics& found) { return load(found); },
        .stopped = [this](int status) { exit_status = status; }});
@@ -53,6 +55,12 @@ TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
 
 std::shared_ptr<const Configuration> TestDaemon::load(Diagnostics& diagnostics) const {
   std::string options = setup.options + "\n";
+  if (!setup.member.empty()) {
+    // The switchboard stands in for all of these.
+    options +=
+        "cluster_listen localhost:1\ncluster_members localhost:1\ncluster_ca_file -\n"
+        "cluster_cert_file -\ncluster_key_file -\n";
+  }
   if (!setup.partitions.empty())
     options += "partition_config_file " + folder_.write("partitions.conf", setup.partitions);
   const auto loaded = load_configuration(
@@ -80,8 +88,19 @@ ReloadResult TestDaemon::reload() { return call<ReloadResult>(Reload{}); }
 
 Children TestDaemon::children() { return call<Children>(Inspect{}); }
 
-void TestDaemon::stop() {
-  caf::anon_send(supervisor, Stop{"the test asks"});
+void TestDaemon::pause() {
+  const Children all = children();
+  const Stages& stages = all.stages;
+  world_.hold({supervisor.id(), all.sweep.id(), all.scheduler.id(), stages.discovery.id(),
+               stages.election.id(), stages.addressing.id(), stages.links.id(), stages.routing.id(),
+               stages.qos.id(), stages.multicast.id(), stages.sa.id(),
+               stages.replicator ? stages.replicator.id() : 0});
+}
+
+void TestDaemon::resume() { world_.hold({}); }
+
+void TestDaemon::stop(bool hand_over) {
+  caf::anon_send(supervisor, Stop{"the test asks", 0, hand_over});
   world_.run_until([this] { return exit_status.has_value(); });
 }
 
@@ -120,6 +139,7 @@ World::World(const std::string& shape, std::uint64_t seed, sim::TimeModel time)
     : World(sim::Fabric(blueprint_of(shape)), seed, time) {}
 
 World::~World() {
+  hold({});
   for (TestDaemon& daemon : daemons_) {
     daemon.stop();
     caf::anon_send_exit(daemon.hub, caf::exit_reason::user_shutdown);
@@ -140,11 +160,23 @@ TestDaemon& World::bring_up(DaemonSetup setup) {
   return daemon;
 }
 
+void World::hold(std::set<caf::actor_id> actors) {
+  held_ = std::move(actors);
+  std::ranges::copy(std::exchange(held_jobs_, {}), std::back_inserter(coordinator_.jobs));
+}
+
 void World::run_actors() {
   auto& jobs = coordinator_.jobs;
   do {
     while (!jobs.empty()) {
       std::swap(jobs.front(), jobs[random_() % jobs.size()]);
+      const auto* actor =
+          held_.empty() ? nullptr : dynamic_cast<caf::abstract_actor*>(jobs.front());
+      if (actor != nullptr && held_.contains(actor->id())) {
+        held_jobs_.push_back(jobs.front());
+        jobs.pop_front();
+        continue;
+      }
       coordinator_.run_once();
       if (random_() % 4 == 0) simulator_->timeline().advance_to(now());
     }
@@ -176,6 +208,11 @@ std::string World::faults() {
       return fabric().port_name(index) + " is not Active";
   }
   return sim::check(fabric()).to_string();
+}
+
+std::uint64_t number_from(const char* variable, std::uint64_t fallback) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? fallback : parse_number(text).value();
 }
 
 std::vector<std::string> settings_of(const sim::Fabric& fabric) {

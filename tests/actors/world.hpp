@@ -2,12 +2,14 @@
 
 #include <deque>
 #include <random>
+#include <set>
 
 #include "config/command_line.hpp"
 #include "config/configuration.hpp"
 #include "messages/hub.hpp"
 #include "messages/sweep.hpp"
 #include "sim/simulator.hpp"
+#include "tests/actors/member_switchboard.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace weft::testing {
@@ -28,6 +30,8 @@ struct DaemonSetup {
   PortIndex seat = no_port;
   /// Changes what no file can, after each load.
   std::function<void(Configuration&)> edit;
+  /// Its name in a cluster; empty outside one.
+  std::string member;
 };
 
 /// A whole daemon: the real actors, and every event that they have published.
@@ -39,8 +43,11 @@ class TestDaemon {
 
   /// As SIGHUP does, after `setup` has been changed.
   ReloadResult reload();
-  /// Ends it, and runs until its port is released.
-  void stop();
+  /// Ends it, and runs until its port is released. With `hand_over` it does as at SIGTERM.
+  void stop(bool hand_over = false);
+  /// As SIGSTOP and SIGCONT do.
+  void pause();
+  void resume();
   Children children();
   /// Makes an actor fail, by the name that the log has for it.
   void crash(std::string_view actor);
@@ -90,6 +97,7 @@ class World {
   sim::Counters& counters() { return simulator_->network().counters(); }
   caf::actor_system& system() { return system_; }
   Instant now() const { return simulator_->timeline().now(); }
+  MemberSwitchboard& members() { return members_; }
   /// A fault, as `weft-sim ctl` takes it.
   void apply(std::string_view fault) { simulator_->apply(fault); }
 
@@ -101,6 +109,9 @@ class World {
   /// Runs until the condition holds at a moment when no actor is busy. False after `limit`.
   bool run_until(const std::function<bool()>& condition, Duration limit = 60s);
 
+  /// Keeps these actors from running, in place of those that were kept.
+  void hold(std::set<caf::actor_id> actors);
+
   /// Empty if every link is Active and the checker finds nothing; else what is wrong.
   std::string faults();
 
@@ -109,11 +120,17 @@ class World {
 
   std::shared_ptr<sim::Simulator> simulator_;
   std::mt19937_64 random_;
+  MemberSwitchboard members_;
+  std::set<caf::actor_id> held_;
+  std::vector<caf::resumable*> held_jobs_;
   std::deque<TestDaemon> daemons_;
   caf::actor_system_config options_;
   caf::actor_system system_;
   caf::scheduler::test_coordinator& coordinator_;
 };
+
+/// The number in an environment variable, by which a longer run is asked for.
+std::uint64_t number_from(const char* variable, std::uint64_t fallback);
 
 /// One line for each port, with the QoS, keys and link settings that it holds.
 std::vector<std::string> settings_of(const sim::Fabric& fabric);

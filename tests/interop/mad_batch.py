@@ -5,6 +5,7 @@ Usage: mad_batch.py FILE, where each line of FILE is a LID and a MAD in hexadeci
 """
 
 import ctypes
+import os
 import sys
 from pathlib import Path
 
@@ -15,7 +16,7 @@ TIMEOUT_MS = 10_000
 
 
 def main(requests: Path) -> None:
-    umad = ctypes.CDLL("libibumad.so.3")
+    umad = ctypes.CDLL(os.environ.get("WEFT_SHIM", "libibumad.so.3"))
     umad.umad_init()
     port = umad.umad_open_port(None, 0)
     assert port >= 0, "no port"

@@ -244,7 +244,8 @@ def observe(
         if verb == "console":
             change_cable(fabric, " ".join(words))
         else:
-            manager.reload({file.name: file.read_text() for file in (home / words[0]).iterdir()})
+            changed = (scenario / words[0]).iterdir()
+            manager.reload({file.name: file.read_text() for file in changed if file.is_file()})
         time.sleep(QUIET_SECONDS)
 
     def stable_snapshot() -> str:

@@ -64,7 +64,7 @@ def test_every_flag_of_opensm_sets_the_same_keys(run, keys_of):
     arguments = {"routing_engine": "updn", "part_enforce": "in", "console": "local", "debug": "0"}
     actions = {"version", "config", "create-config", "help"}
     usage = run("opensm", "--help").stdout
-    flags = re.findall(r"^--([\w-]+)(?:, (-\w))?( [<\[])?", usage, re.M)
+    flags = re.findall(r"^--(\w[\w-]*)(?:, (-\w))?( [<\[])?", usage, re.M)
     assert len(flags) > 60
     for name, letter, takes_argument in flags:
         if name in actions:

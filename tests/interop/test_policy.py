@@ -89,6 +89,8 @@ def on_hardware(start_fabric, folder, profile):
 
 def path(fabric, survey, source, target, *options):
     ends = ("--slid", survey.port(source).lid, "--dlid", survey.port(target).lid)
+    if "NO_RECORDS" in fabric.call("saquery", "PathRecord", *map(str, ends)).stderr:
+        return None
     records = fabric.saquery("PathRecord", *ends, *options)
     return {key: int(records[0][key], 16) for key in ("sl", "pkey", "rate")} if records else None
 
@@ -221,8 +223,8 @@ def test_q5_ipoib_with_two_sls_is_served_with_a_warning(start_fabric):
 
 @pytest.mark.parametrize("speed, exact, rounded", [("EDR", 20, 7), ("FDR", 19, 15)])
 def test_q7_an_old_adapter_gets_a_rate_that_it_knows(start_fabric, folder, speed, exact, rounded):
-    """The link between the switches is 2x, and only the two compute nodes have heard of that."""
-    profile = f'all speed={speed} width=2x\n"storage" width=4x'
+    """The compute nodes have 2x links, of which storage has not heard."""
+    profile = f'all speed={speed}\nswitches speed=HDR\n"compute1" width=2x\n"compute2" width=2x'
     fabric = on_hardware(start_fabric, folder, profile)
     _, survey = bring_up(fabric, files())
     assert path(fabric, survey, "compute1", "compute2")["rate"] & 0x3F == exact

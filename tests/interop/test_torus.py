@@ -1,7 +1,6 @@
 """torus-2QoS in a running daemon, judged by ibdmchk, by weft-sim and against OpenSM."""
 
 import itertools
-import struct
 import subprocess
 
 import pytest
@@ -24,7 +23,6 @@ qos_ca_vlarb_low 0:10,1:20
 """
 POLICY = "qos-ulps\ndefault : 0\nany, service-id 1 : 8\nend-qos-ulps\n"
 PLANE = [5, 5, 1]
-BROADCAST_GROUP = (0xFF12401BFFFF0000, 0xFFFFFFFF)
 
 
 def files(shape, options=""):
@@ -101,13 +99,8 @@ def has_credit_loop(fabric, survey, sls):
 
 
 def join_broadcast_group(fabric, survey, hosts):
-    mgid_port_gid_and_join_state = 1 << 16 | 0b11
     for host in hosts:
-        port = survey.port(host)
-        record = struct.pack(">QQQQ16xB3x", *BROADCAST_GROUP, mads.LINK_LOCAL, port.guid, 1)
-        join = mads.sa_request(mads.SET, mads.MEMBER_RECORD, mgid_port_gid_and_join_state, record)
-        (answer,) = mads.exchange(fabric, [(survey.port("host-0").lid, join)], host)
-        assert mads.status(answer) == 0
+        assert mads.ask_sa(fabric, [mads.join_request(survey.port(host).guid)], host) == [0]
 
 
 @pytest.mark.parametrize("scenario", sorted(CONFORMANCE.glob("*-torus-*")), ids=lambda p: p.name)
@@ -152,7 +145,7 @@ def test_a_ring_in_pieces_is_refused_and_the_tables_stay(start_fabric):
     fabric.simulator.counts(clear=True)
     fabric.unlink("sw-2-2-0", second)
     manager.wait_for_log("the x ring at y=2 z=0 is cut into 2 pieces without the link from")
-    manager.wait_for_log("SUBNET NOT UP")
+    manager.wait_for_log("the subnet is not fully up")
     counts = fabric.simulator.counts()["attributes"]
     assert {name for name, count in counts.items() if count["set"]} <= {"SwitchInfo"}
     survey = change(fabric, manager, lambda: fabric.relink("sw-2-2-0", first))
@@ -172,7 +165,6 @@ END_PORTS = "a second QoS level needs 2 data VLs on links to end ports"
         (8, 1, [END_PORTS]),
         (4, 2, [LEVEL]),
         (2, 2, [LEVEL, DETOUR]),
-        (1, 1, [LEVEL, DETOUR, LOOPS, END_PORTS]),
         pytest.param(8, 4, [], marks=pytest.mark.slow),
         pytest.param(8, 8, [], marks=pytest.mark.slow),
         pytest.param(4, 4, [LEVEL], marks=pytest.mark.slow),
@@ -181,7 +173,6 @@ END_PORTS = "a second QoS level needs 2 data VLs on links to end ports"
     ],
 )
 def test_tables_are_opensms(start_fabric, folder, switch_vls, adapter_vls, warnings):
-    # Rings of three need no second VL, so that even one gives routes without a loop.
     shape = [3, 3, 3]
     profile = folder / "hardware"
     profile.write_text(
@@ -216,6 +207,14 @@ def test_tables_are_opensms(start_fabric, folder, switch_vls, adapter_vls, warni
         assert set(sls.values()) == set(range(16))
         assert tables["host-0", 1, "sl2vl"] == ["0000000011111111"]
         assert tables["sw-0-0-0", 2, "sl2vl"][1] == "0101010145454545"
+
+
+def test_one_vl_is_enough_for_rings_of_three(start_fabric):
+    """OpenSM refuses any torus with one VL."""
+    fabric = start_torus(start_fabric, [3, 3, 3])
+    manager, survey = bring_up(fabric, files([3, 3, 3], "max_op_vls 1\n"))
+    assert all(text in manager.log() for text in (LEVEL, DETOUR, LOOPS, END_PORTS))
+    assert not fabric.has_credit_loop(survey)
 
 
 def test_one_vl_on_rings_of_five_is_refused(start_fabric):

@@ -218,6 +218,8 @@ def test_perfquery_counts_how_often_a_link_went_down(start_fabric):
         fabric.relink("leaf-0", 2)
     assert fabric.opensm("--once").wait() == 0
     lid = str(fabric.survey().port("leaf-0").lid)
-    assert re.search(r"port 2: \[LinkDownedCounter == 3\]", fabric.call("ibqueryerrors").stdout)
+    assert re.search(
+        r"port 2: \[LinkDownedCounter == 3\]", fabric.call("ibqueryerrors", "--skip-sl").stdout
+    )
     assert re.search(r"LinkDownedCounter:\.+3", fabric.run("perfquery", "-r", lid, "2"))
     assert re.search(r"LinkDownedCounter:\.+0", fabric.run("perfquery", lid, "2"))

@@ -11,7 +11,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 # Generous, because it is only ever spent on a failure, and the machine may be busy.
-PATIENCE = 30.0
+PATIENCE = float(os.environ.get("WEFT_PATIENCE", 30))
 
 
 class NotReady(AssertionError):

@@ -1,0 +1,64 @@
+"""A running fabric on ibsim, through loss and restarts. `scripts/bench` has the times."""
+
+import re
+import signal
+
+import pytest
+
+import topogen
+from harness.paths import BIN
+
+
+def tables(survey):
+    return survey.lids(), {switch.guid: switch.table for switch in survey.switches}
+
+
+def test_a_lossy_tree_comes_up(start_fabric):
+    fabric = start_fabric(topogen.fat_tree_2(16))
+    switches = [switch.name for switch in fabric.survey().switches]
+    for switch in switches:
+        fabric.simulator.control("Error", f'"{switch}"', "5")
+    fabric.weftd().wait_for_log("SUBNET UP")
+    for switch in switches:
+        fabric.simulator.control("Error", f'"{switch}"', "0")
+    fabric.check_up()
+    assert len(fabric.wait_routed().hosts) == 128
+
+
+@pytest.mark.parametrize(
+    "first", [["opensm", "-R", "updn"], [str(BIN / "weftd")]], ids=["opensm", "weftd"]
+)
+def test_a_restart_after_a_failure_and_a_kill_changes_nothing(start_fabric, first):
+    fabric = start_fabric(topogen.fat_tree_3(4))
+    manager = fabric.start(*first)
+    fabric.wait_routed()
+    fabric.unlink("leaf-1-0", 4)
+    before = tables(fabric.wait_routed())
+    manager.stop(signal.SIGKILL)
+
+    second = fabric.start(str(BIN / "weftd"), "-v", "-s", "1", folder=manager.folder)
+    second.wait_for_log("sweep started by timer")
+    fabric.check_up()
+    assert tables(fabric.survey()) == before
+
+
+def test_sweeps_of_an_unchanged_fabric_send_no_set(start_fabric):
+    fabric = start_fabric(topogen.fat_tree_2(4))
+    manager = fabric.weftd("-Q", "-v", "-s", "1")
+    manager.wait_for_log("sweep started by timer")
+    fabric.simulator.control("Verbose", "3")
+    manager.reload()
+    manager.wait_for_log("sweep started by timer", 4)
+    methods = re.findall(r"method (\w+)", fabric.simulator.process.output())
+    assert len(methods) > 50 and set(methods) == {"1"}
+
+
+def test_l1_a_duplicate_guid_holds_nothing_else_down(start_fabric):
+    text = str(topogen.fat_tree_2(4))
+    first, second = re.findall(r"caguid=(\w+)", text)[5:7]
+    fabric = start_fabric(text.replace(second, first), arguments=["-I"])
+    fabric.weftd().wait_for_log("duplicate GUID")
+    states = [
+        fabric.smpquery("-D", "portinfo", "0", 1, host=f"host-{n}")["LinkState"] for n in range(8)
+    ]
+    assert sorted(states) == ["Active"] * 7 + ["Initialize"]
