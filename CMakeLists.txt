@@ -8,7 +8,10 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder core config sim transport messages actors apps packaging)
+# Code that builds or prints JSON is slow to optimise, and no sweep waits for it.
+set(WEFT_JSON_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+
+foreach(folder core config sim transport messages control actors apps packaging)
   add_subdirectory(${folder})
 endforeach()
 

@@ -4,6 +4,8 @@
 
 #include "config/configuration.hpp"
 #include "messages/events/daemon.hpp"
+#include "messages/events/traces.hpp"
+#include "messages/inspection.hpp"
 
 namespace weft {
 namespace {
@@ -35,7 +37,11 @@ class MadScheduler {
     return {
         [this](const SubmitSmps& batch) { submit(batch); },
         [this](const SendMads& mads) {
-          for (const MadPacket& packet : mads.packets) send(packet, mads.timeout);
+          const Instant time = now(self_);
+          for (const MadPacket& packet : mads.packets) {
+            sa_timer_.on_sent(packet, time);
+            send(packet, mads.timeout);
+          }
         },
         [this](Listeners& listeners) {
           connect(sa_, std::move(listeners.sa));
@@ -45,6 +51,10 @@ class MadScheduler {
         [this](SetEpoch change) { policy_.set_epoch(change.epoch); },
         [this](const Reconfigure& change) { configure(change.configuration->options); },
         [this](const PortInput& input) { receive(*input.received); },
+        [this](InspectScheduler) {
+          return SchedulerState{policy_.counters(), sa_timer_.requests(), sa_timer_.histogram()};
+        },
+        [this](TapMads& tap) { tap_ = std::move(tap.sink); },
         [this](Tick) {
           tick_pending_ = false;
           policy_.expire(now(self_));
@@ -87,6 +97,7 @@ class MadScheduler {
   void transmit() {
     const Instant time = now(self_);
     while (const auto next = policy_.next(time)) {
+      if (tap_) show(true, {}, bytes_of(next->packet));
       if (!port_->send({}, bytes_of(next->packet), next->timeout))
         policy_.on_timeout(next->packet.header.transaction_id);
     }
@@ -118,7 +129,14 @@ class MadScheduler {
     if (missed.retries + missed.failures > 0) events_.publish(missed);
   }
 
+  void show(bool sent, const MadAddress& address, std::span<const std::uint8_t> bytes) const {
+    Event event(MadSeen{sent, address.lid, address.sl, bytes.size(), without_keys(bytes)});
+    event.source = name;
+    tap_(std::move(event));
+  }
+
   void send(const MadPacket& packet, Duration timeout = {}) {
+    if (tap_) show(true, packet.address, packet.bytes);
     const bool sent = port_->send(packet.address, packet.bytes, timeout);
     if (!sent && !send_failing_) events_.publish(SendFailed{packet.address.lid});
     send_failing_ = !sent;
@@ -132,9 +150,11 @@ class MadScheduler {
       const bool directed = header.management_class == ManagementClass::directed_route;
       // The election sends its requests on the priority lane, and repeats them itself.
       const bool sm_info = header.attribute == raw(SmpAttribute::sm_info);
+      if (tap_ && !timed_out) show(false, packet.address, packet.bytes);
       if (timed_out) {
         if (directed && !sm_info) policy_.on_timeout(header.transaction_id);
       } else if (header.management_class == ManagementClass::administration) {
+        sa_timer_.on_received(packet, time);
         hold(sa_, std::move(packet), time);
       } else if (packet.bytes.size() < sizeof(SmpPacket)) {
         continue;
@@ -193,6 +213,8 @@ class MadScheduler {
   SmpScheduler policy_;
   SmpScheduler::Counters told_;
   TrapGate traps_;
+  ReplyTimer sa_timer_;
+  std::function<void(Event)> tap_;
   std::map<SmpScheduler::Owner, Client> clients_;
   Inbox sa_;
   Inbox sm_info_;

@@ -1,11 +1,15 @@
 #pragma once
 
-// What the operator's tools ask of the actors of a sweep.
+// What the operator's tools ask of the actors. It needs no CAF.
 
+#include "core/inspect/reply_timer.hpp"
 #include "core/plan/rehearsal.hpp"
-#include "messages/common.hpp"
+#include "core/scheduling/smp_scheduler.hpp"
+#include "messages/event.hpp"
 
 namespace weft {
+
+struct Configuration;
 
 struct InspectSweep {};
 
@@ -45,6 +49,20 @@ struct InspectRouting {};
 
 struct RoutingState {
   RouteKeeper keeper;
+};
+
+struct InspectScheduler {};
+
+/// What has gone through the local port since the daemon started.
+struct SchedulerState {
+  SmpScheduler::Counters smps;
+  std::uint64_t sa_requests = 0;
+  ReplyTimer::Histogram sa_latency;
+};
+
+/// Has the scheduler show every MAD to `sink`, on its own thread. An empty one ends that.
+struct TapMads {
+  std::function<void(Event)> sink;
 };
 
 }  // namespace weft

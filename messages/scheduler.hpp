@@ -68,6 +68,7 @@ struct PortInput {
 
 using SchedulerActor =
     caf::typed_actor<Takes<SubmitSmps>, Takes<SendMads>, Takes<Listeners>, Takes<SetEpoch>,
-                     Takes<Reconfigure>, Takes<PortInput>, Takes<Tick>>;
+                     Takes<Reconfigure>, Takes<PortInput>,
+                     Answers<InspectScheduler, SchedulerState>, Takes<TapMads>, Takes<Tick>>;
 
 }  // namespace weft

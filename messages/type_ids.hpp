@@ -87,6 +87,9 @@ WEFT_LOCAL_MESSAGE(SetDrains)
 WEFT_LOCAL_MESSAGE(LinksState)
 WEFT_LOCAL_MESSAGE(InspectRouting)
 WEFT_LOCAL_MESSAGE(RoutingState)
+WEFT_LOCAL_MESSAGE(InspectScheduler)
+WEFT_LOCAL_MESSAGE(SchedulerState)
+WEFT_LOCAL_MESSAGE(TapMads)
 
 // sa.hpp
 WEFT_LOCAL_MESSAGE(ProgramMulticast)

@@ -21,6 +21,13 @@ struct Invocation {
   std::ostream& err;
 
   bool has(std::string_view option) const { return options.contains(option); }
+  /// The last value of an option that was given.
+  const std::string& value(std::string_view option) const {
+    return options.find(option)->second.back();
+  }
+  std::vector<std::string> values(std::string_view option) const {
+    return has(option) ? options.find(option)->second : std::vector<std::string>();
+  }
   bool wants_json() const { return has("json"); }
 };
 
@@ -44,6 +51,7 @@ struct Command {
   std::string_view details;
   /// Whole command lines. The first is shown in the general help too.
   std::vector<std::string_view> examples;
+  /// It throws `control::Refused` if it cannot be carried out.
   Exit (*run)(const Invocation&);
 };
 

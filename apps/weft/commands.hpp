@@ -4,9 +4,29 @@
 
 namespace weft::cli {
 
+Command status_command();
+Command tap_command();
+Command path_command();
+Command plan_command();
+Command nodes_command();
+Command links_command();
+Command port_command();
+Command partitions_command();
+Command groups_command();
+Command sweep_command();
+Command reload_command();
+Command drain_command();
+Command undrain_command();
+Command handover_command();
 Command torus_config_command();
+Command completion_command();
 
 /// Every command, in the order of the help.
-inline std::vector<Command> all_commands() { return {torus_config_command()}; }
+inline std::vector<Command> all_commands() {
+  return {status_command(),  tap_command(),      path_command(),         plan_command(),
+          nodes_command(),   links_command(),    port_command(),         partitions_command(),
+          groups_command(),  sweep_command(),    reload_command(),       drain_command(),
+          undrain_command(), handover_command(), torus_config_command(), completion_command()};
+}
 
 }  // namespace weft::cli

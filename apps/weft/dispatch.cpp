@@ -4,6 +4,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 
+#include "apps/weft/terminal.hpp"
 #include "core/base/text.hpp"
 
 namespace weft::cli {
@@ -25,7 +26,7 @@ std::string synopsis(const Command& command) {
 }
 
 std::string help_row(std::string_view term, std::string_view text) {
-  return fmt::format("  {:<22} {}\n", term, text);
+  return fmt::format("  {:<23} {}\n", term, text);
 }
 
 std::string options_help(std::span<const CommandOption> options) {
@@ -88,6 +89,7 @@ void parse(const std::vector<std::string>& arguments, const Command* command,
     const auto parsed = po::command_line_parser(arguments).options(known).style(style).run();
     for (const po::option& given : parsed.options) {
       const std::string value = given.value.empty() ? "" : given.value.front();
+      if (!given.value.empty() && value.empty()) throw Misuse("an argument is empty");
       (given.position_key < 0 ? invocation.options[given.string_key] : invocation.operands)
           .push_back(value);
     }
@@ -109,12 +111,21 @@ void check_operands(const Command& command, const std::vector<std::string>& give
 const Command* take_command(std::span<const Command> commands,
                             std::vector<std::string>& arguments) {
   if (!arguments.empty() && arguments.front() == "help") arguments.front() = "--help";
-  const auto name = std::ranges::find_if(
-      arguments, [](const std::string& argument) { return !argument.starts_with('-'); });
+  auto name = arguments.begin();
+  while (name != arguments.end() && name->starts_with('-')) {
+    if (*name++ == "--socket" && name != arguments.end()) ++name;
+  }
   if (name == arguments.end()) return nullptr;
   const Command& command = find_command(commands, *name);
   arguments.erase(name);
   return &command;
+}
+
+Exit report(const Invocation& invocation, const control::Refused& refusal) {
+  if (invocation.wants_json()) invocation.out << control::to_line(refusal_json(refusal)) << '\n';
+  invocation.out.flush();
+  invocation.err << "weft: " << harmless(refusal.what()) << '\n';
+  return refusal.code == "refused" ? Exit::negative_answer : Exit::bad_input;
 }
 
 }  // namespace
@@ -145,7 +156,14 @@ Exit dispatch(std::span<const Command> commands, std::vector<std::string> argume
                        command == nullptr ? "" : fmt::format("{} ", command->name));
     return Exit::bad_input;
   }
-  return command->run(invocation);
+  try {
+    return command->run(invocation);
+  } catch (const control::Refused& refusal) {
+    return report(invocation, refusal);
+  } catch (const Json::exception& error) {
+    return report(invocation, {"unreachable", fmt::format("the daemon's answer makes no sense: {}",
+                                                          error.what())});
+  }
 }
 
 }  // namespace weft::cli

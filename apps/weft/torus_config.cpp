@@ -1,8 +1,7 @@
-#include <nlohmann/json.hpp>
-
 #include "apps/weft/commands.hpp"
 #include "config/fabric_source.hpp"
 #include "config/torus_file.hpp"
+#include "control/answers/json.hpp"
 #include "core/base/text.hpp"
 #include "core/routing/torus/faults.hpp"
 #include "core/routing/torus/inference.hpp"
@@ -11,7 +10,7 @@
 namespace weft::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using control::Json;
 
 /// The graph of a fabric on paper. Placing needs to know the end ports, so they are given LIDs.
 std::shared_ptr<const SwitchGraph> graph_of(const Blueprint& blueprint) {

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "actors/control_link.hpp"
 #include "actors/event_hub.hpp"
 #include "actors/log.hpp"
 #include "actors/member_gateway.hpp"
@@ -11,6 +12,7 @@
 #include "apps/weftd/service.hpp"
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
+#include "control/control.hpp"
 #include "messages/events/daemon.hpp"
 #include "transport/simulated_port.hpp"
 #include "transport/umad_port.hpp"
@@ -70,6 +72,7 @@ int run_daemon(const CommandLine& line) {
   auto port =
       simulated ? LiveSimulator(sim::Fabric(*simulated)).open_port() : open_umad_port(options.guid);
   simulated.reset();
+  control::Control control(options, line, WEFT_VERSION);
   auto members = options.cluster.listen ? open_member_network(options.cluster) : nullptr;
 
   caf::actor_system_config actor_options;
@@ -79,6 +82,8 @@ int run_daemon(const CommandLine& line) {
   const LogActor log = spawn_log(system, options.log, options.process.daemon);
   const HubActor hub = spawn_event_hub(system);
   self->send(hub, Subscribe{log, Severity::debug, log_capacity});
+  const Subscriber tap = spawn_event_sink(system, control.event_sink());
+  self->send(hub, Subscribe{tap, Severity::debug, log_capacity});
   const Publisher events(hub, "weftd");
   events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
@@ -96,6 +101,7 @@ int run_daemon(const CommandLine& line) {
                      exit_status = status;
                      pthread_kill(main, stopped_signal);
                    }});
+  const auto serving = control.serve(link_to_daemon(system, supervisor, hub));
   service.ready();
 
   while (exit_status < 0) {
@@ -115,6 +121,7 @@ int run_daemon(const CommandLine& line) {
   }
   call<Done>(self, hub, Flush{});
   self->send_exit(hub, caf::exit_reason::user_shutdown);
+  self->send_exit(tap, caf::exit_reason::user_shutdown);
   self->send_exit(log, caf::exit_reason::user_shutdown);
   return exit_status;
 }

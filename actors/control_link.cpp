@@ -1,0 +1,136 @@
+#include "actors/control_link.hpp"
+
+#include <thread>
+
+#include "core/sa/sa_state.hpp"
+
+namespace weft {
+namespace {
+
+/// The routing actor answers only once it has worked out its routes.
+constexpr std::chrono::seconds longest_inspection{60};
+
+class ActorLink final : public control::DaemonLink {
+ public:
+  ActorLink(caf::actor_system& system, SupervisorActor supervisor, HubActor hub, RunActors run)
+      : system_(system),
+        supervisor_(std::move(supervisor)),
+        hub_(std::move(hub)),
+        run_(std::move(run)) {
+    try {
+      scheduler_ = children().scheduler;
+    } catch (const control::NoAnswer&) {
+      // The daemon has stopped already, which every later call will say.
+      scheduler_ = nullptr;
+    }
+  }
+
+  SweepState sweep_state() override { return ask<SweepState>(children().sweep, InspectSweep{}); }
+
+  SchedulerState scheduler_state() override {
+    return ask<SchedulerState>(children().scheduler, InspectScheduler{});
+  }
+
+  LinkHolds holds() override {
+    return ask<LinksState>(children().stages.links, InspectLinks{}).holds;
+  }
+
+  RouteKeeper route_keeper() override {
+    return ask<RoutingState>(children().stages.routing, InspectRouting{}).keeper;
+  }
+
+  Groups groups() override {
+    const auto snapshot = ask<SaSnapshot>(children().stages.sa, TakeSaSnapshot{});
+    return snapshot.state ? snapshot.state->groups : Groups{};
+  }
+
+  Managers managers() override {
+    auto known = ask<Members>(children().stages.election, AskMembers{});
+    return {known.is_clustered, std::move(known.members)};
+  }
+
+  SweepState sweep(bool full) override { return ask<SweepState>(children().sweep, SweepNow{full}); }
+
+  bool reload(Diagnostics& diagnostics) override {
+    auto result = ask<ReloadResult>(supervisor_, Reload{});
+    diagnostics = std::move(result.diagnostics);
+    return result.accepted;
+  }
+
+  Handover hand_over(bool undo) override {
+    auto result = ask<HandedOver>(children().stages.election, HandOver{undo});
+    return {result.done, result.successor, std::move(result.text)};
+  }
+
+  void set_drains(Drains drains) override {
+    ask<Done>(children().stages.links, SetDrains{std::move(drains)});
+  }
+
+  void publish(Event event) override {
+    event.time = std::chrono::system_clock::now();
+    event.source = "control";
+    caf::anon_send(hub_, std::move(event));
+  }
+
+  void tap_mads(std::function<void(Event)> sink) override {
+    if (scheduler_) caf::anon_send(scheduler_, TapMads{std::move(sink)});
+  }
+
+  void pause(Duration time) override {
+    run_ ? run_([] { return false; }, time) : std::this_thread::sleep_for(time);
+  }
+
+ private:
+  /// Asked for each time, since actors are restarted.
+  Children children() { return ask<Children>(supervisor_, Inspect{}); }
+
+  template <class Reply, class Actor, class Request>
+  Reply ask(const Actor& actor, Request request) {
+    const caf::scoped_actor self(system_, true);
+    std::optional<Reply> reply;
+    auto pending = self->request(actor, longest_inspection, std::move(request));
+    if (run_) run_([&] { return self->has_next_message(); }, longest_inspection);
+    pending.receive([&](Reply& answer) { reply = std::move(answer); }, [](const caf::error&) {});
+    if (!reply) throw control::NoAnswer("the daemon is stopping, or restarting a part; try again");
+    return std::move(*reply);
+  }
+
+  caf::actor_system& system_;
+  SupervisorActor supervisor_;
+  HubActor hub_;
+  RunActors run_;
+  /// It is never restarted.
+  SchedulerActor scheduler_;
+};
+
+class SinkActor {
+ public:
+  using Handle = Subscriber;
+  static constexpr const char* name = "tap";
+
+  SinkActor(Handle::pointer /*self*/, control::EventSink sink) : sink_(std::move(sink)) {}
+
+  Handle::behavior_type make_behavior() {
+    return {[this](const EventBatch& batch) {
+      sink_(batch.events, batch.lost);
+      return Done{};
+    }};
+  }
+
+ private:
+  control::EventSink sink_;
+};
+
+}  // namespace
+
+std::shared_ptr<control::DaemonLink> link_to_daemon(caf::actor_system& system,
+                                                    SupervisorActor supervisor, HubActor hub,
+                                                    RunActors run) {
+  return std::make_shared<ActorLink>(system, std::move(supervisor), std::move(hub), std::move(run));
+}
+
+Subscriber spawn_event_sink(caf::actor_system& system, control::EventSink sink) {
+  return spawn_actor<SinkActor>(system, std::move(sink));
+}
+
+}  // namespace weft

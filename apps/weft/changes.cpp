@@ -1,0 +1,139 @@
+// The commands that change something.
+
+#include "apps/weft/client.hpp"
+#include "apps/weft/commands.hpp"
+#include "apps/weft/terminal.hpp"
+
+namespace weft::cli {
+namespace {
+
+constexpr CommandOption no_wait_option{"no-wait", "", "Do not wait for the sweep to end."};
+
+void show_outcome(const Json& answer, std::ostream& out) {
+  if (!answer.contains("up")) return;
+  const bool up = answer.at("up");
+  out << fmt::format(
+      "Sweep {} is over: {}.\n", shown(answer, "generation"),
+      up ? toned(Tone::good, "the subnet is up") : toned(Tone::bad, "the subnet is not fully up"));
+  for (const Json& problem : answer.at("problems")) out << "  " << shown(problem) << '\n';
+}
+
+Exit change(const Invocation& invocation, const Json& request, std::string_view doing,
+            void (*show)(const Json&, std::ostream&)) {
+  const Json answer = Client(invocation, request).answer(doing);
+  print_answer(invocation, answer, show);
+  const bool is_well =
+      answer.value("accepted", true) && answer.value("done", true) && answer.value("up", true);
+  return is_well ? Exit::success : Exit::negative_answer;
+}
+
+Json waiting_request(std::string_view command, const Invocation& invocation) {
+  Json request = request_for(command, invocation, {"full"});
+  request["wait"] = !invocation.has("no-wait");
+  return request;
+}
+
+Json drain_request(std::string_view command, const Invocation& invocation) {
+  Json request = request_for(command, invocation);
+  request["target"] = invocation.operands.front();
+  return request;
+}
+
+Exit run_sweep(const Invocation& invocation) {
+  return change(invocation, waiting_request("sweep", invocation), "sweeping",
+                [](const Json& answer, std::ostream& out) {
+                  if (!answer.contains("up")) out << "A sweep has been started.\n";
+                  show_outcome(answer, out);
+                });
+}
+
+Exit run_reload(const Invocation& invocation) {
+  return change(invocation, waiting_request("reload", invocation), "reloading",
+                [](const Json& answer, std::ostream& out) {
+                  show_diagnostics(answer.at("diagnostics"), out);
+                  out << (answer.at("accepted")
+                              ? "The configuration is reloaded.\n"
+                              : "Refused: the last good configuration stays in force.\n");
+                  show_outcome(answer, out);
+                });
+}
+
+Exit run_drain(const Invocation& invocation) {
+  return change(invocation, drain_request("drain", invocation), "draining",
+                [](const Json& answer, std::ostream& out) {
+                  show_outcome(answer, out << "Drained " << shown(answer, "target") << ".\n");
+                });
+}
+
+Exit run_undrain(const Invocation& invocation) {
+  return change(invocation, drain_request("undrain", invocation), "rerouting",
+                [](const Json& answer, std::ostream& out) {
+                  show_outcome(answer, out << "Undrained " << shown(answer, "target") << ".\n");
+                });
+}
+
+Exit run_handover(const Invocation& invocation) {
+  return change(invocation, request_for("handover", invocation, {"undo"}), "handing over",
+                [](const Json& answer, std::ostream& out) {
+                  out << (answer.at("done") ? "Done: " : "Not done: ") << shown(answer, "text")
+                      << ".\n";
+                });
+}
+
+}  // namespace
+
+Command sweep_command() {
+  return {.name = "sweep",
+          .options = {{"full", "", "Read every node again."}, no_wait_option, socket_option},
+          .summary = "Sweep the fabric now, and balance its routes.",
+          .details = "The exit status is 1 if the subnet is not fully up afterwards.\n",
+          .examples = {"weft sweep --full"},
+          .run = run_sweep};
+}
+
+Command reload_command() {
+  return {.name = "reload",
+          .options = {no_wait_option, socket_option},
+          .summary = "Read the configuration again, and show its errors.",
+          .details =
+              "The daemon applies all files or none. The exit status is 1 if it refuses them, or\n"
+              "if the subnet is not fully up afterwards.\n",
+          .examples = {"weft reload", "weft plan --reload && weft reload"},
+          .run = run_reload};
+}
+
+Command drain_command() {
+  return {.name = "drain",
+          .operands = {"TARGET"},
+          .options = {socket_option},
+          .summary = "Move all routes off a link or a switch, before work on it.",
+          .details =
+              "TARGET is a switch, or SWITCH/PORT for a link. It stays up, and stays drained\n"
+              "across restarts. The command returns when the routes have moved. The exit status\n"
+              "is 1 if hosts have no way round.\n",
+          .examples = {"weft drain spine-2", "weft drain leaf-3/7"},
+          .run = run_drain};
+}
+
+Command undrain_command() {
+  return {.name = "undrain",
+          .operands = {"TARGET"},
+          .options = {socket_option},
+          .summary = "Put a drained link or switch back in use.",
+          .details = "A link goes by either end. A switch that has gone goes by its GUID.\n",
+          .examples = {"weft undrain spine-2"},
+          .run = run_undrain};
+}
+
+Command handover_command() {
+  return {.name = "handover",
+          .options = {{"undo", "", "Let this SM take part in the election again."}, socket_option},
+          .summary = "Make the best standby the master.",
+          .details =
+              "This SM then stays aside, whatever its priority, for as long as another can be\n"
+              "master. The exit status is 1 if there is no standby, or it did not take over.\n",
+          .examples = {"weft handover", "weft handover --undo"},
+          .run = run_handover};
+}
+
+}  // namespace weft::cli

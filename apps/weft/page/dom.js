@@ -1,0 +1,36 @@
+"use strict";
+
+// Descriptions are anyone's text, so every string becomes a text node and never markup.
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat().filter((child) => child !== null && child !== undefined));
+  return node;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const count = (number) => number.toLocaleString("en-US");
+const nameOf = (place) => (place.name || place.guid) + ("port" in place ? `/${place.port}` : "");
+
+/** A titled table, or nothing without rows. Long ones grow on request. */
+function table(title, headings, items, cellsOf) {
+  if (items.length === 0) return null;
+  const body = html("tbody");
+  const more = html("button", { class: "place" });
+  const show = (most) => {
+    for (const item of items.slice(body.children.length, most))
+      body.append(html("tr", {}, cellsOf(item).map((cell) => html("td", {}, cell ?? "-"))));
+    more.textContent = `and ${count(items.length - most)} more`;
+    more.hidden = items.length <= most;
+  };
+  more.onclick = () => show(body.children.length + 1000);
+  show(40);
+  const head = html("thead", {}, html("tr", {}, headings.map((text) => html("th", {}, text))));
+  return html("section", {}, html("h2", {}, title), html("table", {}, head, body), more);
+}
+

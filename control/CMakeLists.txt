@@ -1,0 +1,15 @@
+# The answers to the operator's questions, which `weft plan` also works out without a daemon.
+weft_sources(answers answers)
+add_library(weft_answers STATIC ${answers})
+target_link_libraries(weft_answers PUBLIC weft_config nlohmann_json::nlohmann_json)
+
+# The daemon's end of the control socket.
+weft_sources(serving ${CMAKE_CURRENT_SOURCE_DIR})
+list(REMOVE_ITEM serving ${answers})
+add_library(weft_control STATIC ${serving})
+target_link_libraries(weft_control PUBLIC weft_answers weft_messages PRIVATE prometheus::core)
+
+foreach(target weft_answers weft_control)
+  target_compile_options(${target} PRIVATE ${WEFT_JSON_OPTIONS})
+  weft_batch(${target} 16)
+endforeach()

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "control/answers/request.hpp"
+#include "control/desk.hpp"
+
+namespace weft::control {
+
+/// One request as it is carried out.
+struct Call {
+  const Desk& desk;
+  const Request& request;
+  Caller caller;
+};
+
+// Each throws `Refused`, `BadName` or `NoAnswer` if it cannot be done.
+
+Json report_status(const Call& call);
+Json sweep_fabric(const Call& call);
+Json reload_files(const Call& call);
+Json hand_over(const Call& call);
+Json drain_fabric(const Call& call);
+Json undrain_fabric(const Call& call);
+Json plan_change(const Call& call);
+
+/// The fabric, once it has been explored.
+FabricState explored_fabric(const Desk& desk);
+/// Refuses unless this SM is master, and with `routed` has routed the fabric.
+void require_master(const SweepState& state, bool routed);
+
+}  // namespace weft::control

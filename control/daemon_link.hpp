@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/cluster/status.hpp"
+#include "core/multicast/group.hpp"
+#include "messages/inspection.hpp"
+
+namespace weft::control {
+
+/// An actor did not answer, because it is being restarted or the daemon is stopping.
+struct NoAnswer : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// Takes the hub's events, and the count of those dropped before them. It must not wait.
+using EventSink = std::function<void(std::span<const Event>, std::uint64_t)>;
+
+/// The actors of a daemon, as plain calls. Any thread but an actor's may make them. Each waits for
+/// its answer, and may throw `NoAnswer`.
+class DaemonLink {
+ public:
+  struct Managers {
+    bool is_clustered = false;
+    /// This SM first.
+    std::vector<MemberStatus> all;
+  };
+
+  struct Handover {
+    bool done = false;
+    Guid successor{};
+    std::string text;
+  };
+
+  virtual ~DaemonLink() = default;
+
+  virtual SweepState sweep_state() = 0;
+  virtual SchedulerState scheduler_state() = 0;
+  virtual LinkHolds holds() = 0;
+  virtual RouteKeeper route_keeper() = 0;
+  virtual Groups groups() = 0;
+  virtual Managers managers() = 0;
+
+  /// Returns the state from before that sweep.
+  virtual SweepState sweep(bool full) = 0;
+  /// Whether the files were accepted.
+  virtual bool reload(Diagnostics& diagnostics) = 0;
+  virtual Handover hand_over(bool undo) = 0;
+  virtual void set_drains(Drains drains) = 0;
+
+  /// These two do not wait.
+  virtual void publish(Event event) = 0;
+  virtual void tap_mads(std::function<void(Event)> sink) = 0;
+  /// Lets a moment pass, between two looks at a sweep.
+  virtual void pause(Duration time) = 0;
+};
+
+}  // namespace weft::control

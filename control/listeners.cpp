@@ -1,0 +1,85 @@
+#include "control/listeners.hpp"
+
+#include <grp.h>
+#include <netdb.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "control/answers/socket_path.hpp"
+#include "core/base/text.hpp"
+
+namespace weft::control {
+namespace {
+
+constexpr int listen_backlog = 128;
+
+int checked(int result, const char* what) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), what);
+  return result;
+}
+
+gid_t group_id(const std::string& name) {
+  if (const group* entry = getgrnam(name.c_str())) return entry->gr_gid;
+  const auto number = parse_number(name);
+  if (number && *number < std::numeric_limits<gid_t>::max()) return *number;
+  throw std::runtime_error(fmt::format("control_group: there is no group \"{}\"", printable(name)));
+}
+
+void remove_stale_socket(const sockaddr_un& address) {
+  struct stat found {};
+  if (lstat(address.sun_path, &found) != 0) return;
+  if (!S_ISSOCK(found.st_mode))
+    throw std::runtime_error("a file that is no socket is in its place");
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+      errno != ECONNREFUSED)
+    throw std::runtime_error("another daemon is using it");
+  checked(unlink(address.sun_path), "cannot remove the old one");
+}
+
+}  // namespace
+
+SocketFile::SocketFile(std::string path, const std::string& group) : path_(std::move(path)) {
+  const sockaddr_un address = socket_address(path_);
+  const gid_t readers = group.empty() ? getegid() : group_id(group);
+  std::error_code shown_by_bind;
+  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), shown_by_bind);
+  remove_stale_socket(address);
+  socket_ = Descriptor(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  checked(bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
+  // Nobody can connect before `listen`, so the rights are in place in time.
+  if (!group.empty()) checked(lchown(path_.c_str(), -1, readers), "cannot give it to its group");
+  checked(chmod(path_.c_str(), group.empty() ? 0600 : 0660), "chmod");
+  checked(listen(socket_.get(), listen_backlog), "listen");
+  struct stat made {};
+  if (lstat(path_.c_str(), &made) == 0) inode_ = made.st_ino;
+}
+
+SocketFile::~SocketFile() {
+  struct stat found {};
+  if (lstat(path_.c_str(), &found) == 0 && found.st_ino == inode_) unlink(path_.c_str());
+}
+
+Descriptor listen_on_tcp(const std::string& address) {
+  const std::size_t colon = address.rfind(':');
+  std::string host = colon == std::string::npos ? "127.0.0.1" : address.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const auto port = parse_number(address.substr(colon + 1));
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (!port || *port == 0 || *port > 0xffff ||
+      getaddrinfo(host == "localhost" ? "127.0.0.1" : host.c_str(), std::to_string(*port).c_str(),
+                  &hints, &found) != 0)
+    throw std::runtime_error("give PORT or ADDRESS:PORT, such as 9683 or 0.0.0.0:9683");
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  Descriptor listener(checked(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const int yes = 1;
+  setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  checked(bind(listener.get(), found->ai_addr, found->ai_addrlen), "bind");
+  checked(listen(listener.get(), listen_backlog), "listen");
+  return listener;
+}
+
+}  // namespace weft::control

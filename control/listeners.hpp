@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "control/answers/descriptor.hpp"
+
+namespace weft::control {
+
+// What cannot be done is thrown as `std::runtime_error`, with the cause.
+
+/// A listening Unix socket that only its owner, and perhaps one group, can connect to.
+class SocketFile {
+ public:
+  /// It replaces a socket that nobody listens on, and nothing else. `group` may be empty.
+  SocketFile(std::string path, const std::string& group);
+  SocketFile(const SocketFile&) = delete;
+  SocketFile& operator=(const SocketFile&) = delete;
+  /// Removes the file, unless another has taken its place.
+  ~SocketFile();
+
+  const std::string& path() const { return path_; }
+  Descriptor take_socket() { return std::move(socket_); }
+
+ private:
+  std::string path_;
+  Descriptor socket_;
+  ino_t inode_ = 0;
+};
+
+/// Listens on `PORT` of 127.0.0.1, on `ADDRESS:PORT` or on `[ADDRESS]:PORT`.
+Descriptor listen_on_tcp(const std::string& address);
+
+}  // namespace weft::control

@@ -1,0 +1,153 @@
+#include "control/metrics.hpp"
+
+#include <prometheus/text_serializer.h>
+
+#include "core/base/text.hpp"
+#include "core/election/sm_info.hpp"
+#include "core/sweep/verdict.hpp"
+
+namespace weft::control {
+namespace {
+
+using prometheus::MetricType;
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+/// The metrics of one scrape.
+class Scrape {
+ public:
+  prometheus::ClientMetric& add(MetricType type, const std::string& name, const char* help,
+                                Labels labels = {}) {
+    auto& family = families_.try_emplace(name, "weft_" + name, help, type).first->second;
+    family.metric.push_back({.label = std::move(labels)});
+    return family.metric.back();
+  }
+  void gauge(const std::string& name, const char* help, double value, Labels labels = {}) {
+    add(MetricType::Gauge, name, help, std::move(labels)).gauge.value = value;
+  }
+  void counter(const std::string& name, const char* help, double value, Labels labels = {}) {
+    add(MetricType::Counter, name + "_total", help, std::move(labels)).counter.value = value;
+  }
+
+  std::string text() const {
+    std::vector<prometheus::MetricFamily> all;
+    all.reserve(families_.size());
+    for (const auto& [name, family] : families_) all.push_back(family);
+    return prometheus::TextSerializer().Serialize(all);
+  }
+
+ private:
+  struct Family : prometheus::MetricFamily {
+    Family(std::string its_name, const char* its_help, MetricType its_type)
+        : MetricFamily{std::move(its_name), its_help, its_type} {}
+  };
+
+  std::map<std::string, Family> families_;
+};
+
+void scrape_port(Scrape& scrape, const SchedulerState& port) {
+  scrape.counter("smps_sent", "SMPs sent, with their retries.", port.smps.sent);
+  scrape.counter("smp_retries", "SMPs sent again for want of an answer.", port.smps.retries);
+  scrape.counter("smp_failures", "SMPs given up.", port.smps.failures);
+  scrape.counter("sa_requests", "SA requests received.", port.sa_requests);
+  auto& latency = scrape
+                      .add(MetricType::Histogram, "sa_latency_seconds",
+                           "From the arrival of an SA request to the sending of its reply.")
+                      .histogram;
+  latency.sample_sum = port.sa_latency.seconds;
+  for (std::size_t at = 0; at < port.sa_latency.counts.size(); ++at) {
+    latency.sample_count += port.sa_latency.counts[at];
+    latency.bucket.push_back({latency.sample_count, at < ReplyTimer::bounds.size()
+                                                        ? ReplyTimer::bounds[at]
+                                                        : std::numeric_limits<double>::infinity()});
+  }
+}
+
+void scrape_events(Scrape& scrape, const Observations::Totals& totals) {
+  for (const auto& [stage, work] : totals.stages) {
+    const Labels labels{{"stage", stage}};
+    scrape.counter("sweep_stage_runs", "Runs of a sweep's stage.", work.runs, labels);
+    scrape.counter("sweep_stage_seconds", "Time in a sweep's stage.", work.seconds, labels);
+    scrape.counter("sweep_stage_smps", "SMPs of a sweep's stage.", work.smps, labels);
+  }
+  for (const auto& [kind, count] : totals.events) {
+    scrape.counter(
+        "events", "Events published.", count,
+        {{"topic", std::string(to_string(kind.first))}, {"event", std::string(kind.second)}});
+  }
+}
+
+void scrape_fabric(Scrape& scrape, const FabricState& fabric) {
+  const Topology& topology = *fabric.subnet->topology;
+  const Census census = Census::of(topology);
+  scrape.gauge("switches", "Switches in the fabric.", census.switches);
+  scrape.gauge("hosts", "Ports of adapters and routers in the fabric.", census.hosts);
+  std::map<std::string_view, std::size_t> links{{"active", 0},  {"armed", 0},       {"init", 0},
+                                                {"drained", 0}, {"quarantined", 0}, {"unused", 0}};
+  std::size_t narrow = 0;
+  for (const PortIndex port : topology.port_indices()) {
+    if (topology.port(port).peer == no_port || topology.port(port).peer < port) continue;
+    ++links[link_state(*fabric.subnet, fabric.holds.drains, port)];
+    if (is_narrow(topology, port)) ++narrow;
+  }
+  links["down"] = std::ranges::count_if(
+      fabric.down_links, [&](const DownLink& link) { return is_still_down(topology, link); });
+  for (const auto& [state, count] : links)
+    scrape.gauge("links", "Links by state.", count, {{"state", std::string(state)}});
+  scrape.gauge("narrow_links", "Links that have trained with too few lanes.", narrow);
+}
+
+void scrape_managers(Scrape& scrape, const DaemonLink::Managers& managers) {
+  using enum SmState;
+  for (const SmState role : {master, standby, discovering, not_active}) {
+    scrape.gauge("role", "1 for the role that this SM has.",
+                 managers.all.front().standing.role == role ? 1 : 0,
+                 {{"role", std::string(to_string(role))}});
+  }
+  for (const MemberStatus& member : managers.all) {
+    if (member.name.empty() && !(member.is_local && managers.is_clustered)) continue;
+    const Labels labels{{"member", printable(member.name)},
+                        {"port_guid", fmt::format("{}", member.standing.port)}};
+    scrape.gauge("member_connected", "1 while a cluster member's heartbeats arrive.",
+                 member.is_connected || member.is_local ? 1 : 0, labels);
+    if (!member.lag) continue;
+    scrape.gauge("replication_lag_seconds", "For how long a member has lacked a change.",
+                 std::chrono::duration<double>(*member.lag).count(), labels);
+  }
+}
+
+std::string metrics_text(const Desk& desk, TapFigures tap) {
+  const SweepState state = desk.daemon().sweep_state();
+  Scrape scrape;
+  scrape.gauge("build_info", "The release of Weft.", 1, {{"release", desk.terms().release}});
+  scrape.gauge("subnet_up", "1 while this SM is master and every usable link is Active and routed.",
+               state.view && state.missing.empty() ? 1 : 0);
+  scrape.counter("sweeps", "Sweeps begun.", state.generation);
+  scrape.gauge("tap_subscribers", "Subscribers of the tap.", tap.subscribers);
+  scrape.counter("tap_lost_events", "Events that slow subscribers have lost.", tap.lost);
+  scrape_port(scrape, desk.daemon().scheduler_state());
+  scrape_events(scrape, desk.terms().observations->totals());
+  scrape_managers(scrape, desk.daemon().managers());
+  if (const FabricState fabric = desk.fabric(state); fabric.subnet) scrape_fabric(scrape, fabric);
+  return scrape.text();
+}
+
+std::string http_response(std::string_view status, std::string_view body) {
+  return fmt::format(
+      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
+      status, body.size(), body);
+}
+
+}  // namespace
+
+std::string metrics_response(const Desk& desk, std::string_view head, TapFigures tap) {
+  if (!head.starts_with("GET /metrics ") && !head.starts_with("GET /metrics?"))
+    return http_response("404 Not Found", "There is only GET /metrics.\n");
+  try {
+    return http_response("200 OK", metrics_text(desk, tap));
+  } catch (const std::exception& error) {
+    return http_response("503 Service Unavailable", fmt::format("{}\n", error.what()));
+  }
+}
+
+}  // namespace weft::control

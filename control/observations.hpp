@@ -1,0 +1,53 @@
+#pragma once
+
+#include <mutex>
+
+#include "control/answers/fabric_state.hpp"
+#include "messages/event.hpp"
+
+namespace weft::control {
+
+/// What only a daemon's events tell: the links that have gone, and what its sweeps have taken.
+/// Any thread may use it.
+class Observations {
+ public:
+  /// Further lost links are not listed.
+  static constexpr std::size_t most_down_links = 16'384;
+
+  struct Work {
+    std::uint64_t runs = 0;
+    double seconds = 0;
+    std::uint64_t smps = 0;
+  };
+
+  /// A sweep that brought the subnet up.
+  struct Success {
+    std::chrono::system_clock::time_point time;
+    double seconds = 0;
+    std::uint64_t smps = 0;
+  };
+
+  struct Totals {
+    std::map<std::string, Work> stages;
+    /// By topic and name.
+    std::map<std::pair<Topic, std::string_view>, std::uint64_t> events;
+    std::optional<Success> last_up;
+  };
+
+  void take(std::span<const Event> events);
+  std::vector<DownLink> down_links() const;
+  Totals totals() const;
+
+ private:
+  using End = std::pair<Guid, PortNumber>;
+
+  void take(const Event& event);
+  void forget(const Place& port);
+
+  mutable std::mutex mutex_;
+  /// Each link under both of its ends.
+  std::map<End, DownLink> down_;
+  Totals totals_;
+};
+
+}  // namespace weft::control

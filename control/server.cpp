@@ -1,0 +1,313 @@
+#include "control/server.hpp"
+
+#include <sys/resource.h>
+
+#include <boost/asio/basic_socket_acceptor.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
+#include <thread>
+
+#include "control/answers/request.hpp"
+#include "control/metrics.hpp"
+#include "control/tap.hpp"
+
+namespace weft::control {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using Protocol = asio::generic::stream_protocol;
+using Acceptor = asio::basic_socket_acceptor<Protocol>;
+using Failure = boost::system::error_code;
+
+/// Events gather for this long, so that a burst wakes each subscriber once.
+constexpr auto gathering_time = 20ms;
+constexpr std::size_t write_size = 64 << 10;
+constexpr std::size_t http_head_limit = 8 << 10;
+constexpr auto scraper_patience = 5s;
+/// What subscribers get to read the last events of a daemon that stops.
+constexpr auto farewell_time = 200ms;
+
+/// On a busy machine the actors come first.
+void yield_to_actors() { setpriority(PRIO_PROCESS, gettid(), 10); }
+
+struct Connection {
+  explicit Connection(Protocol::socket accepted)
+      : socket(std::move(accepted)), deadline(socket.get_executor()) {}
+
+  Protocol::socket socket;
+  asio::steady_timer deadline;
+  bool is_scraper = false;
+  Caller caller;
+  std::string input;
+  /// Empty unless a write is under way.
+  std::string output;
+  std::optional<Tap::Id> tap;
+  bool follows = false;
+};
+
+using Client = std::shared_ptr<Connection>;
+
+/// All members but `desk_` and `inbox_` belong to the one thread that runs `io_`.
+class SocketServer final : public Server {
+ public:
+  SocketServer(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control, Descriptor metrics)
+      : desk_(std::move(desk)), inbox_(std::move(inbox)) {
+    listen(control_, std::move(control));
+    listen(metrics_, std::move(metrics));
+    inbox_->set_wake([this] { asio::post(io_, [this] { gather(); }); });
+    thread_ = std::thread([this] {
+      yield_to_actors();
+      io_.run();
+    });
+  }
+
+  ~SocketServer() override {
+    inbox_->set_wake({});
+    asio::post(io_, [this] { say_farewell(); });
+    thread_.join();
+    trace_messages(nullptr);
+    for (asio::thread_pool& pool : pools_) pool.stop();
+    for (asio::thread_pool& pool : pools_) pool.join();
+  }
+
+ private:
+  void listen(Acceptor& acceptor, Descriptor socket) {
+    if (!socket.is_open()) return;
+    sockaddr_storage address{};
+    socklen_t size = sizeof address;
+    getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    acceptor.assign(Protocol(address.ss_family, 0), socket.release());
+    accept(acceptor);
+  }
+
+  void accept(Acceptor& acceptor) {
+    acceptor.async_accept([this, &acceptor](Failure failure, Protocol::socket socket) {
+      if (!acceptor.is_open()) return;
+      if (!failure) {
+        admit(std::make_shared<Connection>(std::move(socket)), &acceptor == &metrics_);
+        return accept(acceptor);
+      }
+      // Out of descriptors, most likely, and asking again at once would spin.
+      const auto pause = std::make_shared<asio::steady_timer>(io_, 100ms);
+      pause->async_wait([this, &acceptor, pause](Failure) { accept(acceptor); });
+    });
+  }
+
+  void admit(const Client& client, bool is_scraper) {
+    client->is_scraper = is_scraper;
+    const std::size_t scrapers = std::ranges::count_if(clients_, &Connection::is_scraper);
+    if (is_scraper) {
+      if (scrapers == most_scrapers) return;
+      clients_.insert(client);
+      return read_scrape(client);
+    }
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (getsockopt(client->socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+      return;
+    client->caller = {peer.uid, peer.uid == 0 || peer.uid == geteuid()};
+    const std::size_t limit = client->caller.is_owner ? most_connections : most_guests;
+    if (clients_.size() - scrapers >= limit) {
+      const std::string text = fmt::format("the daemon has {} connections already", limit);
+      return write(client, refusal_line("busy", text) + '\n', &SocketServer::close);
+    }
+    clients_.insert(client);
+    read_request(client);
+  }
+
+  void close(const Client& client) {
+    Failure ignored;
+    client->socket.close(ignored);
+    client->deadline.cancel();
+    clients_.erase(client);
+    if (const auto id = std::exchange(client->tap, std::nullopt)) {
+      tap_.unsubscribe(*id);
+      follow_demand();
+    }
+    if (stopping_ && clients_.empty()) io_.stop();
+  }
+
+  void set_deadline(const Client& client) {
+    client->deadline.expires_after(client->is_scraper ? scraper_patience : patience);
+    client->deadline.async_wait([this, client](Failure cancelled) {
+      if (!cancelled) close(client);
+    });
+  }
+
+  void write(const Client& client, std::string text, void (SocketServer::*next)(const Client&)) {
+    client->output = std::move(text);
+    if (!client->follows) set_deadline(client);
+    asio::async_write(client->socket, asio::buffer(client->output),
+                      [this, client, next](Failure failure, std::size_t) {
+                        std::string().swap(client->output);
+                        failure ? close(client) : (this->*next)(client);
+                      });
+  }
+
+  /// Runs `work` in a lane, and then `next` with its result on this thread.
+  template <class Work, class Next>
+  void delegate(Lane lane, Work work, Next next) {
+    ++jobs_[raw(lane)];
+    asio::post(pools_[raw(lane)], [this, lane, work, next] {
+      yield_to_actors();
+      asio::post(io_, [this, lane, next, result = work()]() mutable {
+        --jobs_[raw(lane)];
+        next(std::move(result));
+      });
+    });
+  }
+
+  void read_request(const Client& client) {
+    set_deadline(client);
+    asio::async_read_until(
+        client->socket, asio::dynamic_buffer(client->input, Request::size_limit), '\n',
+        [this, client](Failure failure, std::size_t size) {
+          if (failure == asio::error::not_found) {
+            const auto text = fmt::format("a request has at most {} bytes", Request::size_limit);
+            return write(client, refusal_line("too_large", text) + '\n', &SocketServer::close);
+          }
+          // The last request may lack its line end.
+          if (failure == asio::error::eof) size = client->input.size();
+          size == 0 ? close(client) : begin(client, size);
+        });
+  }
+
+  void begin(const Client& client, std::size_t size) {
+    const Desk::Job job = desk_.accept({client->input.data(), size}, client->caller);
+    client->input.erase(0, size);
+    client->deadline.cancel();
+    if (job.lane != Lane::look && jobs_[raw(job.lane)] == most_slow_jobs) {
+      const auto text = fmt::format("{} such requests are waiting already", most_slow_jobs);
+      return answer(client, {refusal_line("busy", text)});
+    }
+    delegate(job.lane, job.run, [this, client](Reply reply) { answer(client, std::move(reply)); });
+  }
+
+  void answer(const Client& client, Reply reply) {
+    if (!reply.tap) return write(client, std::move(reply.line) + '\n', &SocketServer::read_request);
+    deliver();
+    const bool follows = reply.tap->follow;
+    client->tap = tap_.subscribe(std::move(*reply.tap));
+    if (!client->tap) {
+      const auto text = fmt::format("{} others tap MADs or messages already", Tap::most_tracers);
+      return answer(client, {refusal_line("busy", text)});
+    }
+    client->follows = follows;
+    follow_demand();
+    // A subscriber may have closed its sending half, so only a hang-up says that it has gone.
+    client->socket.async_wait(Protocol::socket::wait_error,
+                              [this, client](Failure) { close(client); });
+    write(client, std::move(reply.line) + '\n', &SocketServer::feed);
+  }
+
+  void feed(const Client& client) {
+    if (!client->tap || !client->output.empty()) return;
+    std::string lines = tap_.take(*client->tap, write_size);
+    if (!lines.empty()) return write(client, std::move(lines), &SocketServer::feed);
+    if (!client->follows || stopping_) close(client);
+  }
+
+  void gather() {
+    gathering_.expires_after(gathering_time);
+    gathering_.async_wait([this](Failure cancelled) {
+      if (!cancelled) deliver();
+    });
+  }
+
+  void deliver() {
+    TapInbox::Batch batch = inbox_->take();
+    const auto ends_stage = [](const Event& event) { return event.kind.topic == Topic::sweep; };
+    if (taps_mads_ && std::ranges::any_of(batch.events, ends_stage)) look_up_subnet();
+    tap_.publish(std::move(batch));
+    for (const Client& client : std::vector(clients_.begin(), clients_.end())) feed(client);
+  }
+
+  /// MADs and messages are traced only while someone wants them.
+  void follow_demand() {
+    trace_messages(tap_.wants(Topic::messages) ? inbox_ : nullptr);
+    if (std::exchange(taps_mads_, tap_.wants(Topic::mads)) == taps_mads_) return;
+    if (!taps_mads_) {
+      tap_.set_subnet(nullptr);
+      return desk_.daemon().tap_mads({});
+    }
+    look_up_subnet();
+    desk_.daemon().tap_mads([inbox = inbox_](Event event) { inbox->add_trace(std::move(event)); });
+  }
+
+  void look_up_subnet() {
+    if (std::exchange(looking_up_, true)) return;
+    const auto ask = [this]() -> std::shared_ptr<const Subnet> {
+      try {
+        return desk_.fabric(desk_.daemon().sweep_state()).subnet;
+      } catch (const NoAnswer&) {
+        return nullptr;
+      }
+    };
+    delegate(Lane::look, ask, [this](std::shared_ptr<const Subnet> subnet) {
+      looking_up_ = false;
+      if (taps_mads_) tap_.set_subnet(std::move(subnet));
+    });
+  }
+
+  void read_scrape(const Client& client) {
+    set_deadline(client);
+    asio::async_read_until(
+        client->socket, asio::dynamic_buffer(client->input, http_head_limit), "\r\n\r\n",
+        [this, client](Failure failure, std::size_t) {
+          if (failure) return close(client);
+          client->deadline.cancel();
+          const TapFigures tap{tap_.subscribers(), tap_.lost()};
+          delegate(
+              Lane::look,
+              [this, head = client->input, tap] { return metrics_response(desk_, head, tap); },
+              [this, client](std::string text) {
+                write(client, std::move(text), &SocketServer::close);
+              });
+        });
+  }
+
+  void say_farewell() {
+    stopping_ = true;
+    Failure ignored;
+    control_.close(ignored);
+    metrics_.close(ignored);
+    deliver();
+    gathering_.expires_after(clients_.empty() ? 0ms : farewell_time);
+    gathering_.async_wait([this](Failure) { io_.stop(); });
+  }
+
+  const Desk desk_;
+  const std::shared_ptr<TapInbox> inbox_;
+  asio::io_context io_;
+  asio::executor_work_guard<asio::io_context::executor_type> running_{io_.get_executor()};
+  Acceptor control_{io_};
+  Acceptor metrics_{io_};
+  asio::steady_timer gathering_{io_};
+  std::set<Client> clients_;
+  Tap tap_;
+  bool taps_mads_ = false;
+  bool looking_up_ = false;
+  bool stopping_ = false;
+  /// By lane.
+  std::array<std::size_t, 3> jobs_{};
+  std::array<asio::thread_pool, 3> pools_{asio::thread_pool(2), asio::thread_pool(1),
+                                          asio::thread_pool(1)};
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Server> start_server(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control,
+                                     Descriptor metrics) {
+  return std::make_unique<SocketServer>(std::move(desk), std::move(inbox), std::move(control),
+                                        std::move(metrics));
+}
+
+}  // namespace weft::control

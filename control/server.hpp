@@ -1,0 +1,28 @@
+#pragma once
+
+#include "control/answers/descriptor.hpp"
+#include "control/desk.hpp"
+#include "control/tap_inbox.hpp"
+
+namespace weft::control {
+
+/// Serves the control socket and the metrics on threads of its own, until it is destroyed.
+class Server {
+ public:
+  /// Connections to the control socket: in all, and of others than the owner.
+  static constexpr std::size_t most_connections = 128;
+  static constexpr std::size_t most_guests = 96;
+  static constexpr std::size_t most_scrapers = 8;
+  /// The changes, and the plans, that may wait or run at once.
+  static constexpr std::size_t most_slow_jobs = 4;
+  /// The time in which a client must send a request, and read an answer.
+  static constexpr std::chrono::seconds patience{60};
+
+  virtual ~Server() = default;
+};
+
+/// Both sockets listen already, and either may be closed.
+std::unique_ptr<Server> start_server(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control,
+                                     Descriptor metrics);
+
+}  // namespace weft::control

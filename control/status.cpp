@@ -1,0 +1,81 @@
+#include "control/answers/draining.hpp"
+#include "control/answers/fabric_map.hpp"
+#include "control/answers/listings.hpp"
+#include "control/commands.hpp"
+#include "core/base/text.hpp"
+#include "core/election/sm_info.hpp"
+#include "core/sweep/verdict.hpp"
+
+namespace weft::control {
+namespace {
+
+Json manager_json(const MemberStatus& member, const Subnet* subnet) {
+  const PortIndex port =
+      subnet == nullptr ? no_port : subnet->topology->find_end_port(member.standing.port);
+  const bool has_lid = port != no_port && subnet->lids.of(port).assigned();
+  return {{"port_guid", hex(member.standing.port)},
+          {"port", port == no_port ? Json() : port_json(*subnet->topology, port)},
+          {"lid", has_lid ? Json(raw(subnet->lids.of(port).base)) : Json()},
+          {"member", member.name.empty() ? Json() : Json(printable(member.name))},
+          {"role", to_string(member.standing.role)},
+          {"priority", member.standing.priority},
+          {"local", member.is_local},
+          {"connected", member.is_connected},
+          {"lag_seconds",
+           member.lag ? Json(std::chrono::duration<double>(*member.lag).count()) : Json()},
+          {"differences", member.differences}};
+}
+
+std::string_view subnet_state(const SweepState& state, SmState role) {
+  if (!state.missing.empty()) return "not_up";
+  if (state.view) return "up";
+  return role == SmState::standby || role == SmState::not_active ? "not_managed" : "starting";
+}
+
+Json census_json(const Topology& topology) {
+  const Census census = Census::of(topology);
+  return {{"switches", census.switches}, {"hosts", census.hosts}, {"links", census.links}};
+}
+
+}  // namespace
+
+Json report_status(const Call& call) {
+  const Desk::Terms& terms = call.desk.terms();
+  const SweepState state = terms.daemon->sweep_state();
+  const FabricState fabric = call.desk.fabric(state);
+  const DaemonLink::Managers managers = terms.daemon->managers();
+  const SmState role = managers.all.front().standing.role;
+  const auto last_up = terms.observations->totals().last_up;
+
+  Json answer = new_answer();
+  answer["release"] = terms.release;
+  answer["time"] = utc_text(std::chrono::system_clock::now());
+  answer["uptime_seconds"] =
+      (std::chrono::steady_clock::now() - terms.started) / std::chrono::seconds(1);
+  answer["role"] = to_string(role);
+  answer["subnet"] = subnet_state(state, role);
+  answer["problems"] = state.missing;
+  answer["generation"] = state.generation;
+  answer["sweeping"] = state.sweeping;
+  answer["last_up"] = nullptr;
+  if (last_up) {
+    answer["last_up"] = {
+        {"time", utc_text(last_up->time)}, {"seconds", last_up->seconds}, {"smps", last_up->smps}};
+  }
+  answer["engine"] = state.view ? Json(state.view->routes->engine) : Json();
+  answer["qos"] = state.configuration->options.qos.enabled;
+  answer["clustered"] = managers.is_clustered;
+  answer["managers"] = answer["faults"] = answer["drains"] = Json::array();
+  for (const MemberStatus& member : managers.all)
+    answer["managers"].push_back(manager_json(member, fabric.subnet.get()));
+  answer["fabric"] = nullptr;
+  const bool wants_map = call.request.flag("map");
+  if (!fabric.subnet) return answer;
+  answer["fabric"] = census_json(*fabric.subnet->topology);
+  answer["faults"] = faulty_links(fabric);
+  answer["drains"] = drains_json(*fabric.subnet->topology, fabric.holds.drains);
+  if (wants_map) answer["map"] = map_of(fabric);
+  return answer;
+}
+
+}  // namespace weft::control

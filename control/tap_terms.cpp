@@ -1,0 +1,58 @@
+#include "control/tap_terms.hpp"
+
+#include "control/answers/request.hpp"
+#include "core/inspect/names.hpp"
+
+namespace weft::control {
+namespace {
+
+/// The value up to `last` that has this name.
+template <class Enum>
+Enum value_named(std::string_view kind, std::string_view name, Enum last) {
+  std::vector<std::string_view> names;
+  for (unsigned value = 0; value <= raw(last); ++value)
+    names.push_back(to_string(static_cast<Enum>(value)));
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw unknown_word("bad_request", kind, name, names);
+  return static_cast<Enum>(found - names.begin());
+}
+
+void add_tapped_node(TapTerms& terms, const std::string& name, const Subnet* subnet) {
+  try {
+    if (subnet == nullptr) throw BadName("the fabric has not been explored yet");
+    terms.guids.insert(subnet->topology->node(find_named(*subnet, name).node).guid());
+  } catch (const BadName&) {
+    terms.absent_names.push_back(name);
+  }
+}
+
+}  // namespace
+
+TapTerms TapTerms::of(const Request& request, const Subnet* subnet) {
+  TapTerms terms;
+  for (const std::string& name : request.texts("topics"))
+    terms.topics.insert(value_named("topic", name, Topic::mads));
+  if (terms.topics.empty()) {
+    for (unsigned topic = 0; topic < raw(Topic::messages); ++topic)
+      terms.topics.insert(static_cast<Topic>(topic));
+  }
+  if (request.has("severity"))
+    terms.least = value_named("severity", request.text("severity"), Severity::error);
+  const std::vector<std::string> nodes = request.texts("nodes");
+  if (nodes.size() > most_nodes)
+    throw Refused("too_large", fmt::format("a tap takes at most {} nodes", most_nodes));
+  for (const std::string& name : nodes) add_tapped_node(terms, name, subnet);
+  terms.history = request.number("history", history_size).value_or(0);
+  terms.follow = !request.has("follow") || request.flag("follow");
+  return terms;
+}
+
+bool TapTerms::admits(const Place& place) const {
+  const auto fits = [&](const std::string& name) {
+    const auto guid = guid_in(name);
+    return guid ? *guid == place.guid : answers_to(place.description, name);
+  };
+  return guids.contains(place.guid) || std::ranges::any_of(absent_names, fits);
+}
+
+}  // namespace weft::control
