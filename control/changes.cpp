@@ -131,7 +131,10 @@ Json plan_change(const Call& call) {
   PlanTerms terms = at_rest(call.desk);
   if (reads_files(call.request)) {
     const CommandLine line = changed_line(call.desk.terms().line, call.request, terms.diagnostics);
-    terms.configuration = reload_configuration(line, *terms.state.configuration, terms.diagnostics);
+    // The actors have the GUID of the port that was opened, which the files may leave open.
+    Configuration running = *terms.state.configuration;
+    running.options.guid = call.desk.terms().configured_guid;
+    terms.configuration = reload_configuration(line, running, terms.diagnostics);
   }
   return make_plan(std::move(terms), call.request);
 }

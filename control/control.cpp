@@ -6,7 +6,7 @@
 namespace weft::control {
 
 Control::Control(const Options& options, CommandLine line, std::string release)
-    : line_(std::move(line)), release_(std::move(release)) {
+    : line_(std::move(line)), configured_guid_(options.guid), release_(std::move(release)) {
   open_socket(options);
   const std::string& address = options.control.metrics_address;
   try {
@@ -53,7 +53,7 @@ EventSink Control::event_sink() const {
 std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon) {
   daemon->publish(Event(outcome_));
   if (!socket_ && !metrics_.is_open()) return nullptr;
-  return start_server(Desk({daemon, observations_, line_, release_}), inbox_,
+  return start_server(Desk({daemon, observations_, line_, configured_guid_, release_}), inbox_,
                       socket_ ? socket_->take_socket() : Descriptor(), std::move(metrics_));
 }
 

@@ -25,6 +25,7 @@ class Control {
   void open_socket(const Options& options);
 
   CommandLine line_;
+  Guid configured_guid_;
   std::string release_;
   std::optional<SocketFile> socket_;
   Descriptor metrics_;

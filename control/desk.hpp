@@ -42,6 +42,7 @@ class Desk {
     std::shared_ptr<const Observations> observations;
     /// The daemon's own, from which a plan reads its files again.
     CommandLine line;
+    Guid configured_guid{};
     std::string release;
     std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   };
