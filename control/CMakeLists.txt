@@ -13,3 +13,12 @@ foreach(target weft_answers weft_control)
   target_compile_options(${target} PRIVATE ${WEFT_JSON_OPTIONS})
   weft_batch(${target} 16)
 endforeach()
+
+# The header for others' tools, and its example.
+install(DIRECTORY include/weft TYPE INCLUDE)
+if(WEFT_TESTS)
+  add_executable(link_watch ${PROJECT_SOURCE_DIR}/examples/tap/link_watch.cpp)
+  target_include_directories(link_watch PRIVATE include)
+  target_compile_options(link_watch PRIVATE -O0)
+  target_link_libraries(link_watch PRIVATE CAF::core nlohmann_json::nlohmann_json Threads::Threads)
+endif()

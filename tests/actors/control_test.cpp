@@ -137,7 +137,7 @@ void expect_sets(const Json& plan, World& world) {
   for (const auto& [attribute, counts] : world.counters().smps) {
     // Discovery clears a switch's note of change with a Set of SwitchInfo, which no plan counts.
     if (counts.sets > 0 && attribute != SmpAttribute::switch_info &&
-        attribute != SmpAttribute::multicast_forwarding_table)
+        attribute != SmpAttribute::multicast_forwarding)
       made[to_string(attribute)] = counts.sets;
   }
   Tally predicted = plan["smps"]["sets"];

@@ -41,7 +41,7 @@ class FabricMap {
     const key = (colour, text) =>
       html("span", { class: "key" }, html("i", { style: `background: var(--${colour})` }), text);
     const keys = [];
-    const shades = new Set(this.map.links.map((link) => this.shadeOf(link)));
+    const shades = new Set(this.map.links.filter((link) => link.state === "active").map((link) => this.shadeOf(link)));
     for (const shade of this.peak > 0 ? [...shades].sort() : []) {
       const most = count(Math.floor((this.peak * shade) / SHADES));
       keys.push(key(`load${shade}`, shade === 0 ? "no routes" : `up to ${most} routes`));
@@ -97,10 +97,12 @@ class FabricMap {
   }
 
   loadPaths(links) {
-    const width = Math.max(0.12, Math.min(1.6, (25 * Math.sqrt(this.scale)) / Math.sqrt(links.length)));
     return Array.from({ length: SHADES + 1 }, (_, shade) => {
       const some = links.filter((link) => link.state === "active" && this.shadeOf(link) === shade);
-      return this.stroke(some, `load${shade}`, width);
+      // A crowd of links fades, so that the few with an unusual load show.
+      const room = Math.sqrt(this.scale / Math.max(some.length, 1));
+      const width = Math.max(0.15, Math.min(1.6, 16 * room));
+      return this.stroke(some, `load${shade}`, width, { opacity: Math.max(0.35, Math.min(1, 20 * room)) });
     });
   }
 
@@ -131,6 +133,8 @@ class FabricMap {
     for (const host of node.hosts) {
       const colour = STATE_COLOURS[host.state] ?? "load1";
       shapes.push(box(host.x, host.y, host.size, colour, "host", `${nameOf(host)}: ${host.state}`));
+      if (host.state !== "active" && host.size[1] < 6)
+        this.rings.push(svg("circle", { cx: host.x + 1, cy: host.y + 1, r: 5, stroke: `var(--${colour})` }));
     }
     const letters = Math.floor((node.box - 4) / LETTER_WIDTH);
     const name = nameOf(node);
@@ -161,16 +165,17 @@ class FabricMap {
     const width = Math.max(this.frame.clientWidth, 600) * this.scale;
     const height = this.layOut(width);
     this.unnamed = new Set();
+    this.rings = [];
     const shapes = this.map.switches.flatMap((node) => this.shapesOf(node));
     const tiers = this.rows.map((row, tier) => {
-      const name = this.map.tree ? `tier ${tier}` : `${tier} from the SM's switch`;
+      const name = this.map.tree ? `tier ${tier}` : `distance ${tier}`;
       const text = `${name}: ${count(row.length)} ${row.length === 1 ? "switch" : "switches"}`;
       return svg("text", { x: MARGIN, y: row[0].y - 22, class: "tier" }, text);
     });
     this.focus = svg("g");
     this.labels = svg("g");
     const nodes = svg("g");
-    for (const shape of shapes) nodes.append(shape);
+    for (const shape of shapes.concat(this.rings)) nodes.append(shape);
     const links = svg("g", { class: "links" }, this.loadPaths(this.map.links));
     this.picture = svg("svg", { width, height, role: "img", "aria-label": "The fabric" }, links, this.focus, this.faultPaths(), nodes, tiers, this.labels);
     this.frame.replaceChildren(this.picture);
