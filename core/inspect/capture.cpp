@@ -81,14 +81,29 @@ struct PcapHeader {
   Big<std::uint16_t> minor_version = 4;
   Big<std::uint64_t> reserved = 0;
   Big<std::uint32_t> longest_packet = 0xffff;
-  Big<std::uint32_t> link_type = 247;
+  /// Wireshark reads InfiniBand only inside ERF records, which ibdump writes too.
+  Big<std::uint32_t> link_type = 197;
 };
+
+struct ErfHeader {
+  /// Seconds, with 32 bits of fraction.
+  boost::endian::little_uint64_t time;
+  std::uint8_t type;
+  std::uint8_t flags;
+  Big<std::uint16_t> record_size;
+  Big<std::uint16_t> lost;
+  Big<std::uint16_t> wire_size;
+};
+
+constexpr std::uint8_t erf_infiniband = 21;
+constexpr std::uint8_t erf_varying_size = 0x04;
 
 struct PcapRecord {
   Big<std::uint32_t> seconds;
   Big<std::uint32_t> microseconds;
   Big<std::uint32_t> captured_size;
   Big<std::uint32_t> size;
+  ErfHeader erf;
   LinkPacket packet;
 };
 
@@ -119,7 +134,14 @@ std::string pcap_record(const CapturedPacket& packet) {
   PcapRecord record{};
   record.seconds = packet.unix_time.count() / 1'000'000;
   record.microseconds = packet.unix_time.count() % 1'000'000;
-  record.captured_size = record.size = sizeof(LinkPacket);
+  record.captured_size = record.size = sizeof(ErfHeader) + sizeof(LinkPacket);
+  const std::uint64_t fraction = (std::uint64_t{record.microseconds} << 32) / 1'000'000;
+  record.erf = {.time = std::uint64_t{record.seconds} << 32 | fraction,
+                .type = erf_infiniband,
+                .flags = erf_varying_size,
+                .record_size = sizeof(ErfHeader) + sizeof(LinkPacket),
+                .lost = 0,
+                .wire_size = sizeof(LinkPacket)};
   LinkPacket& wire = record.packet;
   wire.vl_and_version = is_sa ? 0 : raw(drop_vl) << 4;
   wire.sl_and_next_header = raw(packet.sl) << 4 | next_header_is_bth;

@@ -326,7 +326,7 @@ TEST(Control, AStandbyShowsTheFabricAndTakesAHandover) {
   EXPECT_EQ(master.ask("handover")["done"], true);
   world.run_for(5s);
   EXPECT_EQ(standby.ask("status")["subnet"], "up");
-  EXPECT_EQ(master.ask("status")["role"], "standby");
+  EXPECT_EQ(master.ask("status")["role"], "not_active");
   EXPECT_EQ(master.ask("handover", {{"undo", true}})["done"], true);
   world.run_for(30s);
   EXPECT_EQ(master.ask("status")["role"], "master");
