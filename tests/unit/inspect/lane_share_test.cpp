@@ -7,8 +7,8 @@ namespace {
 
 TEST(LaneShare, TheHighLimitSplitsTheLinkAndWeightsSplitEachPart) {
   Arbitration arbitration;
-  arbitration.high = {{2, 16}};
-  arbitration.low = {{0, 64}, {1, 96}, {1, 96}};
+  arbitration.high = {{{Vl{2}, 16}}};
+  arbitration.low = {{{Vl{0}, 64}, {Vl{1}, 96}, {Vl{1}, 96}}};
   const auto share = [&](std::uint8_t limit, std::uint8_t vl) {
     constexpr Mtu two_kilobytes{4};
     arbitration.high_limit = limit;
@@ -19,7 +19,7 @@ TEST(LaneShare, TheHighLimitSplitsTheLinkAndWeightsSplitEachPart) {
   EXPECT_DOUBLE_EQ(share(2, 2), 0.8);
   EXPECT_DOUBLE_EQ(share(255, 2), 1);
   EXPECT_DOUBLE_EQ(share(255, 0), 0);
-  arbitration.high.clear();
+  arbitration.high = {};
   EXPECT_DOUBLE_EQ(share(255, 0), 0.25);
   EXPECT_DOUBLE_EQ(share(255, 3), 0);
 }
