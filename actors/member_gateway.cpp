@@ -92,6 +92,8 @@ class MemberScribe final : public caf::io::scribe {
 /// The actor at this end of one link. Its partner at the other end sends it encoded frames.
 struct GatewayState {
   static constexpr const char* name = "gateway";
+  /// CAF would initialise an aggregate's first member with the actor itself.
+  GatewayState() = default;
   caf::actor partner;
 };
 

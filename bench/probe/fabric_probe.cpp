@@ -1,6 +1,7 @@
 // The benchmarks' view of a fabric, from a host of it and whichever SM runs it. It prints JSON.
 //   fabric_probe check                   reads back every link and unicast table
 //   fabric_probe paths SECONDS WINDOW    asks the SA for paths, until SIGTERM at the latest
+//   fabric_probe outage                  times the longest silence of whichever SA the port names
 // With a window of 0 it asks once a millisecond, and waits for each answer.
 
 #include <infiniband/umad.h>
@@ -25,20 +26,26 @@ using Clock = std::chrono::steady_clock;
 
 volatile std::sig_atomic_t told_to_end = 0;
 
+int own_port() {
+  static const int port = umad_open_port(nullptr, 0);
+  return port;
+}
+
 /// A client of one management class.
 class Client {
  public:
+  /// All clients share one port, since ibsim gives a process no second one.
   Client(ManagementClass management_class, int version)
-      : port_(umad_open_port(nullptr, 0)),
+      : port_(own_port()),
         agent_(umad_register(port_, raw(management_class), version, 0, nullptr)) {
     if (port_ < 0 || agent_ < 0) throw std::runtime_error("cannot open a port");
   }
 
-  void send(std::span<const std::uint8_t> mad, Lid to, int queue_pair) {
+  void send(std::span<const std::uint8_t> mad, Lid to, int queue_pair, int timeout = 100'000) {
     buffer_ = {};
     umad_set_addr(buffer_.data(), raw(to), queue_pair, 0, queue_pair == 0 ? 0 : gsi_qkey);
     std::ranges::copy(mad, bytes().begin());
-    umad_send(port_, agent_, buffer_.data(), mad_size, 100'000, 0);
+    umad_send(port_, agent_, buffer_.data(), mad_size, timeout, 0);
   }
   /// False if nothing has come in time.
   bool receive(int milliseconds) {
@@ -125,6 +132,42 @@ void check() {
       faulty_ports, proof.between_hosts().missing_routes, !proof.loop_free(), digest.checksum());
 }
 
+std::array<std::uint8_t, mad_size> path_query(std::uint32_t id, const PathRecord& record) {
+  std::array<std::uint8_t, mad_size> mad{};
+  SaHeader header{{1, ManagementClass::administration, SaHeader::class_version, Method::get}};
+  header.mad.transaction_id = id;
+  header.mad.attribute = raw(SaAttribute::path);
+  header.component_mask = path_component::dlid | path_component::slid | path_component::service_id;
+  encode(header, mad);
+  encode(record, std::span(mad).subspan(sizeof(SaHeader)));
+  return mad;
+}
+
+void time_outage() {
+  constexpr int patience = 20;
+  Client agent(ManagementClass::directed_route, 1);
+  Client client(ManagementClass::administration, SaHeader::class_version);
+  std::cerr << "asking\n";
+  auto answered = Clock::now();
+  std::chrono::duration<double> longest{};
+  for (std::uint32_t id = 1; told_to_end == 0; ++id) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    longest = std::max<std::chrono::duration<double>>(longest, Clock::now() - answered);
+    agent.send(bytes_of(directed_packet(Smp::get(SmpAttribute::port_info), {}, id, 0)),
+               permissive_lid, 0);
+    // A late answer of the SA may come first.
+    while (agent.receive(1000) &&
+           decode<MadHeader>(agent.bytes()).management_class != ManagementClass::directed_route) {
+    }
+    const auto own = decode<PortInfo>(decode<SmpPacket>(agent.bytes()).data);
+    client.send(path_query(id, {.dlid = own.lid, .slid = own.lid}), own.master_sm_lid, 1, patience);
+    if (!client.receive(2 * patience) || client.timed_out()) continue;
+    const auto header = decode<MadHeader>(client.bytes());
+    if (is_response(header.method) && header.status == mad_status::ok) answered = Clock::now();
+  }
+  std::cout << fmt::format(R"({{"longest_wait": {}}})", longest.count());
+}
+
 void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   Client explorer(ManagementClass::directed_route, 1);
   const auto topology = explore(explorer);
@@ -141,24 +184,16 @@ void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   std::size_t answered = 0;
   std::size_t refused = 0;
   std::chrono::duration<double> longest{};
-  std::cerr << "asking" << std::endl;  // NOLINT(performance-avoid-endl)
+  std::cerr << "asking\n";
 
   const auto began = Clock::now();
   const auto goes_on = [&] { return told_to_end == 0 && Clock::now() - began < length; };
   while (goes_on() || !asked.empty()) {
     if (window == 0 && asked.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     while (asked.size() < std::max(window, 1U) && goes_on()) {
-      std::array<std::uint8_t, mad_size> mad{};
-      SaHeader header{{1, ManagementClass::administration, SaHeader::class_version, Method::get}};
-      header.mad.transaction_id = ++last_id;
-      header.mad.attribute = raw(SaAttribute::path);
-      header.component_mask =
-          path_component::dlid | path_component::slid | path_component::service_id;
-      encode(header, mad);
-      encode(PathRecord{.service_id = random() % 200,
-                        .dlid = hosts[random() % hosts.size()],
-                        .slid = hosts[random() % hosts.size()]},
-             std::span(mad).subspan(sizeof(SaHeader)));
+      const auto mad = path_query(++last_id, {.service_id = random() % 200,
+                                              .dlid = hosts[random() % hosts.size()],
+                                              .slid = hosts[random() % hosts.size()]});
       asked[last_id] = Clock::now();
       client.send(mad, sm, 1);
     }
@@ -183,10 +218,12 @@ int main(int argc, char** argv) {
   umad_init();
   if (words == std::vector<std::string>{"check"}) {
     weft::check();
+  } else if (words == std::vector<std::string>{"outage"}) {
+    weft::time_outage();
   } else if (words.size() == 3 && words[0] == "paths") {
     weft::ask_for_paths(std::chrono::duration<double>(std::stod(words[1])), std::stoul(words[2]));
   } else {
-    std::cerr << "usage: fabric_probe check | paths SECONDS WINDOW\n";
+    std::cerr << "usage: fabric_probe check | outage | paths SECONDS WINDOW\n";
     return 2;
   }
   return 0;

@@ -117,7 +117,10 @@ void Election::repeat_control() {
     return;
   }
   control_->next = now_ + urgent_period;
-  send_request(Smp::set(SmpAttribute::sm_info, raw(control_->what), info()), control_->route);
+  // The receiver checks the sender's state, which is to be the one from before the handover.
+  SmInfo sender = info();
+  sender.state = control_->what == SmControl::handover ? SmState::master : SmState::standby;
+  send_request(Smp::set(SmpAttribute::sm_info, raw(control_->what), sender), control_->route);
 }
 
 void Election::send_request(const Smp& smp, const DirectedRoute& route) {

@@ -155,7 +155,7 @@ std::optional<PortInfo> ActivationJob::retrain(PortIndex port) const {
 /// A port may hide its M_Key and drop other values from its answers, and a Set replaces them all.
 PortInfo ActivationJob::with_addresses(PortInfo info, PortIndex port) const {
   plan_addresses(info, *view_.subnet, settings_, port);
-  return as_set(info, topology_->port(port).info);
+  return as_link_set(info, topology_->port(port).info);
 }
 
 std::unique_ptr<NodeJob> ActivationJob::writing(

@@ -6,6 +6,8 @@ namespace weft {
 namespace {
 
 constexpr std::uint8_t disable_extended_speeds = 30;
+/// The codes that enable all that a port supports.
+constexpr std::uint8_t all_widths = 255, all_speeds = 15;
 
 /// An enabled-speeds or enabled-widths field under its `force_` key, in which 0 leaves it alone.
 std::uint8_t forced(std::uint8_t held, std::uint8_t supported, std::uint8_t force) {
@@ -22,6 +24,17 @@ void plan_rates(PortInfo& info, const Topology& topology, const PortSettings& se
           ? 0
           : forced(info.extended_speed_enabled, info.extended_speed_supported,
                    settings.force_link_speed_ext);
+}
+
+/// Rates usually ride on the Set that arms a port, where ibsim ignores them. So those that a site
+/// has restricted, and those in which the ends of a link disagree, get a Set of their own.
+bool sets_rates_early(const Topology& topology, const PortSettings& settings, PortIndex port) {
+  const PortSettings usual;
+  const Port& own = topology.port(port);
+  return settings.force_link_width != usual.force_link_width ||
+         settings.force_link_speed != usual.force_link_speed ||
+         settings.force_link_speed_ext != usual.force_link_speed_ext ||
+         own.info.speed_enabled != topology.port(own.peer).info.speed_enabled;
 }
 
 void plan_queues(PortInfo& info, const Topology& topology, const PortSettings& settings,
@@ -56,8 +69,8 @@ void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& se
   }
   if (!subnet.parameters[port].usable || !has_link_layer(topology, port)) return;
   info.operational_vls = vl_code_of(subnet.parameters[port].data_vls);
-  // Not with the link's other settings: ibsim ignores speeds in a Set that changes the state.
-  if (topology.port(port).number != 0) plan_rates(info, topology, settings, port);
+  if (topology.port(port).number != 0 && sets_rates_early(topology, settings, port))
+    plan_rates(info, topology, settings, port);
 }
 
 void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,
@@ -77,6 +90,7 @@ void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& setti
     info.enforce_outbound = view.pkeys->enforces_outbound(port) ? 1 : 0;
   }
   plan_queues(info, topology, settings, port);
+  plan_rates(info, topology, settings, port);
 }
 
 PortInfo as_set(PortInfo wanted, const PortInfo& held) {
@@ -86,6 +100,7 @@ PortInfo as_set(PortInfo wanted, const PortInfo& held) {
   wanted.link_down_default_state = 0;
   wanted.client_reregister = 0;
   if (wanted.width_enabled == held.width_enabled) wanted.width_enabled = 0;
+  if (wanted.width_enabled == held.width_supported) wanted.width_enabled = all_widths;
   if (wanted.speed_enabled == held.speed_enabled) wanted.speed_enabled = 0;
   if (wanted.extended_speed_enabled == held.extended_speed_enabled) {
     wanted.extended_speed_enabled = 0;
@@ -93,6 +108,22 @@ PortInfo as_set(PortInfo wanted, const PortInfo& held) {
     wanted.extended_speed_enabled = disable_extended_speeds;
   }
   return wanted;
+}
+
+PortInfo as_link_set(const PortInfo& wanted, const PortInfo& held) {
+  PortInfo set = as_set(wanted, held);
+  if (set.speed_enabled == held.speed_supported) set.speed_enabled = all_speeds;
+  return set;
+}
+
+PortInfo as_kept(PortInfo set, const PortInfo& held) {
+  if (set.width_enabled == 0) set.width_enabled = held.width_enabled;
+  if (set.width_enabled == all_widths) set.width_enabled = held.width_supported;
+  if (set.speed_enabled == 0) set.speed_enabled = held.speed_enabled;
+  if (set.speed_enabled == all_speeds) set.speed_enabled = held.speed_supported;
+  if (set.extended_speed_enabled == 0) set.extended_speed_enabled = held.extended_speed_enabled;
+  if (set.extended_speed_enabled == disable_extended_speeds) set.extended_speed_enabled = 0;
+  return set;
 }
 
 }  // namespace weft

@@ -19,4 +19,10 @@ void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& setti
 /// The Set that takes a port from `held` to the values of `wanted`, and does nothing else.
 PortInfo as_set(PortInfo wanted, const PortInfo& held);
 
+/// The same for a link's settings. It asks for all speeds by their code, which ibsim leaves alone.
+PortInfo as_link_set(const PortInfo& wanted, const PortInfo& held);
+
+/// The widths and speeds that a port has enabled after a Set.
+PortInfo as_kept(PortInfo set, const PortInfo& held);
+
 }  // namespace weft

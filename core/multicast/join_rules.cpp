@@ -18,6 +18,7 @@ class Demand {
       : selector_(given ? selector : PathSelector::best), code_(code), size_(size) {}
 
   bool takes(std::uint8_t code) const {
+    if (selector_ != PathSelector::best && size_(code_) == 0) return false;
     switch (selector_) {
       case PathSelector::greater_than: return size_(code) > size_(code_);
       case PathSelector::less_than: return size_(code) < size_(code_);

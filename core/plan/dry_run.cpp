@@ -1,5 +1,6 @@
 #include "core/plan/dry_run.hpp"
 
+#include "core/links/port_plan.hpp"
 #include "core/mad/tables.hpp"
 
 namespace weft {
@@ -44,10 +45,7 @@ PortInfo DryRun::answer_port_info(const Node& node, const Smp& smp) {
   info.physical_state = held.physical_state;
   info.link_down_default_state = held.link_down_default_state;
   info.client_reregister = 0;
-  if (info.width_enabled == 0) info.width_enabled = held.width_enabled;
-  if (info.speed_enabled == 0) info.speed_enabled = held.speed_enabled;
-  if (info.extended_speed_enabled == 0) info.extended_speed_enabled = held.extended_speed_enabled;
-  return held = info;
+  return held = as_kept(info, held);
 }
 
 }  // namespace weft

@@ -5,7 +5,6 @@ Usage: mad_batch.py FILE, where each line of FILE is a LID and a MAD in hexadeci
 """
 
 import ctypes
-import os
 import sys
 from pathlib import Path
 
@@ -16,7 +15,9 @@ TIMEOUT_MS = 10_000
 
 
 def main(requests: Path) -> None:
-    umad = ctypes.CDLL(os.environ.get("WEFT_SHIM", "libibumad.so.3"))
+    # Looked up among all libraries, the functions are those of a preloaded shim if there is one.
+    ctypes.CDLL("libibumad.so.3", ctypes.RTLD_GLOBAL)
+    umad = ctypes.CDLL(None)
     umad.umad_init()
     port = umad.umad_open_port(None, 0)
     assert port >= 0, "no port"

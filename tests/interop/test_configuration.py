@@ -74,6 +74,9 @@ def test_every_flag_of_opensm_sets_the_same_keys(run, keys_of):
         for flag in filter(None, (f"--{name}", letter)):
             # -V also asks OpenSM to flush its log, which Weft always does.
             allowed = OWN_DEFAULTS | {"force_log_flush"}
+            if name == "no_part_enforce":
+                # Weft writes the old key as `part_enforce off`.
+                allowed |= {"no_partition_enforcement", "part_enforce"}
             assert differences(theirs, keys_of(WEFTD, flag, *argument)) <= allowed, flag
 
 

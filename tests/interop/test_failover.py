@@ -124,8 +124,7 @@ def test_mastership_passes_from_opensm_to_weft_and_back(start_fabric, simulator)
         assert fabric.wait_routed(host=CLIENT).lids() == survey.lids()
     assert theirs.is_running()
     if simulator == "weft-sim":
-        ports = [port for node in fabric.simulator.dump().values() for port in node["ports"]]
-        assert not any(port["times_down"] for port in ports)
+        assert "LinkDowned" not in fabric.run("ibqueryerrors", host=CLIENT)
 
 
 def test_a_member_with_another_authoritys_certificate_is_refused(start_fabric, folder):

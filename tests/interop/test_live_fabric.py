@@ -29,7 +29,7 @@ def test_a_lossy_tree_comes_up(start_fabric):
     "first", [["opensm", "-R", "updn"], [str(BIN / "weftd")]], ids=["opensm", "weftd"]
 )
 def test_a_restart_after_a_failure_and_a_kill_changes_nothing(start_fabric, first):
-    fabric = start_fabric(topogen.fat_tree_3(4))
+    fabric = start_fabric(topogen.fat_tree_3(4, 4))
     manager = fabric.start(*first)
     fabric.wait_routed()
     fabric.unlink("leaf-1-0", 4)
@@ -49,8 +49,8 @@ def test_sweeps_of_an_unchanged_fabric_send_no_set(start_fabric):
     fabric.simulator.control("Verbose", "3")
     manager.reload()
     manager.wait_for_log("sweep started by timer", 4)
-    methods = re.findall(r"method (\w+)", fabric.simulator.process.output())
-    assert len(methods) > 50 and set(methods) == {"1"}
+    methods = re.findall(r"^01[08]1 01(\w\w) ", fabric.simulator.process.output(), re.M)
+    assert len(methods) > 50 and "02" not in methods
 
 
 def test_l1_a_duplicate_guid_holds_nothing_else_down(start_fabric):

@@ -78,11 +78,14 @@ def fields(state):
     return found
 
 
-def is_deliberate(field, theirs, ours):
-    """OpenSM leaves the second block of a table of exactly 64 entries empty."""
+def is_deliberate(key, expected, found):
+    """The differences that docs/qos.md lists."""
+    node, port, field = key
+    if found[node, port, "operational_vls"] == 1 and field.startswith(("vlarb", "vl_high")):
+        return found[node, port, "vl_high_limit"] == 0
     if not field.startswith("vlarb"):
         return False
-    theirs, ours = theirs.split(","), ours.split(",")
+    theirs, ours = expected[key].split(","), found[key].split(",")
     weights = [int(entry.split(":")[1]) for entry in ours]
     counts_on = weights == list(range(weights[0], weights[0] + 64))
     return counts_on and theirs == ours[:32] + ["0:0"] * 32
@@ -97,5 +100,5 @@ def test_every_field_equals_opensms(start_fabric, variant, seed):
     assert {
         key: (expected[key], found[key])
         for key in expected
-        if expected[key] != found[key] and not is_deliberate(key[2], expected[key], found[key])
+        if expected[key] != found[key] and not is_deliberate(key, expected, found)
     } == {}

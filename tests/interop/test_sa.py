@@ -28,10 +28,12 @@ def test_osmtests_multicast_flow_passes(start_fabric):
     fabric.eventually(lambda: fabric.simulator.check()["ok"])
 
 
-@pytest.mark.parametrize("flow", ["c", "e", "q", "f", "t -w 1", "m -M2"])
+@pytest.mark.parametrize("flow", ["e", "q", "f", "t -w 1", "m -M2"])
 def test_the_flows_that_ibsim_carries_pass(start_fabric, flow):
     fabric = start_fabric(topogen.fat_tree_2(4))
     fabric.weftd("-Q").wait_for_log("SUBNET UP")
+    if flow == "q":
+        osmtest(fabric, "-f", "c")
     osmtest(fabric, "-f", *flow.split())
 
 
@@ -69,7 +71,9 @@ def test_saquery_prints_what_it_prints_under_opensm(start_fabric, folder):
         manager.wait_for_log("SUBNET UP")
         survey = fabric.wait_routed()
         register(fabric, survey)
-        fabric.eventually(lambda: len(fabric.simulator.check()["receivers"].get("0xc000", [])) == 2)
+        fabric.eventually(
+            lambda: len(fabric.simulator.check()["multicast_receivers"].get("0xc000", [])) == 2
+        )
         outcomes.append([records_of(fabric), records_of(fabric, "--smkey", "1")])
         assert manager.stop() == 0
     for theirs, ours in zip(*outcomes):
@@ -96,7 +100,7 @@ def test_opensms_dump_is_imported(start_fabric):
 
 
 def test_ibdmchk_finds_the_dumped_trees_and_routes_sound(start_fabric):
-    fabric = start_fabric(topogen.fat_tree_3(4))
+    fabric = start_fabric(topogen.fat_tree_3(4, 4))
     manager = fabric.weftd("-Q", "-D", "0x43")
     survey = fabric.wait_routed()
     manager.wait_for_log("SUBNET UP")

@@ -106,6 +106,20 @@ TEST(Groups, APathToAGroupHasItsParameters) {
             SaStatus::no_records);
 }
 
+TEST(Groups, ACodeThatDoesNotExistPassesNoSelector) {
+  SaRig rig(small_tree());
+  for (const auto selector :
+       {PathSelector::greater_than, PathSelector::less_than, PathSelector::exactly}) {
+    std::array wanted{usual_group(), usual_group()};
+    wanted[0].mtu = Mtu{6};
+    wanted[1].rate = Rate{60};
+    wanted[0].mtu_selector = wanted[1].rate_selector = selector;
+    for (const McMemberRecord& like : wanted)
+      EXPECT_EQ(rig.ask(host(1), join_like(like, ip_group(1), rig.gid(host(1)))).status(),
+                SaStatus::invalid);
+  }
+}
+
 TEST(Groups, OnePortCannotUseUpTheMlids) {
   SaRig rig(small_tree());
   std::uint64_t made = 0;

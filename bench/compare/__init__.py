@@ -1,0 +1,1 @@
+"""Weft beside OpenSM: the parts of scripts/bench."""

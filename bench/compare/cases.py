@@ -1,0 +1,210 @@
+"""What is measured. A case yields the figures of one run of one manager, each under its work's name."""
+
+import json
+import re
+import signal
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import topogen
+from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, rig_for
+from harness.cluster import Cluster
+
+Results = Iterator[tuple[str, Figures]]
+HOSTS_IN_A_POD = 324
+
+
+def tree(pods: int) -> topogen.Fabric:
+    return topogen.fat_tree_3(36, pods)
+
+
+def size(pods: int) -> str:
+    return f"{pods * HOSTS_IN_A_POD:,} hosts"
+
+
+def bring_up(rig: Rig, *flags: str, **options: Any) -> Figures:
+    figures: Figures = {}
+    with rig.measuring(figures):
+        rig.start(*flags, **options)
+        rig.wait_for("SUBNET UP")
+    return figures
+
+
+def routing_seconds(rig: Rig) -> float:
+    """Weft's routing and proof by the clock, or the CPU time of the thread in which OpenSM routes."""
+    if rig.name == WEFT:
+        rig.wait_for("checked in")
+        return float(re.findall(r"checked in ([\d.]+) s", rig.manager.log())[0])
+    rig.wait_for("STARTING SWITCH TABLE CONFIG")
+    before = cpu_seconds(rig.manager.pid)
+    rig.wait_for("tables configured on all switches")
+    after = cpu_seconds(rig.manager.pid)
+    return max(after[thread] - before[thread] for thread in before)
+
+
+def repair(rig: Rig, cable: str) -> Figures:
+    """From ibsim's command to the next SUBNET UP, while a host asks for a path every millisecond."""
+    asked: dict[str, Any] = {}
+    with rig.probing(asked, "paths", "900", "0"):
+        sweeps, mads, began = rig.manager.log().count("SUBNET UP"), rig.mads(), time.monotonic()
+        print("Unlink", cable, file=rig.fabric.simulator.process.popen.stdin, flush=True)
+        rig.wait_for("SUBNET UP", sweeps + 1)
+        seconds = time.monotonic() - began
+    smps = rig.mads() - mads - 2 * (asked["answered"] + asked["failed"])
+    # OpenSM falls back to minhop, which promises no freedom from credit loops.
+    rig.check(one_lane=rig.name == WEFT)
+    return {"seconds": seconds, "smps": smps, "longest_path_wait": asked["longest_wait"]}
+
+
+def life_of_a_tree(pods: int, name: str) -> Results:
+    with rig_for(name, tree(pods)) as rig:
+        cold: Figures = {}
+        with rig.measuring(cold):
+            rig.start()
+            routing = routing_seconds(rig)
+            rig.wait_for("SUBNET UP")
+        digest = rig.check()
+        yield f"Cold start, {size(pods)}", cold
+        yield f"Routing and proof, {size(pods)}", {"seconds": routing}
+
+        rig.manager.stop(signal.SIGKILL)
+        restart = bring_up(rig)
+        if rig.check() != digest and name == WEFT:
+            raise RuntimeError("the restart has changed a LID or a route")
+        yield f"Restart, {size(pods)}", restart
+        yield f"Repair of one link, {size(pods)}", repair(rig, '"leaf-1-3"[20]')
+        if name == WEFT:
+            yield f"Repair of one spine, {size(pods)}", repair(rig, '"spine-1-5"')
+            before = sum(cpu_seconds(rig.manager.pid).values())
+            time.sleep(20)
+            share = (sum(cpu_seconds(rig.manager.pid).values()) - before) / 20
+            yield f"Idle, {size(pods)}", {"percent_of_a_core": 100 * share}
+
+
+def tree_with_qos(pods: int, name: str) -> Results:
+    with rig_for(name, tree(pods)) as rig:
+        figures = bring_up(rig, "-Q")
+        rig.check()
+        yield f"Cold start with -Q, {size(pods)}", figures
+
+
+def torus(name: str) -> Results:
+    with rig_for(name, topogen.torus([8, 8, 8], 4)) as rig:
+        files = {"torus.conf": "\n".join([*topogen.torus_2qos_config([8, 8, 8]), ""])}
+        figures = bring_up(
+            rig, "-Q", "--torus_config", "torus.conf", engine="torus-2QoS", files=files
+        )
+        rig.check(one_lane=False)
+        yield "Cold start with -Q, torus of 2,048 hosts", figures
+
+
+def path_records(rules: int, name: str) -> Results:
+    ulps = "".join(f"any, service-id {2 * rule + 1} : {rule % 8}\n" for rule in range(rules))
+    files = {"policy.conf": f"qos-ulps\ndefault : 0\n{ulps}end-qos-ulps\n"}
+    with rig_for(name, topogen.fat_tree_2(36)) as rig:
+        bring_up(rig, *(["-Q", "-Y", "policy.conf"] if rules else []), files=files)
+        rig.check()
+        asked: dict[str, Any] = {}
+        with rig.probing(asked, "paths", "900", "64"):
+            before = sum(cpu_seconds(rig.manager.pid).values())
+            time.sleep(2)
+        cpu = sum(cpu_seconds(rig.manager.pid).values()) - before
+        if asked["failed"]:
+            raise RuntimeError(f"{name} has not answered every query: {asked}")
+        policy = f"{rules} rules" if rules else "no policy"
+        yield f"PathRecord, {policy}", {"cpu_microseconds": 1e6 * cpu / asked["answered"]}
+
+
+def lossy_tree(name: str) -> Results:
+    with rig_for(name, topogen.fat_tree_2(16)) as rig:
+        switches = [f'"{switch.name}"' for switch in rig.fabric.survey().switches]
+        for switch in switches:
+            rig.fabric.simulator.control("Error", switch, "5")
+        figures = bring_up(rig)
+        for switch in switches:
+            rig.fabric.simulator.control("Error", switch, "0")
+        rig.check()
+        yield "Cold start with 5% loss at every switch, 128 hosts", figures
+
+
+def failover(simulator: str, clustered: bool, name: str) -> Results:
+    """The longest time without an answer from an SA, around a kill -9 of the master."""
+    with rig_for(name, tree(8), simulator) as rig:
+        cluster = Cluster(rig.fabric.folder, 2)
+        members = []
+        for member in (0, 1):
+            options = cluster.options(member) if clustered else f"sm_priority {9 - member}\n"
+            members.append(
+                rig.fabric.weftd("-Q", host=f"host-{1000 * member}", files={"opensm.conf": options})
+            )
+            ready = "all of its state" if clustered else "now standby"
+            members[-1].wait_for_log(ready if member else "SUBNET UP", timeout=120)
+        digest = rig.check()
+        asked: dict[str, Any] = {}
+        with rig.probing(asked, "outage"):
+            time.sleep(0.5)
+            members[0].stop(signal.SIGKILL)
+            members[1].wait_for_log("SUBNET UP")
+            time.sleep(1)
+        if rig.check() != digest:
+            raise RuntimeError("the failover has changed a LID or a route")
+        kind = "in a cluster" if clustered else "without a cluster"
+        yield f"Failover {kind}, {size(8)}, {simulator}", {"seconds": asked["longest_wait"]}
+
+
+def scale(pods: int, name: str) -> Results:
+    """Pods of 1,024 hosts, on switches of 64 ports."""
+    with rig_for(name, Path(f"ft3:64,pods={pods}"), "weft-sim") as rig:
+        figures = bring_up(rig, "-Q")
+        rig.check()
+        yield f"Cold start with -Q, {pods * 1024:,} hosts, weft-sim", figures
+
+
+def slow_agents(name: str) -> Results:
+    """From the first SL2VL or arbitration Set to the last. OpenSM gets the best of its windows."""
+    runs: list[Figures] = []
+    for window in ["64"] if name == WEFT else ["8", "16", "32", "64"]:
+        with rig_for(name, Path("ft2:16"), "weft-sim", ["--timed"]) as rig:
+            bring_up(rig, "-Q", "--maxsmps", window)
+            counts = json.loads(rig.fabric.simulator.control("counts"))
+            rig.check()
+            tables = [
+                counts["attributes"][table]
+                for table in ("SLtoVLMappingTable", "VLArbitrationTable")
+            ]
+            seconds = max(table["last_set"] for table in tables) - min(
+                table["first_set"] for table in tables
+            )
+            runs.append({"seconds": seconds, "overflowed": counts["overflowed"]})
+    yield "QoS setup with slow agents, 128 hosts, weft-sim", min(
+        runs, key=lambda run: run["seconds"]
+    )
+
+
+@dataclass
+class Case:
+    run: Callable[[str], Results]
+    quick: bool = True
+    managers: tuple[str, ...] = (WEFT, OPENSM)
+
+
+CASES = {
+    "tree": Case(partial(life_of_a_tree, 8)),
+    "large": Case(partial(life_of_a_tree, 36), quick=False),
+    "large-qos": Case(partial(tree_with_qos, 36), quick=False),
+    "torus": Case(torus),
+    "paths": Case(partial(path_records, 0)),
+    "policy": Case(partial(path_records, 96)),
+    "slow-agents": Case(slow_agents),
+    "loss": Case(lossy_tree, managers=(WEFT,)),
+    **{
+        f"{kind}-{simulator}": Case(partial(failover, simulator, kind == "cluster"), False, (WEFT,))
+        for kind in ("standby", "cluster")
+        for simulator in ("ibsim", "weft-sim")
+    },
+    **{f"scale-{pods}": Case(partial(scale, pods), False, (WEFT,)) for pods in (4, 12, 40)},
+}
