@@ -57,9 +57,6 @@ void Tap::publish(TapInbox::Batch batch) {
     if (stream_of(entry->event.kind.topic) == Stream::hub) {
       history_.push_back(entry);
       if (history_.size() > TapTerms::history_size) history_.pop_front();
-    } else if (const auto* mad = entry->event.as<MadSeen>(); mad != nullptr && subnet_) {
-      if (const NodeIndex node = mad->other_end(*subnet_); node != no_node)
-        entry->node = Place::of_node(*subnet_->topology, node);
     }
     for (auto& [id, reader] : readers_) offer(entry, reader);
   }
@@ -72,11 +69,20 @@ void Tap::publish(TapInbox::Batch batch) {
   }
 }
 
-bool Tap::passes(Entry& entry, const TapTerms& terms) {
+std::optional<Place> Tap::other_end(const Event& event) const {
+  const auto* mad = subnet_ ? event.as<MadSeen>() : nullptr;
+  const NodeIndex node = mad == nullptr ? no_node : mad->other_end(*subnet_);
+  if (node == no_node) return std::nullopt;
+  return Place::of_node(*subnet_->topology, node);
+}
+
+bool Tap::passes(Entry& entry, const TapTerms& terms) const {
   if (!terms.admits(entry.event.kind)) return false;
   if (!terms.filters_nodes()) return true;
-  if (stream_of(entry.event.kind.topic) != Stream::hub)
-    return entry.node && terms.admits(*entry.node);
+  if (stream_of(entry.event.kind.topic) != Stream::hub) {
+    const auto node = other_end(entry.event);
+    return node && terms.admits(*node);
+  }
   if (!entry.places) {
     entry.places.emplace();
     for (const Field& field : entry.event.fields()) {
@@ -106,7 +112,7 @@ std::string Tap::take(Id id, std::size_t bytes) {
     lines = fmt::format("{{\"version\":{},\"lost\":{}}}\n", protocol_version, lost);
   for (; !reader.queue.empty() && lines.size() < bytes; reader.queue.pop_front()) {
     Entry& entry = *reader.queue.front();
-    if (entry.line.empty()) entry.line = event_line(entry.event, entry.node);
+    if (entry.line.empty()) entry.line = event_line(entry.event, other_end(entry.event));
     lines += entry.line;
   }
   return lines;

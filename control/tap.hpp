@@ -40,8 +40,6 @@ class Tap {
  private:
   struct Entry {
     Event event;
-    /// The other end of a MAD.
-    std::optional<Place> node;
     /// Both are made when they are first needed.
     std::optional<std::vector<Place>> places;
     std::string line;
@@ -53,7 +51,9 @@ class Tap {
     std::uint64_t lost = 0;
   };
 
-  static bool passes(Entry& entry, const TapTerms& terms);
+  /// The node at the other end, if the event is a MAD.
+  std::optional<Place> other_end(const Event& event) const;
+  bool passes(Entry& entry, const TapTerms& terms) const;
   void offer(const std::shared_ptr<Entry>& entry, Reader& reader);
   void lose(Reader& reader, std::uint64_t count);
 

@@ -12,7 +12,7 @@ import pytest
 
 import topogen
 from harness.control import WEFT, Operator, run_weft
-from harness.paths import ROOT
+from harness.paths import BIN, ROOT
 from harness.process import clean_environment, eventually
 
 QOS = {file.name: file.read_text() for file in (ROOT / "examples/qos").iterdir()}
@@ -220,3 +220,10 @@ def test_the_manual_lists_every_event():
     names = re.findall(r'EventKind kind\{\s*Topic::\w+,\s*"(\w+)"', sources)
     manual = (ROOT / "docs/tap.md").read_text()
     assert names and [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_the_tour_shows_a_lost_link_and_the_way_round():
+    environment = clean_environment() | {"WEFT_BUILD": str(BIN.parent)}
+    tour = subprocess.check_output([ROOT / "scripts/demo"], env=environment, text=True, timeout=120)
+    before, after = re.findall(r"^  2 +(leaf-\S+)", tour, re.M)
+    assert before != after and "link down:" in tour and " repaired and checked" in tour

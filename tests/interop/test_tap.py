@@ -14,6 +14,7 @@ import urllib.request
 import pytest
 
 import topogen
+from harness.cluster import Cluster
 from harness.control import WEFT, Operator
 from harness.paths import BIN, ROOT
 from harness.process import eventually
@@ -218,6 +219,31 @@ def test_metrics_count_what_happens(start_fabric):
         scrape(port, "/")
     with open("/proc/net/tcp") as sockets:
         assert re.findall(rf"(\w+):{port:04X} 0+:0+ 0A", sockets.read()) == ["0100007F"]
+
+
+def test_a_cluster_shows_roles_and_lag_and_hands_over(start_fabric, folder):
+    fabric = start_fabric(topogen.fat_tree_2(4), "weft-sim")
+    cluster, port = Cluster(folder, 2), free_port()
+    first = fabric.weftd("--metrics", str(port), files={"opensm.conf": cluster.options(0)})
+    master = Operator(first).wait_up()
+    standby = Operator(fabric.weftd(host="host-4", files={"opensm.conf": cluster.options(1)}))
+
+    def members():
+        managers = master.json("status")["managers"]
+        return [(each["member"], each["role"], each["lag_seconds"]) for each in managers]
+
+    eventually(lambda: members()[1:] == [("sm1", "standby", 0)])
+    assert re.search(r"host-4/1 .* standby +8 +sm1 +\d\.\d+ s", master.text("status"))
+    assert 'weft_replication_lag_seconds{member="sm1"' in scrape(port)
+    assert standby.json("drain", "spine-0", status=2)["code"] == "not_master"
+
+    master.text("drain", "spine-0")
+    assert master.json("handover")["successor"] == standby.json("port", "host-4")["port_guid"]
+    assert standby.wait_up().json("status")["drains"][0]["node"]["name"] == "spine-0"
+    assert metrics_of(port)['weft_role{role="master"}'] == 0
+    assert "not the master" in master.text("handover", status=1)
+    master.text("handover", "--undo")
+    master.wait_up()
 
 
 def test_a_metrics_address_that_cannot_be_used_is_an_error(simulate):
