@@ -64,7 +64,8 @@ struct Verb {
   std::vector<std::string_view> fields;
   Reply (*run)(const Call&);
   Lane lane = Lane::look;
-  bool needs_owner = lane == Lane::change;
+
+  bool needs_owner() const { return lane == Lane::change || lane == Lane::handover; }
 };
 
 const Verb& find_verb(std::string_view name) {
@@ -85,8 +86,7 @@ const Verb& find_verb(std::string_view name) {
       {"reload", {"wait"}, as_json<reload_files>, Lane::change},
       {"drain", {"target"}, as_json<drain_fabric>, Lane::change},
       {"undrain", {"target"}, as_json<undrain_fabric>, Lane::change},
-      // It must not wait behind a sweep that is stuck.
-      {"handover", {"undo"}, as_json<hand_over>, Lane::look, true}};
+      {"handover", {"undo"}, as_json<hand_over>, Lane::handover}};
   const auto found = std::ranges::find(verbs, name, &Verb::name);
   if (found != verbs.end()) return *found;
   std::vector<std::string_view> names;
@@ -119,7 +119,7 @@ Desk::Job Desk::accept(std::string_view line, Caller caller) const {
     const Request request(line);
     const Verb& verb = find_verb(request.command());
     request.allow_only(verb.fields);
-    if (!caller.is_owner && verb.needs_owner) throw owner_only(fmt::format("use {}", verb.name));
+    if (!caller.is_owner && verb.needs_owner()) throw owner_only(fmt::format("use {}", verb.name));
     // Errors quote lines of the files, which the daemon reads with its own rights.
     if (!caller.is_owner && verb.lane == Lane::plan && reads_files(request))
       throw owner_only("plan with other files");

@@ -14,8 +14,9 @@ struct Caller {
   bool is_owner = false;
 };
 
-/// Requests of one lane wait for each other, and for no others. Changes are made one at a time.
-enum class Lane : std::uint8_t { look, change, plan };
+/// Requests of one lane wait for each other, and for no others. Changes are made one at a time,
+/// but a handover must not wait behind a sweep that is stuck.
+enum class Lane : std::uint8_t { look, change, plan, handover };
 
 struct Reply {
   /// Without its line end.

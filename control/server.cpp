@@ -37,6 +37,23 @@ constexpr auto farewell_time = 200ms;
 /// On a busy machine the actors come first.
 void yield_to_actors() { setpriority(PRIO_PROCESS, gettid(), 10); }
 
+/// Counts the requests of each second.
+class RequestRate {
+ public:
+  bool admits_another() {
+    const auto time = std::chrono::steady_clock::now();
+    if (time - second_ >= 1s) {
+      second_ = time;
+      count_ = 0;
+    }
+    return ++count_ <= Server::most_guest_requests;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point second_;
+  std::size_t count_ = 0;
+};
+
 struct Connection {
   explicit Connection(Protocol::socket accepted)
       : socket(std::move(accepted)), deadline(socket.get_executor()) {}
@@ -104,7 +121,7 @@ class SocketServer final : public Server {
     client->is_scraper = is_scraper;
     const std::size_t scrapers = std::ranges::count_if(clients_, &Connection::is_scraper);
     if (is_scraper) {
-      if (scrapers == most_scrapers) return;
+      if (scrapers == most_scrapers || !scrape_rate_.admits_another()) return;
       clients_.insert(client);
       return read_scrape(client);
     }
@@ -183,6 +200,10 @@ class SocketServer final : public Server {
     const Desk::Job job = desk_.accept({client->input.data(), size}, client->caller);
     client->input.erase(0, size);
     client->deadline.cancel();
+    if (!client->caller.is_owner && !guest_rate_.admits_another()) {
+      const auto text = fmt::format("the group may make {} requests a second", most_guest_requests);
+      return answer(client, {refusal_line("busy", text)});
+    }
     if (job.lane != Lane::look && jobs_[raw(job.lane)] == most_slow_jobs) {
       const auto text = fmt::format("{} such requests are waiting already", most_slow_jobs);
       return answer(client, {refusal_line("busy", text)});
@@ -291,14 +312,16 @@ class SocketServer final : public Server {
   Acceptor metrics_{io_};
   asio::steady_timer gathering_{io_};
   std::set<Client> clients_;
+  RequestRate guest_rate_;
+  RequestRate scrape_rate_;
   Tap tap_;
   bool taps_mads_ = false;
   bool looking_up_ = false;
   bool stopping_ = false;
   /// By lane.
-  std::array<std::size_t, 3> jobs_{};
-  std::array<asio::thread_pool, 3> pools_{asio::thread_pool(2), asio::thread_pool(1),
-                                          asio::thread_pool(1)};
+  std::array<std::size_t, 4> jobs_{};
+  std::array<asio::thread_pool, 4> pools_{asio::thread_pool(2), asio::thread_pool(1),
+                                          asio::thread_pool(1), asio::thread_pool(1)};
   std::thread thread_;
 };
 

@@ -54,7 +54,7 @@ def in_browser(page, then=""):
 
 @pytest.fixture
 def hostile(start_fabric):
-    """A daemon whose leaf-1 and host-5 have the description MARKUP, and whose leaf-1 has lost a link."""
+    """leaf-1 and host-5 have the description MARKUP, and leaf-1 has lost a link."""
     fabric = start_fabric(topogen.fat_tree_2(4), "weft-sim")
     at = Operator(fabric.weftd(files=QOS)).wait_up()
     guids = [at.json("nodes", name)["nodes"][0]["guid"] for name in ("leaf-1", "host-5")]

@@ -200,6 +200,14 @@ def test_the_group_may_look_and_others_may_not(simulate, folder):
     assert code("sweep", 54321) == "forbidden"
     assert code("status", 54322) == "unreachable"
 
+    os.setresgid(54321, 54321, 0), os.seteuid(54321)
+    try:
+        guest = at.connect()
+    finally:
+        os.seteuid(0), os.setresgid(0, 0, 0)
+    assert any(guest.ask("port", port="host-1").get("code") == "busy" for _ in range(10_000))
+    assert at.json("status")["subnet"] == "up"
+
 
 def test_metrics_count_what_happens(start_fabric):
     fabric = start_fabric(topogen.fat_tree_2(4))
