@@ -140,8 +140,7 @@ class SocketServer final : public Server {
   }
 
   void close(const Client& client) {
-    Failure ignored;
-    client->socket.close(ignored);
+    client->socket.close();
     client->deadline.cancel();
     clients_.erase(client);
     if (const auto id = std::exchange(client->tap, std::nullopt)) {
@@ -170,7 +169,7 @@ class SocketServer final : public Server {
 
   /// Runs `work` in a lane, and then `next` with its result on this thread.
   template <class Work, class Next>
-  void delegate(Lane lane, Work work, Next next) {
+  void delegate(Lane lane, const Work& work, const Next& next) {
     ++jobs_[raw(lane)];
     asio::post(pools_[raw(lane)], [this, lane, work, next] {
       yield_to_actors();
@@ -296,9 +295,8 @@ class SocketServer final : public Server {
 
   void say_farewell() {
     stopping_ = true;
-    Failure ignored;
-    control_.close(ignored);
-    metrics_.close(ignored);
+    control_.close();
+    metrics_.close();
     deliver();
     gathering_.expires_after(clients_.empty() ? 0ms : farewell_time);
     gathering_.async_wait([this](Failure) { io_.stop(); });

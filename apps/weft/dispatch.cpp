@@ -113,7 +113,7 @@ const Command* take_command(std::span<const Command> commands,
   if (!arguments.empty() && arguments.front() == "help") arguments.front() = "--help";
   auto name = arguments.begin();
   while (name != arguments.end() && name->starts_with('-')) {
-    if (*name++ == "--socket" && name != arguments.end()) ++name;
+    name += *name == "--socket" && name + 1 != arguments.end() ? 2 : 1;
   }
   if (name == arguments.end()) return nullptr;
   const Command& command = find_command(commands, *name);

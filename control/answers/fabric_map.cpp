@@ -27,7 +27,12 @@ void FabricMap::mark(const Topology& topology, PortIndex port, std::string_view 
 void FabricMap::add_down_link(const DownLink& link) {
   const PortIndex a = port_of(topology_, link.ends[0]);
   const PortIndex b = port_of(topology_, link.ends[1]);
-  if (a == no_port || b == no_port || peers_[a] != no_port || peers_[b] != no_port) return;
+  if (!is_still_down(topology_, link)) return;
+  if (a == no_port || b == no_port) {
+    const PortIndex stump = std::min(a, b);
+    if (topology_.node_of(stump).is_switch()) departed_[stump] = link.ends[a == no_port ? 0 : 1];
+    return;
+  }
   peers_[a] = b;
   peers_[b] = a;
   states_[a] = states_[b] = "down";
@@ -93,6 +98,13 @@ Json FabricMap::json() const {
     host["switch"] = to_switch ? Json(places[topology_.port(peer).node]) : Json();
     host["switch_port"] = topology_.port(peer).number;
     host["state"] = states_[port];
+  }
+  for (const auto& [stump, end] : departed_) {
+    Json& gone = hosts.emplace_back(place_json(end.name, end.node, end.port));
+    gone["lid"] = raw(no_lid);
+    gone["switch"] = places[topology_.port(stump).node];
+    gone["switch_port"] = topology_.port(stump).number;
+    gone["state"] = "down";
   }
   Json map{{"tree", drawing.is_tree}};
   map["switches"] = std::move(switches);

@@ -31,6 +31,8 @@ class FabricMap {
   std::vector<std::string_view> states_;
   std::vector<PortIndex> peers_;
   std::map<std::string_view, std::vector<std::uint64_t>> loads_;
+  /// Nodes that have left the fabric, by the switch port that led to them. They are drawn as hosts.
+  std::map<PortIndex, DownLink::End> departed_;
   /// By node.
   std::vector<std::uint32_t> moved_;
 };

@@ -55,6 +55,12 @@ void add_link_facts(Json& row, const FabricState& state, PortIndex port) {
   row["vls"] = state.subnet->parameters[port].data_vls;
 }
 
+/// By the name that the node has now, if it is still there.
+Json lost_end_json(const Topology& topology, const DownLink::End& end) {
+  const PortIndex port = port_of(topology, end);
+  return port == no_port ? place_json(end.name, end.node, end.port) : port_json(topology, port);
+}
+
 /// Calls `take` for each link of `node`, or of all, with a switch's end first where there is a
 /// choice.
 void for_each_link(const FabricState& state, NodeIndex node, bool only_faults,
@@ -65,9 +71,8 @@ void for_each_link(const FabricState& state, NodeIndex node, bool only_faults,
     if (!is_still_down(topology, link) ||
         (node != no_node && std::ranges::none_of(link.ends, is_chosen)))
       continue;
-    const auto& [a, b] = link.ends;
-    take({{"port", place_json(a.name, a.node, a.port)},
-          {"peer", place_json(b.name, b.node, b.port)},
+    take({{"port", lost_end_json(topology, link.ends[0])},
+          {"peer", lost_end_json(topology, link.ends[1])},
           {"state", "down"},
           {"since", utc_text(link.since)}});
   }
@@ -92,9 +97,9 @@ Json sl2vl_json(const SubnetView& view, PortIndex port) {
   const Node& node = view.topology().node_of(port);
   std::map<std::vector<unsigned>, std::vector<unsigned>> inputs_by_map;
   for (unsigned input = 0; input <= (node.is_switch() ? node.info.port_count : 0); ++input) {
-    std::vector<unsigned> lanes;
+    std::vector<unsigned> lanes(sl_count);
     for (std::uint8_t sl = 0; sl < sl_count; ++sl)
-      lanes.push_back(raw(view.qos->sl2vl(port, input)[Sl{sl}]));
+      lanes[sl] = raw(view.qos->sl2vl(port, input)[Sl{sl}]);
     inputs_by_map[lanes].push_back(input);
   }
   Json maps = Json::array();

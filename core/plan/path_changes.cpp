@@ -1,6 +1,8 @@
 #include "core/plan/path_changes.hpp"
 
+#include <map>
 #include <mutex>
+#include <set>
 
 #include "core/discovery/changes.hpp"
 #include "core/routing/parallel.hpp"

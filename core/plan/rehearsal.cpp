@@ -65,16 +65,17 @@ void Rehearsal::assume_routes(const Routes& routes) {
   }
 }
 
-Rehearsed Rehearsal::settle(std::shared_ptr<const Topology> topology,
+Rehearsed Rehearsal::settle(const std::shared_ptr<const Topology>& topology,
                             const SweepSettings& settings) {
   Rehearsed result;
-  if (sweep(std::move(topology), settings, false, result))
-    sweep(result.subnet->topology, settings, true, result);
+  if (!sweep(topology, settings, false, result)) return result;
+  const auto swept = result.subnet->topology;
+  sweep(swept, settings, true, result);
   return result;
 }
 
-bool Rehearsal::sweep(std::shared_ptr<const Topology> topology, const SweepSettings& settings,
-                      bool rebalance, Rehearsed& result) {
+bool Rehearsal::sweep(const std::shared_ptr<const Topology>& topology,
+                      const SweepSettings& settings, bool rebalance, Rehearsed& result) {
   SubnetView view{.generation = ++generation_, .subnet_timeout = settings.ports.subnet_timeout};
   DryRun devices(*topology);
   LidAssignment given = assign_lids(*topology, settings.addresses, LidPrecedence::book, lids_);

@@ -59,11 +59,11 @@ class Rehearsal {
 
   Drains& drains() { return holds_.drains; }
   /// Sweeps until nothing is left to do. The next call starts from the result.
-  Rehearsed settle(std::shared_ptr<const Topology> topology, const SweepSettings& settings);
+  Rehearsed settle(const std::shared_ptr<const Topology>& topology, const SweepSettings& settings);
 
  private:
   /// Whether a sweep that rebalances is to follow.
-  bool sweep(std::shared_ptr<const Topology> topology, const SweepSettings& settings,
+  bool sweep(const std::shared_ptr<const Topology>& topology, const SweepSettings& settings,
              bool rebalance, Rehearsed& result);
   void assume_ports(const SubnetView& view, const PortSettings& settings);
   void assume_pkeys(const SubnetView& view);

@@ -215,7 +215,7 @@ class PlannedSite {
     const NodeIndex node = now.fabric.port(port).node;
     const std::string guid = control::hex(now.fabric.device(node).info.node_guid.value());
     const std::string link = fmt::format("{}/{}", guid, now.fabric.port(port).number);
-    const auto fault = [this](sim::Fault what) {
+    const auto fault = [this](const sim::Fault& what) {
       return [this, what](const Json&) { return world_.simulator()->apply(what), true; };
     };
     const auto kind = random_() % 5;

@@ -217,6 +217,8 @@ def test_metrics_count_what_happens(start_fabric):
     fabric.unlink("host-5")
     eventually(lambda: metrics_of(port)['weft_links{state="down"}'] == 1)
     at.wait_up()
+    hosts = at.connect().ask("status", map=True)["map"]["hosts"]
+    assert [host["name"] for host in hosts if host["state"] == "down"] == ["host-5"]
     metrics = metrics_of(port)
     assert metrics['weft_links{state="active"}'] == 15 and metrics["weft_hosts"] == 7
     assert metrics['weft_role{role="master"}'] == metrics["weft_subnet_up"] == 1

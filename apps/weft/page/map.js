@@ -25,6 +25,7 @@ class FabricMap {
       link.routes = link.load ?? link.load_before ?? 0;
       for (const end of new Set(link.ends)) end.links.push(link);
     }
+    map.hosts.sort((a, b) => a.switch_port - b.switch_port);
     for (const host of map.hosts) map.switches[host.switch]?.hosts.push(host);
     this.peak = map.links.reduce((most, link) => Math.max(most, link.routes), 0);
     this.frame = html("div", { class: "frame" });
@@ -196,7 +197,7 @@ class FabricMap {
   }
 
   portsOf(node) {
-    const ports = node.hosts.map((host) => [host.switch_port, `${nameOf(host)}, LID ${host.lid}`, host.state, null]);
+    const ports = node.hosts.map((host) => [host.switch_port, nameOf(host) + (host.lid ? `, LID ${host.lid}` : ""), host.state, null]);
     for (const link of node.links) {
       const first = link.ends[0] === node;
       const peer = { ...link.ends[first ? 1 : 0], port: first ? link.b_port : link.a_port };

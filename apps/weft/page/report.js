@@ -24,7 +24,7 @@ function statusParts() {
     figures([["role", answer.role], ...sizes, ["links to look at", count(answer.faults.length)], ["engine", answer.engine ?? "-"], ["QoS", answer.qos ? "on" : "off"]]),
     drawing?.element,
     table("Links to look at", ["Port", "Peer", "State", "Since"], answer.faults, (link) => [
-      place(link.port), place(link.peer), link.state + (link.narrow ? ", narrow" : ""), link.since,
+      place(link.port), place(link.peer), link.state + (link.narrow ? ", narrow" : ""), link.since?.replace(/\.\d+/, ""),
     ]),
     table("Subnet managers", ["Port", "GUID", "Role", "Priority", "Member", "Lag in seconds"], answer.managers, (sm) => [
       place(sm.port), sm.port_guid, sm.role, sm.priority, sm.member, sm.lag_seconds?.toFixed(3),
