@@ -57,6 +57,7 @@ class PathComparison {
 
   std::vector<HostClass> each_alone() const {
     std::vector<HostClass> classes;
+    classes.reserve(hosts_.size());
     for (const Host& host : hosts_) classes.push_back({host});
     return classes;
   }

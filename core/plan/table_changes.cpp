@@ -1,5 +1,7 @@
 #include "core/plan/table_changes.hpp"
 
+#include <map>
+
 #include "core/discovery/changes.hpp"
 #include "core/partitions/pkey_tables.hpp"
 

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shlex
+import shutil
 import subprocess
 from html.parser import HTMLParser
 
@@ -18,6 +19,7 @@ from harness.process import clean_environment, eventually
 QOS = {file.name: file.read_text() for file in (ROOT / "examples/qos").iterdir()}
 MARKUP = "</script><img src=x onerror=f()>\"'\x1b[31m$(touch ran)\n&amp;"
 AS_SHOWN = MARKUP.replace("\x1b", r"\x1b").replace("\n", r"\x0a")
+needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="install chromium")
 
 
 class Page(HTMLParser):
@@ -92,6 +94,7 @@ def test_a_description_stays_text_in_every_output(hostile):
 
 
 @pytest.mark.slow
+@needs_browser
 def test_a_browser_shows_a_description_as_text(hostile):
     at, leaf, _ = hostile
     at.text("status", "--html", "status.html")
@@ -103,6 +106,7 @@ def test_a_browser_shows_a_description_as_text(hostile):
 
 
 @pytest.mark.slow
+@needs_browser
 def test_a_browser_draws_4394_hosts_and_finds_one(folder):
     page = folder / "plan.html"
     done = run_weft("plan", "--topology", "ft3:26", "--fail", "leaf-10-3/15", "--html", page)

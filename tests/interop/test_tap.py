@@ -264,6 +264,7 @@ def test_a_metrics_address_that_cannot_be_used_is_an_error(simulate):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("promtool"), reason="install prometheus, for its promtool")
 def test_promtool_accepts_the_metrics(simulate):
     port = free_port()
     Operator(simulate("ft2:4", "--metrics", str(port))).wait_up()
