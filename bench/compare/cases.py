@@ -176,8 +176,8 @@ def slow_agents(name: str) -> Results:
                 counts["attributes"][table]
                 for table in ("SLtoVLMappingTable", "VLArbitrationTable")
             ]
-            seconds = max(table["last_set"] for table in tables) - min(
-                table["first_set"] for table in tables
+            seconds = max(table["last_set_at"] for table in tables) - min(
+                table["first_set_at"] for table in tables
             )
             runs.append({"seconds": seconds, "overflowed": counts["overflowed"]})
     yield "QoS setup with slow agents, 128 hosts, weft-sim", min(

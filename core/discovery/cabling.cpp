@@ -179,6 +179,7 @@ bool ExplorationJob::recheck_claim() {
       // Nothing can be sent through an adapter, so the switch that it is cabled to has the say.
       claims_.pop_front();
       if (visits_[work_.port(claim.exit).node].count < 3) {
+        work_.port(work_.port(rival).peer).avoided = true;
         look_at(work_.port(work_.port(rival).peer).node, Look::scan);
         look_at(work_.port(claim.exit).node, Look::scan);
       }

@@ -36,7 +36,9 @@ std::optional<NodeJob::Step> PortInfoPass::step(NodeIndex node, std::uint32_t nu
 
 bool PortInfoPass::finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) {
   const PortIndex port = topology().node(node).port(number);
-  const auto info = result.as<PortInfo>();
+  auto info = result.as<PortInfo>();
+  // An order, which the answer echoes and the port does not keep.
+  info.client_reregister = 0;
   // A link that is down, or has fallen back, is for the next exploration to find.
   const PortState least = std::max<PortState>(echoed_->port(port).info.state, PortState::init);
   if (!result.ok() || (number != 0 && (info.state < least || info.state > PortState::active)))

@@ -106,8 +106,9 @@ std::string check_new_mgid(Gid mgid) {
   constexpr std::uint8_t link_local = 2, transient = 1;
   if (!mgid.is_multicast()) return fmt::format("{} is not a multicast GID", to_string(mgid));
   if (is_ip_group(mgid)) return {};
-  if ((mgid.high >> 52 & 0xf) != transient)
-    return fmt::format("the flags of {} do not mark a transient group", to_string(mgid));
+  if ((mgid.high >> 52 & 0xf) > transient)
+    return fmt::format("the flags of {} mark neither a permanent nor a transient group",
+                       to_string(mgid));
   if (static_cast<std::uint16_t>(mgid.high >> 32) == sa_signature && scope_of(mgid) == link_local)
     return fmt::format("{} is of the kind that only the SA assigns", to_string(mgid));
   return {};

@@ -8,6 +8,8 @@
 #include "core/routing/proof.hpp"
 #include "core/routing/quality.hpp"
 #include "core/routing/settings.hpp"
+#include "core/routing/torus/engine.hpp"
+#include "core/routing/torus/inference.hpp"
 #include "core/routing/tree/engines.hpp"
 
 namespace weft {
@@ -74,7 +76,8 @@ class Contest {
   std::vector<std::string> results_;
 };
 
-std::string describe(const SwitchGraph& graph) {
+std::string describe(const SwitchGraph& graph, const std::optional<TorusConfig>& torus) {
+  if (torus) return fmt::format("the fabric is a `{}`", to_string(torus->grid));
   if (const std::size_t groups = count_dragonfly_groups(graph); groups != 0) {
     return fmt::format("the fabric is a dragonfly of {} groups", groups);
   }
@@ -101,7 +104,11 @@ RoutingResult route_auto(const RoutingInput& input) {
   const QosSettings no_qos;
   const RoutingInput allowed{input.graph, settings, one_lane ? no_qos : input.qos};
 
+  const auto torus = is_tree ? std::nullopt : infer_torus(input.graph);
   Contest contest(input);
+  if (torus)
+    contest.enter(one_lane ? "dor" : torus_engine_name,
+                  one_lane ? route_dor(allowed) : route_torus_as(allowed, *torus));
   contest.enter(is_tree ? "ftree" : "updn", is_tree ? std::move(tree) : route_updn(input));
   contest.enter("nue", route_nue(allowed));
   if (!contest.enter("dfsssp", route_dfsssp(allowed)) && !one_lane) {
@@ -109,7 +116,7 @@ RoutingResult route_auto(const RoutingInput& input) {
     contest.enter("nue", route_nue(allowed));
   }
   RoutingResult result = std::move(contest).finish(is_tree ? "the fabric is only roughly a tree"
-                                                           : describe(*input.graph));
+                                                           : describe(*input.graph, torus));
   if (auto* routes = std::get_if<Routes>(&result); routes != nullptr && one_lane) {
     routes->notes.push_back(fmt::format("auto keeps to one lane, because {}", *one_lane));
   }

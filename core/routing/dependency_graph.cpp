@@ -204,7 +204,10 @@ bool DependencyGraph::move_before(Id from, Id to) {
   for (std::size_t next = 0; next < later.size() && marks_[from] == 0; ++next) {
     for_each_next(later[next], [&](Id id) { gather(later, id); });
   }
-  const bool closes_cycle = marks_[from] != 0;
+  if (marks_[from] != 0) {
+    for (const Id id : later) marks_[id] = 0;
+    return false;
+  }
   std::vector<Id> moved;
   gather(moved, from);
   for (std::size_t next = 0; next < moved.size(); ++next) {
@@ -220,7 +223,6 @@ bool DependencyGraph::move_before(Id from, Id to) {
     marks_[id] = 0;
     freed.push_back(places_[id]);
   }
-  if (closes_cycle) return false;
   std::ranges::sort(freed);
   for (std::size_t i = 0; i < moved.size(); ++i) places_[moved[i]] = freed[i];
   return true;

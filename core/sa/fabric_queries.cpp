@@ -163,11 +163,18 @@ SaOutcome query_sl2vl_maps(const SaRequest& request, const Asker& asker) {
 }
 
 SaOutcome query_arbitration_tables(const SaRequest& request, const Asker& asker) {
+  // An adapter's LID names one port, which clients such as osmtest then call port 0.
+  const auto wanted = request.record<VlArbRecord>();
+  const PortIndex owner = request.has(with_lid) ? asker.subnet().lids.owner(wanted.lid) : no_port;
+  const bool names_own_port =
+      wanted.port == 0 && owner != no_port && !asker.topology().node_of(owner).is_switch();
   return scan_by_lid<VlArbRecord>(
-      request, asker, [&view = *asker.view](RecordSet& set, PortIndex end_port, Lid lid) {
+      request, asker,
+      [&view = *asker.view](RecordSet& set, PortIndex end_port, Lid lid) {
         for (const PortIndex port : ports_behind(view.topology(), end_port))
           offer_arbitration(set, view, port, lid);
-      });
+      },
+      names_own_port ? VlArbRecord::with_port : 0);
 }
 
 SaOutcome query_pkey_tables(const SaRequest& request, const Asker& asker) {

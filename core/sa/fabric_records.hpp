@@ -124,6 +124,7 @@ struct PKeyTableRecord {
 
 struct VlArbRecord {
   static constexpr std::array components{16, 8, 8, unmatched(32), 512};
+  static constexpr std::uint64_t with_port = 1U << 1;
 
   Big<Lid> lid;
   PortNumber port;

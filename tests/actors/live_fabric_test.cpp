@@ -326,6 +326,39 @@ TEST(LiveFabric, HostsThatWereOutOfSightRegisterAgain) {
   EXPECT_EQ(std::pair(told(2), told(7)), std::pair(before.first, before.second + 1));
 }
 
+TEST(LiveFabric, R4_ASwitchMayVanishAtAnyMomentOfADiscovery) {
+  for (const char* engine : {"ftree", "dfsssp"}) {
+    for (unsigned moment = 0; moment < 130; moment += 7) {
+      World world("ft2:4");
+      TestDaemon& daemon = world.bring_up({.options = fmt::format("routing_engine {}", engine)});
+      unsigned seen = 0;
+      world.simulator()->network().watch([&](PortIndex, const SmpPacket&) {
+        if (seen++ == moment) world.fabric().power_off(world.fabric().node_named("spine-0"));
+        return true;
+      });
+      daemon.reload();
+      world.run_for(15s);
+      world.simulator()->network().watch({});
+      EXPECT_EQ(world.faults(), "") << moment << '\n' << daemon.log();
+      EXPECT_EQ(daemon.count<ActorRestarted>(), 0U);
+    }
+  }
+}
+
+TEST(LiveFabric, R5_AFabricThatNoEngineRoutesIsToldOfOnceAndTriedAtTheTimer) {
+  World world("ring:6,hosts=1");
+  const TestDaemon& daemon = world.bring_up({.options = "routing_engine minhop,no_fallback"});
+  world.run_for(60s);
+  EXPECT_EQ(daemon.count<EngineRefused>(), 1U);
+  EXPECT_EQ(daemon.count<SubnetNotUp>(), 1U);
+  EXPECT_LE(daemon.count<SweepStarted>(), 8U);
+  EXPECT_EQ(world.counters().smps[SmpAttribute::linear_forwarding].sets, 0U);
+  // Without this cable the ring is a line.
+  world.apply("pull sw-3 2");
+  world.run_for(11s);
+  EXPECT_EQ(world.faults(), "") << daemon.log();
+}
+
 TEST(Supervision, AFailedStageIsRestartedAndSweeps) {
   for (const char* actor :
        {"discovery", "addressing", "links", "routing", "qos", "multicast", "sa", "sweep"}) {

@@ -39,7 +39,11 @@ def test_a_restart_after_a_failure_and_a_kill_changes_nothing(start_fabric, firs
     second = fabric.start(str(BIN / "weftd"), "-v", "-s", "1", folder=manager.folder)
     second.wait_for_log("sweep started by timer")
     fabric.check_up()
-    assert tables(fabric.survey()) == before
+    lids, after = tables(fabric.survey())
+    assert lids == before[0]
+    # OpenSM's updn leaves out some routes between switches, which Weft adds.
+    for guid, table in before[1].items():
+        assert table.items() <= after[guid].items() if "opensm" in first else table == after[guid]
 
 
 def test_sweeps_of_an_unchanged_fabric_send_no_set(start_fabric):

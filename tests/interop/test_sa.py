@@ -51,12 +51,25 @@ def register(fabric, survey):
 def records_of(fabric, *key):
     def table(name):
         text = fabric.call("saquery", *key, name, host="compute1").stdout
-        return sorted(
-            re.sub(r"(ActCount|act_count)\.+\w+", "", record).strip()
-            for record in re.split(r"\n(?=\S)", text)
-        )
+        text = re.sub(r"(ActCount|act_count)\.+\w+", "", text)
+        return sorted(record.strip() for record in re.split(r"\n(?=\S)", text))
 
     return {name: table(name) for name in RECORDS}
+
+
+def comparable(records, survey):
+    """Without the differences that docs/sa.md lists."""
+    trunks = [
+        rf"LID\.+{port.lid}\s+Port\.+{port.number}\s"
+        for switch in survey.switches
+        for port in switch.ports.values()
+        if port.peer and port.peer.node.is_switch
+    ]
+    keys = (record for record in records["PKTR"] if not re.search("|".join(trunks), record))
+    return records | {
+        "PIR": [record for record in records["PIR"] if not re.search(r"LinkState:\.+Down", record)],
+        "PKTR": [record.replace("..256\n", "..1\n") for record in keys],
+    }
 
 
 def test_saquery_prints_what_it_prints_under_opensm(start_fabric, folder):
@@ -64,22 +77,21 @@ def test_saquery_prints_what_it_prints_under_opensm(start_fabric, folder):
     outcomes = []
     for program in (["opensm", "-d2"], [str(BIN / "weftd")]):
         fabric = start_fabric(CONFORMANCE / "11-partitions" / "fabric.topo", "weft-sim")
-        manager = fabric.start(
-            *program, "-f", f"{len(outcomes)}.log", files=FILES, folder=folder / "sm"
-        )
-        manager.log_file = manager.folder / f"{len(outcomes)}.log"
-        manager.wait_for_log("SUBNET UP")
+        manager = fabric.start(*program, "-s", "1", files=FILES, folder=folder / "sm")
         survey = fabric.wait_routed()
+        fabric.eventually(lambda: "0xC01F" in fabric.run("saquery", "SWIR"))
         register(fabric, survey)
         fabric.eventually(
             lambda: len(fabric.simulator.check()["multicast_receivers"].get("0xc000", [])) == 2
         )
-        outcomes.append([records_of(fabric), records_of(fabric, "--smkey", "1")])
+        outcomes.append(
+            [comparable(records_of(fabric, *key), survey) for key in ([], ["--smkey", "1"])]
+        )
         assert manager.stop() == 0
     for theirs, ours in zip(*outcomes):
         for name in RECORDS:
             assert ours[name] == theirs[name], name
-    assert all(len(records[0]) > 0 for records in outcomes[1][1].values())
+    assert all("dump" in records[0] for records in outcomes[1][1].values())
 
 
 def test_opensms_dump_is_imported(start_fabric):

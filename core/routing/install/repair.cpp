@@ -1,5 +1,7 @@
 #include "core/routing/install/repair.hpp"
 
+#include <set>
+
 namespace weft {
 namespace {
 
@@ -8,7 +10,8 @@ using Link = SwitchGraph::Link;
 
 /// The routes that a round of repair is for. Those between hosts come first, so that the routes of
 /// switches, which carry only management datagrams, never take a turn that they need.
-enum class Round : std::uint8_t { hosts, switches, unproven };
+/// Those of switches first keep to turns that are taken already, which need no search for a loop.
+enum class Round : std::uint8_t { hosts, known_turns, switches, unproven };
 
 class Mender {
  public:
@@ -98,10 +101,19 @@ class Mender {
   bool prove_onwards(const Link& in) {
     const Link* out = exit(in.to);
     if (out == nullptr) return true;
-    if (!dependencies_.try_add_turn(graph_.index_of(in), graph_.index_of(*out))) return false;
+    if (!allow_turn(graph_.index_of(in), graph_.index_of(*out))) return false;
     Mark& next = mark(in.to);
     if (!next.proven) next.proven = prove_onwards(*out);
     return next.proven;
+  }
+
+  /// Dependencies only grow, so a turn that has closed a loop once always will.
+  bool allow_turn(std::uint32_t in, std::uint32_t out) {
+    if (dependencies_.has_turn(in, out)) return true;
+    if (round_ == Round::known_turns || refused_.contains({in, out})) return false;
+    if (dependencies_.try_add_turn(in, out)) return true;
+    refused_.emplace(in, out);
+    return false;
   }
 
   const SwitchGraph& graph_;
@@ -110,6 +122,7 @@ class Mender {
   DependencyGraph& dependencies_;
   std::vector<Mark> marks_;
   std::vector<const Link*> candidates_;
+  std::set<std::pair<std::uint32_t, std::uint32_t>> refused_;
   std::uint32_t stamp_ = 0;
   const Gap* gap_ = nullptr;
   Round round_ = Round::hosts;
@@ -146,7 +159,9 @@ std::optional<Repair> repair_routes(std::shared_ptr<const SwitchGraph> graph,
     if (gap.endpoint->is_host()) mender.mend(gap, Round::hosts);
   }
   if (count_host_routes(*breakage) > 0) return std::nullopt;
-  for (Gap& gap : breakage->gaps) mender.mend(gap, Round::switches);
+  for (const Round round : {Round::known_turns, Round::switches}) {
+    for (Gap& gap : breakage->gaps) mender.mend(gap, round);
+  }
 
   std::erase_if(breakage->gaps, [](const Gap& gap) { return gap.switches.empty(); });
   const bool flawless = breakage->gaps.empty() && kept.between_all().loop.empty() &&

@@ -141,6 +141,7 @@ TEST(Auto, SaysWhatItRecognised) {
        {std::pair{"ft3:6,remove=0.05", "ftree: the fabric is a tree"},
         {"dragonfly:4,global=2,hosts=1", "a dragonfly of 9 groups"},
         {"dragonfly:6,global=1,hosts=1,remove=0.03", "a dragonfly of 7 groups"},
+        {"torus:5x5,hosts=1,remove=0.03", "the fabric is a `torus 5 5"},
         {"random:20,degree=4,hosts=1", "no tree, torus or dragonfly"}}) {
     EXPECT_THAT(route("auto", graph_of(shape)).notes.front(), HasSubstr(kind));
   }
