@@ -79,8 +79,9 @@ def test_saquery_prints_what_it_prints_under_opensm(start_fabric, folder):
         fabric = start_fabric(CONFORMANCE / "11-partitions" / "fabric.topo", "weft-sim")
         manager = fabric.start(*program, "-s", "1", files=FILES, folder=folder / "sm")
         survey = fabric.wait_routed()
-        fabric.eventually(lambda: "0xC01F" in fabric.run("saquery", "SWIR"))
+        fabric.eventually(lambda: fabric.saquery("NR") or False)
         register(fabric, survey)
+        fabric.eventually(lambda: fabric.run("saquery", "SWIR").count("0xC01F") == 2)
         fabric.eventually(
             lambda: len(fabric.simulator.check()["multicast_receivers"].get("0xc000", [])) == 2
         )

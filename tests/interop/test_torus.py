@@ -188,6 +188,8 @@ def test_tables_are_opensms(start_fabric, folder, switch_vls, adapter_vls, warni
             for port in node["ports"]
             for key, value in (port | port["port_info"]).items()
             if key in ("sl2vl", "vlarb_high", "vlarb_low", "operational_vls", "vl_high_limit")
+            # OpenSM gives a port with one data VL arbitration tables too.
+            and not (key.startswith("vl") and port["port_info"]["operational_vls"] == 1)
         }
         owners = {port.lid: port.node.guid for port in survey.hosts}
         sls = {

@@ -1,0 +1,54 @@
+"""The commands of the README and of the quick start work, and the pages' links lead somewhere."""
+
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness.paths import BIN, ROOT
+from harness.process import clean_environment
+
+
+def commands_of(page):
+    return "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S))
+
+
+def run_script(script, folder):
+    environment = clean_environment() | {"WEFT_BUILD": str(BIN.parent)}
+    environment["PATH"] = f"{BIN}:{environment['PATH']}"
+    with open(folder / "output", "w") as output:
+        shell = subprocess.Popen(["bash", "-e", "-c", script], cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True)
+    try:
+        status = shell.wait(120)
+    finally:
+        if shell.returncode != 0:
+            os.killpg(shell.pid, signal.SIGKILL)
+    assert status == 0, (folder / "output").read_text()
+    return (folder / "output").read_text()
+
+
+def test_the_readme_names_the_tested_commands():
+    commands = [line.partition("#")[0].strip() for line in commands_of("README.md").splitlines()]
+    assert commands == ["scripts/demo", "scripts/demo cluster", "scripts/test"]
+
+
+@pytest.mark.parametrize("name, shown", [("", "repaired"), ("cluster", "nothing is missing")])
+def test_the_demo(folder, name, shown):
+    output = run_script(f"{ROOT}/scripts/demo {name}", folder)
+    assert shown in output and re.search(r'"ok": ?true', output)
+
+
+def test_the_quick_start(folder):
+    output = run_script(commands_of("docs/quick-start.md"), folder)
+    assert "qos-policy.conf:3" in output and 'To ca {0x0002c90100000004} portnum 1 lid 3-3 "host-2"' in output
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], name
