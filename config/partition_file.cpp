@@ -257,8 +257,9 @@ class PartitionReader {
     group.pkey = full_member_of(partition.pkey);
     group.qkey = flags.qkey.value_or(is_ip_group(mgid) ? ipoib_qkey : 0);
     group.where = source_.locate(at);
-    for (group.scope = 0; group.scope < flags.scopes.size(); ++group.scope) {
-      if (!flags.scopes[group.scope]) continue;
+    for (std::size_t scope = 0; scope < flags.scopes.size(); ++scope) {
+      if (!flags.scopes[scope]) continue;
+      group.scope = scope;
       group.mgid = {(mgid.high & ~(0xfULL << 48)) | std::uint64_t{group.scope} << 48, mgid.low};
       group.is_broadcast = group.mgid == broadcast_group(partition.pkey, group.scope).mgid;
       if (declared_.size() == most_groups)

@@ -103,4 +103,4 @@ WEFT_LOCAL_MESSAGE(ForgetGroups)
 WEFT_LOCAL_MESSAGE(SaSnapshot)
 WEFT_LOCAL_MESSAGE(TakeSaSnapshot)
 
-CAF_END_TYPE_ID_BLOCK(weft)
+CAF_END_TYPE_ID_BLOCK(weft)  // NOLINT(readability-identifier-naming)

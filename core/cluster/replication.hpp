@@ -48,7 +48,7 @@ class Replication {
 
   void link_up(LinkId link, std::string name);
   void link_down(LinkId link);
-  void receive(LinkId link, Frame frame, Instant now);
+  void receive(LinkId id, Frame frame, Instant now);
   /// Must be called every `heartbeat_period`.
   void tick();
 

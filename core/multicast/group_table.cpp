@@ -103,7 +103,8 @@ void GroupTable::count(Entry& entry, const Member& member, int change) {
   for (std::size_t bit = 0; bit < entry.holders.size(); ++bit) {
     if ((member.states >> bit & 1) != 0) entry.holders[bit] += change;
   }
-  if ((memberships_[member.port] += change) == 0) memberships_.erase(member.port);
+  memberships_[member.port] += change;
+  if (memberships_[member.port] == 0) memberships_.erase(member.port);
 }
 
 void GroupTable::touch(const Group& group) {

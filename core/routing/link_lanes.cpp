@@ -1,5 +1,7 @@
 #include "core/routing/link_lanes.hpp"
 
+#include <numeric>
+
 #include "core/qos/qos_tables.hpp"
 
 namespace weft {

@@ -108,7 +108,7 @@ SaAnswer run_to_end(SaOutcome outcome, const SaRequest& request);
 
 /// A scan of the entries of a map, which may change between steps but must outlive the scan.
 template <class Map, class Offer>
-Scan scan_map(RecordSet records, const Map& map, Offer offer) {
+Scan scan_map(RecordSet records, const Map& map, const Offer& offer) {
   using Key = typename Map::key_type;
   return {std::move(records), [&map, offer, last = std::optional<Key>()](RecordSet& set) mutable {
             const auto next = last ? map.upper_bound(*last) : map.begin();

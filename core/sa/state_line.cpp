@@ -62,10 +62,10 @@ void StateLine::bytes(std::string_view name, std::span<std::uint8_t> into) {
   std::size_t filled = 0;
   for (std::string_view digits : split(value(name), ":")) {
     if (equal_ignoring_case(digits.substr(0, 2), "0x")) digits.remove_prefix(2);
-    for (; !digits.empty(); digits.remove_prefix(2)) {
-      if (digits.size() < 2 || filled == into.size() ||
-          std::from_chars(digits.data(), digits.data() + 2, into[filled++], 16).ptr !=
-              digits.data() + 2) {
+    for (; !digits.empty(); digits.remove_prefix(2), ++filled) {
+      const std::string_view pair = digits.substr(0, 2);
+      if (pair.size() < 2 || filled == into.size() ||
+          std::from_chars(pair.begin(), pair.end(), into[filled], 16).ptr != pair.end()) {
         fail(fmt::format("{}= must be at most {} bytes in hexadecimal", name, into.size()));
         return;
       }

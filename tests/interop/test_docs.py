@@ -19,7 +19,14 @@ def run_script(script, folder):
     environment = clean_environment() | {"WEFT_BUILD": str(BIN.parent)}
     environment["PATH"] = f"{BIN}:{environment['PATH']}"
     with open(folder / "output", "w") as output:
-        shell = subprocess.Popen(["bash", "-e", "-c", script], cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True)
+        shell = subprocess.Popen(
+            ["bash", "-e", "-c", script],
+            cwd=folder,
+            env=environment,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
     try:
         status = shell.wait(120)
     finally:
@@ -42,13 +49,20 @@ def test_the_demo(folder, name, shown):
 
 def test_the_quick_start(folder):
     output = run_script(commands_of("docs/quick-start.md"), folder)
-    assert "qos-policy.conf:3" in output and 'To ca {0x0002c90100000004} portnum 1 lid 3-3 "host-2"' in output
+    assert (
+        "qos-policy.conf:3" in output
+        and 'To ca {0x0002c90100000004} portnum 1 lid 3-3 "host-2"' in output
+    )
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], name
+        assert anchor in [
+            re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+        ], name

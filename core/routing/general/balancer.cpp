@@ -115,16 +115,14 @@ Effort effort_for(const Paths& paths) {
   const std::size_t round = paths.targets().size() * (network.channel_count() + 8 * network.size());
   const std::size_t affordable = budget / std::max<std::size_t>(round, 1);
   const unsigned rounds = std::clamp<std::size_t>(affordable, 2, 6);
-  return {tune("ROUNDS", rounds),
-          tune("ATT", unsigned(std::clamp<std::size_t>(affordable / rounds, 1, 8)))};
+  return {rounds, unsigned(std::clamp<std::size_t>(affordable / rounds, 1, 8))};
 }
 
 Contention balance(Paths& paths, Router& router, unsigned rounds, unsigned attempt) {
   Balancer balancer(paths, router);
   Contention contention;
   for (const TargetRange group : paths.groups())
-    contention.push_back(
-        balancer.balance_group(order_of(group, attempt + tune("SHUF", 0)), rounds));
+    contention.push_back(balancer.balance_group(order_of(group, attempt), rounds));
   paths.follow_hosts();
   return contention;
 }

@@ -42,10 +42,6 @@ std::vector<const Link*> links_in_search_order(const RoutingInput& input, Switch
 
 }  // namespace
 
-unsigned tune(const char* n, unsigned d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}  // TUNE
 Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input.graph.get()) {
   const std::size_t link_count = graph_->links().size();
   const auto kept = avoid_throttled ? links_to_keep(input) : std::vector(link_count, true);

@@ -6,7 +6,6 @@
 #include "core/routing/engine.hpp"
 
 namespace weft::general {
-unsigned tune(const char* n, unsigned d);  // TUNE
 
 /// One direction of a link between switches, as an index into a `Network`.
 using Channel = std::uint32_t;

@@ -76,23 +76,28 @@ std::vector<WantedTurn> wanted_turns(const Paths& unhindered, const Regions& reg
   return wanted;
 }
 
+/// Reserves the turns that nine tenths of all paths want, before rare ones can stand in their way.
+void hold_busiest(std::span<const WantedTurn> wanted, TurnSet& turns) {
+  std::uint64_t total = 0;
+  for (const WantedTurn& each : wanted) total += each.paths;
+  std::uint64_t served = 0;
+  for (const WantedTurn& each : wanted) {
+    served += each.paths;
+    if (10 * served > 9 * total) return;
+    turns.hold(each.turn);
+  }
+}
+
 /// Routes each LID in the layer of its region. All layers escape along the same tree, so that
 /// multicast can use it on any SL.
 class NueRouter : public Router {
  public:
   NueRouter(const Paths& unhindered, const SpanningTree& tree, const Regions& regions)
       : regions_(regions) {
-    for (Layer layer = 0; layer < regions.count; ++layer) {
+    for (std::size_t layer = 0; layer < regions.count; ++layer) {
       TurnSet turns(unhindered.network(), tree);
       turns.hold_tree(tree);
-      auto wanted = wanted_turns(unhindered, regions, layer, turns);
-      double total = 0, sum = 0;
-      for (auto& w : wanted) total += w.paths;
-      const double share = tune("SEED", 90) / 100.0;
-      for (auto& w : wanted) {
-        if ((sum += w.paths) > total * share) break;
-        turns.hold(w.turn);
-      }
+      hold_busiest(wanted_turns(unhindered, regions, layer, turns), turns);
       layers_.emplace_back(unhindered.network(), tree, std::move(turns));
     }
   }
@@ -127,7 +132,7 @@ RoutingResult route_nue(const RoutingInput& input) {
 
   Paths unhindered = unrouted;
   Router any_path;
-  balance(unhindered, any_path, tune("PRE", 1), 0);
+  balance(unhindered, any_path, 1, 0);
   std::vector<Paths> attempts(effort.attempts, unrouted);
   const unsigned best = best_attempt(effort.attempts, [&](unsigned attempt) {
     const SpanningTree tree(network, roots[attempt % roots.size()]);

@@ -1,7 +1,6 @@
 #include "core/routing/general/safe_router.hpp"
 
 namespace weft::general {
-unsigned strands, escapes;  // TUNE
 
 SafeRouter::SafeRouter(const Network& network, const SpanningTree& tree, TurnSet turns)
     : network_(&network), tree_(&tree), turns_(std::move(turns)) {}
@@ -17,13 +16,9 @@ void SafeRouter::route(const Target& target, PathSearch& search, Exits exits) {
   while (search.run(target.home, exits, this) < network_->size()) {
     auto stranded = tree_->order() | std::views::filter(is_stranded);
     if (stranded.empty()) break;
-    ++strands;  // TUNE
     bool helped = false;
-    static const bool detour = tune("DETOUR", 1);  // TUNE
-    if (detour)                                    // TUNE
-      for (const SwitchIndex at : stranded) helped |= tie_to_detour(at, target.home, exits);
+    for (const SwitchIndex at : stranded) helped |= tie_to_detour(at, target.home, exits);
     if (!helped) {
-      ++escapes;  // TUNE
       tie_to_escape_path(stranded.front(), target.home);
       drop_detours();
     }

@@ -143,7 +143,7 @@ void report(const RoutingInput& input, const TorusHooks& hooks, Routes& routes) 
                                      counted(layout.graph().size(), "switch", "switches"),
                                      to_string(layout.grid())));
   Phrases failures = missing_parts(layout);
-  for (std::string& failure : failures) failure = "routing without " + failure;
+  for (std::string& failure : failures) failure.insert(0, "routing without ");
   append(routes.warnings, at_most(limit, std::move(failures)));
   if (Phrases strays = stray_cables(layout); !strays.empty()) {
     append(routes.warnings, other_shape(input, layout.grid()));
