@@ -62,6 +62,7 @@ class Elector {
           act();
           return Journaled{word.epoch == election_.epoch()};
         },
+        [this](CutOff) { election_.cut_off(); },
         [this](PollLeader) {
           election_.poll_now(now(self_));
           act();

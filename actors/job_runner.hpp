@@ -16,8 +16,8 @@ class JobRunner {
 
   /// Starts a job, and calls `done(job)` when it is over, which may be at once.
   template <class Job, class Callback>
-  void run(Epoch epoch, std::shared_ptr<Job> job, Callback done) {
-    start(epoch, job, [job, done]() mutable { done(*job); });
+  void run(Epoch epoch, const std::shared_ptr<Job>& job, Callback done) {
+    start(epoch, job, [job, done = std::move(done)]() mutable { done(*job); });
   }
 
   void absorb(const SmpResults& batch);

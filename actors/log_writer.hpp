@@ -6,7 +6,7 @@
 #include "messages/event.hpp"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }
 
 namespace weft {

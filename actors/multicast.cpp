@@ -62,7 +62,7 @@ class Multicast {
     GroupUpdate update;
     if (!manager_ || order.context.epoch != epoch_) {
       epoch_ = order.context.epoch;
-      update.start = starting_state(order.context);
+      update.start = starting_state(order);
       manager_.emplace(update.start->groups, update.start->imported);
       needs_reregistration_ = !update.start->complete;
     }
@@ -74,12 +74,15 @@ class Multicast {
     write();
   }
 
-  std::shared_ptr<const SaState> starting_state(const SweepContext& context) {
+  std::shared_ptr<const SaState> starting_state(const ProgramMulticast& order) {
+    const SweepContext& context = order.context;
     const FileOptions& files = context.configuration->options.files;
     const bool may_load = std::exchange(may_load_, false);
     if (context.legacy && context.legacy->sa) return context.legacy->sa;
-    return std::make_shared<const SaState>(
-        may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{});
+    SaState state =
+        may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{};
+    if (order.follows_another_sm) state.complete = false;
+    return std::make_shared<const SaState>(std::move(state));
   }
 
   void publish(const Diagnostics& diagnostics) const {

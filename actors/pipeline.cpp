@@ -5,6 +5,18 @@
 #include "messages/events/sweep.hpp"
 
 namespace weft {
+namespace {
+
+bool follows_another_sm(const Topology& topology) {
+  const Lid own = topology.port(topology.sm_port()).info.lid.value();
+  return std::ranges::any_of(topology.port_indices(), [&](PortIndex port) {
+    const PortInfo& info = topology.port(port).info;
+    return topology.is_end_port(port) && info.state == PortState::active &&
+           info.master_sm_lid.value() != no_lid && info.master_sm_lid.value() != own;
+  });
+}
+
+}  // namespace
 
 Pipeline::Pipeline(SweepActor::pointer self, const Publisher& events, Stages stages, Terms terms,
                    Ended ended)
@@ -97,7 +109,8 @@ void Pipeline::program_multicast() {
   if (!view_.routes) return ended_(outcome_);
   for (const SmpFailure& failure : outcome_.report.failures) unready_.push_back(failure.port);
   ask("multicast", stages_.multicast,
-      ProgramMulticast{terms_.context, std::make_shared<const SubnetView>(view_), proof_},
+      ProgramMulticast{terms_.context, std::make_shared<const SubnetView>(view_), proof_,
+                       !terms_.sa_state_lost && follows_another_sm(*terms_.topology)},
       &Pipeline::activate);
 }
 
@@ -114,11 +127,17 @@ void Pipeline::publish(PortsWritten& written) {
   view_.subnet = outcome_.subnet = written.subnet;
   if (outcome_.deferred) return ended_(outcome_);
   outcome_.view = std::make_shared<const SubnetView>(view_);
-  self_->send(stages_.sa, PublishView{terms_.context, outcome_.view});
+  self_->send(stages_.sa, PublishView{terms_.context, outcome_.view, !written.owes_reregistration});
   if (!written.owes_reregistration) return end(written);
   ask("reregistration", stages_.links,
       ActivateLinks{terms_.context, outcome_.view, unready_, *outcome_.sa_state_lost, true},
-      &Pipeline::end);
+      &Pipeline::on_reregistration);
+}
+
+void Pipeline::on_reregistration(PortsWritten& written) {
+  if (!written.owes_reregistration)
+    self_->send(stages_.sa, PublishView{terms_.context, outcome_.view, true});
+  end(written);
 }
 
 void Pipeline::end(PortsWritten& written) {

@@ -61,6 +61,7 @@ class Pipeline : public std::enable_shared_from_this<Pipeline> {
   void program_multicast();
   void activate(MulticastProgrammed& programmed);
   void publish(PortsWritten& written);
+  void on_reregistration(PortsWritten& written);
   void end(PortsWritten& written);
 
   SweepActor::pointer self_;

@@ -1,5 +1,7 @@
 #include "actors/qos.hpp"
 
+#include <random>
+
 #include "actors/stage.hpp"
 #include "core/cluster/legacy.hpp"
 #include "core/plan/dry_run.hpp"

@@ -38,7 +38,7 @@ class SaResponder {
   ~SaResponder() {
     if (!sa_) return;
     SaState state = sa_->state(now(self_));
-    state.complete = sa_->view() != nullptr || started_complete_;
+    state.complete = complete_;
     store_.store(std::move(state));
   }
 
@@ -78,6 +78,8 @@ class SaResponder {
   void publish(const PublishView& publication) {
     if (!publication.view) return stand_by();
     if (!sa_ || publication.context.epoch != epoch_) return;
+    complete_ = publication.registered;
+    if (publication.view.get() == sa_->view()) return;
     events_.set_generation(publication.context.generation);
     sa_->publish(publication.view, publication.context.configuration->options.sa, now(self_));
     written_aliases_.reset();
@@ -105,7 +107,7 @@ class SaResponder {
     alias_ledger_.forget_all();
     gate_.begin(epoch);
     groups_busy_ = file_is_void_ = false;
-    started_complete_ = state.complete;
+    complete_ = state.complete;
     sa_.emplace().restore(state, now(self_));
     sa_->set_managers(managers_);
   }
@@ -116,7 +118,7 @@ class SaResponder {
     if (update.is_answer) groups_busy_ = false;
     sa_->absorb(std::move(*update.results));
     // Before anything is confirmed, the file must stop claiming to be complete.
-    if (update.start && started_complete_) store_.store(sa_->state(now(self_)));
+    if (update.start && complete_) store_.store(sa_->state(now(self_)));
     work();
   }
 
@@ -198,7 +200,8 @@ class SaResponder {
   std::optional<Administrator> sa_;
   Epoch epoch_ = not_master;
   std::vector<SmInfo> managers_;
-  bool started_complete_ = false;
+  /// No host has yet to be told to register again.
+  bool complete_ = false;
   bool file_is_void_ = false;
   /// Whether the multicast actor has a batch.
   bool groups_busy_ = false;
@@ -216,7 +219,7 @@ class SaResponder {
 
 }  // namespace
 
-SaActor spawn_sa_responder(const Services& services, MulticastActor multicast) {
+SaActor spawn_sa_responder(const Services& services, const MulticastActor& multicast) {
   SaActor sa = spawn_actor<SaResponder>(services.system, services, multicast);
   // Sent from here, so that it arrives before any sweep's request.
   caf::anon_send(multicast, AttachSa{sa});

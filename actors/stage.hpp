@@ -28,9 +28,9 @@ class Stage {
 
   /// Runs a job, and answers the request at hand with `answer(job)`.
   template <class Reply, class Job, class Answer>
-  Promise<Reply> answer_after(std::shared_ptr<Job> job, Answer answer) {
+  Promise<Reply> answer_after(const std::shared_ptr<Job>& job, const Answer& answer) {
     auto promise = self->template make_response_promise<Promise<Reply>>();
-    jobs.run(context.epoch, std::move(job),
+    jobs.run(context.epoch, job,
              [promise, answer](Job& ended) mutable { promise.deliver(Reply(answer(ended))); });
     return promise;
   }

@@ -140,7 +140,9 @@ class Sweep {
     if (!result.accepted) return result;
     configuration_ = configuration;
     agenda_.cancel(Trigger::timer);
-    if (epoch_ != not_master) agenda_.add(Trigger::reload, now(self_)).every_switch = Look::full;
+    // A sweep under way keeps the files that it began with, and may yet make this SM master.
+    if (epoch_ != not_master || current_)
+      agenda_.add(Trigger::reload, now(self_)).every_switch = Look::full;
     advance();
     return result;
   }
@@ -237,6 +239,7 @@ class Sweep {
       current_->isolated = {
           fmt::format("the SM's own link is down, at {}", topology_->port_name(own))};
     }
+    if (own != no_port) self_->send(stages_.election, CutOff{});
     agenda_.add(Trigger::retry, now(self_) + own_link_poll).every_switch = Look::check;
     shortfalls_.clear();
     end(false);

@@ -17,6 +17,9 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
 # In a batch of sources, GCC takes each one for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+# Clang 19 warns of what libstdc++ 12 does inside std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined
                       -D_GLIBCXX_ASSERTIONS)

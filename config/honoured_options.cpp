@@ -195,7 +195,7 @@ OptionSection routing(RoutingSettings& to) {
             "Install tables even if they can deadlock."},
            {"connect_roots",
             boolean(to.connect_roots),
-            "Tree engines also route between root switches.",
+            "Always so: tree engines route between root switches.",
             {"connect_roots", 'z'}},
            {"port_profile_switch_nodes", boolean(to.port_profile_switch_nodes),
             "Routes to switches count towards a port's load."},

@@ -21,6 +21,9 @@ struct Elect {
   std::shared_ptr<const Topology> topology;
 };
 
+/// The SM's own link is down, so another SM may take over unseen.
+struct CutOff {};
+
 using RoleListener = caf::typed_actor<Takes<Role>>;
 
 /// Who is told of changes of role, and of the other subnet managers.
@@ -32,6 +35,6 @@ struct Watch {
 /// It hears SMInfo requests, and the responses to its own, as a `MadListener`.
 using ElectionActor = SmpClient::extend_with<MadListener, Voucher>::extend<
     Answers<Elect, Role>, Answers<HandOver, HandedOver>, Answers<AskMembers, Members>, Takes<Watch>,
-    Takes<Traps>, Takes<Reconfigure>, Takes<Tick>>;
+    Takes<CutOff>, Takes<Traps>, Takes<Reconfigure>, Takes<Tick>>;
 
 }  // namespace weft

@@ -17,6 +17,8 @@ struct ProgramMulticast {
   std::shared_ptr<const SubnetView> view;
   /// The proof of the view's unicast routes.
   std::shared_ptr<const Proof> proof;
+  /// Ports were found to follow another SM, with which their hosts will have registered.
+  bool follows_another_sm = false;
 };
 
 struct MulticastProgrammed {
@@ -75,6 +77,8 @@ using MulticastActor =
 struct PublishView {
   SweepContext context;
   std::shared_ptr<const SubnetView> view;
+  /// Whether every host that must register again has been told to.
+  bool registered = false;
 };
 
 /// The subnet managers that the election knows of, this one first.

@@ -80,7 +80,7 @@ std::string common_name(const X509* certificate) {
 /// Why the context's authority would refuse its own certificate, if it would.
 std::optional<std::string> own_fault(SSL_CTX* context) {
   STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(context, &chain);
+  SSL_CTX_get0_chain_certs(context, static_cast<void*>(&chain));
   for (const int purpose : {X509_PURPOSE_SSL_CLIENT, X509_PURPOSE_SSL_SERVER}) {
     const std::shared_ptr<X509_STORE_CTX> check(X509_STORE_CTX_new(), X509_STORE_CTX_free);
     X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context),

@@ -67,6 +67,8 @@ class Election {
   void port_read(Guid port, const PortInfo& info, Instant now);
   /// Polls at once: trap 144 came, or the replication link was lost.
   void poll_now(Instant now);
+  /// The local port has lost its link. A master stands for election again when it returns.
+  void cut_off() { isolated_ = true; }
   /// Must be called at `deadline`.
   void tick(Instant now);
 

@@ -185,6 +185,15 @@ SaAnswer MulticastManager::create(const SaRequest& request, PortIndex port) {
   if (auto reason = mgid == Gid{} ? "" : check_new_mgid(mgid); !reason.empty())
     return invalid(request, std::move(reason));
 
+  // Or a tenant could take the names of another tenant's groups.
+  if (const auto named = static_cast<PKey>(mgid.high >> 16);
+      is_ip_group(mgid) && base_of(named) != base_of(record.pkey)) {
+    return invalid(request,
+                   fmt::format("{} is a group of partition {}, not of {}", to_string(mgid),
+                               base_of(named), base_of(record.pkey)),
+                   Severity::warning);
+  }
+
   const Group* broadcast =
       is_ip_group(mgid) ? groups_.find(broadcast_group(record.pkey, mgid.high >> 48 & 0xf).mgid)
                         : nullptr;

@@ -32,7 +32,7 @@ void report_lost_server() {
   static std::atomic_flag reported;
   if (reported.test_and_set()) return;
   std::fprintf(stderr, "weft-sim: the simulator at \"%s\" has gone, and with it the device %s\n",
-               variable(link::socket_variable).c_str(), device_name.data());
+               variable(link::socket_variable).c_str(), std::string(device_name).c_str());
 }
 
 }  // namespace weft::sim::shim

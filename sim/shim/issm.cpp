@@ -47,7 +47,8 @@ extern "C" {
 
 int umad_get_issm_path(const char* ca_name, int portnum, char path[], int max) {
   return guarded([&] {
-    std::snprintf(path, max, "%s%u", issm_prefix.data(), resolve_port(ca_name, portnum));
+    std::snprintf(path, max, "%s%u", std::string(issm_prefix).c_str(),
+                  resolve_port(ca_name, portnum));
     return 0;
   });
 }

@@ -79,6 +79,20 @@ TEST(BringUp, StallCountsAndLifetimesDependOnTheFarEnd) {
   EXPECT_EQ(queues(leaf), std::pair(2, 11));
 }
 
+TEST(BringUp, AReloadAtAnyMomentOfTheFirstSweepTakesEffect) {
+  for (Duration delay = 0us; delay < 1s; delay = 2 * delay + 50us) {
+    World world("ft2:4", 1, sim::TimeModel::assumed());
+    TestDaemon& daemon = world.start({.options = "leaf_vl_stall_count 5"});
+    world.run_for(delay);
+    daemon.setup.options = "leaf_vl_stall_count 2";
+    ASSERT_TRUE(daemon.reload().accepted);
+    world.run_for(2s);
+    const sim::Fabric& fabric = world.fabric();
+    EXPECT_EQ(+fabric.port(fabric.link_peer(fabric.seat(1))).info.vl_stall_count, 2)
+        << daemon.log();
+  }
+}
+
 TEST(BringUp, Q1_LanesAreFoldedOnTheFirstSweep) {
   World world("ft2:4");
   const TestDaemon& daemon = world.bring_up({.options = "qos TRUE\nmax_op_vls 3"});

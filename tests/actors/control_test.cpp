@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "actors/control_link.hpp"
 #include "control/answers/json.hpp"
 #include "control/desk.hpp"

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "messages/events/cluster.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/election.hpp"
@@ -253,6 +255,30 @@ TEST(Failover, F3_AReturningMasterTrustsNothingOfItsOwn) {
   EXPECT_EQ(site.client.port().reregistrations, told + 1);
 }
 
+TEST(Failover, F3_AStoredStateIsNotTrustedAfterAnotherSmHasServed) {
+  const TemporaryFolder folder;
+  World world("ft2:4");
+  Host client(world, 7);
+  world.bring_up({.cache_dir = folder.path()}).stop();
+  world.bring_up({.seat = world.fabric().seat(2)}).stop();
+  const unsigned told = client.port().reregistrations;
+  world.bring_up({.cache_dir = folder.path()});
+  EXPECT_EQ(client.port().reregistrations, told + 1);
+}
+
+TEST(Failover, F3_AMasterWhoseCableReturnsStandsForElectionAgain) {
+  for (const bool clustered : {false, true}) {
+    Site site(clustered);
+    site.world.apply("pull host-0 1");
+    site.world.run_for(30s);
+    site.world.apply("plug host-0 1");
+    site.world.run_for(10s);
+    EXPECT_THAT(site.sms[0]->log(),
+                HasSubstr("now discovering: the local port is connected again"));
+    EXPECT_EQ(site.faults(0), "");
+  }
+}
+
 TEST(Failover, F4_ADifferentConfigurationIsToldOfAtOnce) {
   for (const bool clustered : {false, true}) {
     Site site(clustered);
@@ -283,6 +309,9 @@ std::string play_failovers(std::uint64_t seed) {
     if (std::exchange(told, site.client.port().reregistrations) != told) confirmed.clear();
     if (site.client.gets(service_request(id, site.client.gid()))) confirmed.insert(id);
   };
+  const auto split = [&](unsigned leaf) {
+    world.apply(fmt::format("split leaf-{}{}", leaf, random() % 2 == 0 ? " leaf-3 spine-0" : ""));
+  };
   for (std::uint64_t step = 0; step < 12; step += 2) {
     const unsigned member = random() % 3;
     TestDaemon& sm = *site.sms[member];
@@ -290,9 +319,7 @@ std::string play_failovers(std::uint64_t seed) {
     serve(step);
     if (kind < 2) sm.stop(kind == 1);
     if (kind == 2) sm.pause();
-    if (kind == 3)
-      world.apply(
-          fmt::format("split leaf-{}{}", member, random() % 2 == 0 ? " leaf-3 spine-0" : ""));
+    if (kind == 3) split(member);
     if (kind == 4 || random() % 4 == 0)
       world.members().cut(fmt::format("sm{}", random() % 3), random() % 2 == 0);
     wait();

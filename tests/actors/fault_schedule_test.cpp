@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <malloc.h>
 
+#include <random>
+
 #include "messages/events/daemon.hpp"
 #include "tests/actors/world.hpp"
 

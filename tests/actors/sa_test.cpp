@@ -125,5 +125,20 @@ TEST(SaAtWork, StateOutlivesARestartOrElseHostsRegisterAgain) {
   }
 }
 
+TEST(SaAtWork, AStopAtAnyMomentLeavesNoHostUntoldToRegisterAgain) {
+  for (Duration delay = 100us; delay < 100ms; delay += delay / 8) {
+    const TemporaryFolder folder;
+    World world("ft2:4", 1, sim::TimeModel::assumed());
+    world.bring_up().stop();
+    Host host(world, 7);
+    const unsigned told = host.port().reregistrations;
+    TestDaemon& brief = world.start({.cache_dir = folder.path()});
+    world.run_for(delay);
+    brief.stop();
+    world.bring_up({.cache_dir = folder.path()});
+    EXPECT_GT(host.port().reregistrations, told) << brief.log();
+  }
+}
+
 }  // namespace
 }  // namespace weft::testing

@@ -36,7 +36,7 @@ PortIndex SaRig::port(std::string_view node) const {
 
 void SaRig::post(Lid from, MadPacket request) {
   request.address.lid = from;
-  sa.admit(std::move(request), now);
+  sa.admit(request, now);
 }
 
 bool SaRig::step() {

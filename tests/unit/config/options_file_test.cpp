@@ -87,8 +87,8 @@ TEST(OptionsFile, C4SavedAndTypedFormsGiveTheCleanResult) {
            "\xef\xbb\xbfqos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\n",
            "\tqos\tTRUE\t\n\n  lmc   0x1 \nqos_sl2vl 0, 1, 2,\nlog_file \"/tmp/a b\"\n",
            "QOS Yes # on\nLmc 1# two\nqos_sl2vl 0,1,2 # three\nlog_file /tmp/a b # four\n",
-           "qos TRUE\nqos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\nsm_sl (null)\n"
-           "routing_engine (null)\nqos_high_limit -1\nqos_max_vls 0\nqos_vlarb_low (NULL)\n",
+           ("qos TRUE\nqos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\nsm_sl (null)\n"
+            "routing_engine (null)\nqos_high_limit -1\nqos_max_vls 0\nqos_vlarb_low (NULL)\n"),
        }) {
     EXPECT_EQ(reading_of(form), clean) << form;
   }

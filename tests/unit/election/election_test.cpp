@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "core/mad/notice.hpp"
 #include "tests/unit/election/society.hpp"
 

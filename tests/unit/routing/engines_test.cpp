@@ -4,6 +4,7 @@
 #include <tbb/global_control.h>
 
 #include <filesystem>
+#include <random>
 
 #include "core/routing/distances.hpp"
 #include "core/routing/quality.hpp"

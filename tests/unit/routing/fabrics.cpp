@@ -1,6 +1,7 @@
 #include "tests/unit/routing/fabrics.hpp"
 
 #include <algorithm>
+#include <random>
 #include <stdexcept>
 
 namespace weft::testing {

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "config/loader.hpp"
 #include "config/routing_files.hpp"
 #include "core/routing/dumps.hpp"

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "core/routing/distances.hpp"
 #include "core/routing/quality.hpp"
 #include "tests/unit/routing/fabrics.hpp"

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <malloc.h>
 
+#include <random>
+
 #include "tests/unit/sa/rigs.hpp"
 
 namespace weft::testing {
@@ -35,7 +37,8 @@ TEST(Groups, JoinsAndLeavesMatchAModelAndLeakNothing) {
             rig.ask(host(member), leave_request(ip_group(group), rig.gid(host(member)), states))
                 .ok(),
             allowed);
-        if (allowed && (members[member] &= ~states) == 0) members.erase(member);
+        if (allowed) members[member] &= ~states;
+        std::erase_if(members, [](auto each) { return each.second == 0; });
       }
       if (std::ranges::none_of(
               members, [](auto each) { return (each.second & join_state::sustaining) != 0; }))
@@ -70,6 +73,15 @@ TEST(Groups, OnlyMembersOfThePartitionJoinItsGroups) {
   EXPECT_THAT(rig.last_reason(), HasSubstr("is not in partition 0x0010"));
   EXPECT_EQ(rig.ask(host(6), whole_table(SaAttribute::mc_member)).count(), 1U);
   EXPECT_EQ(rig.ask(host(1), whole_table(SaAttribute::mc_member)).count(), 2U);
+}
+
+TEST(Groups, NoPortCreatesAnIpGroupInTheNameOfAnotherPartition) {
+  SaRig rig(small_tree());
+  for (const Gid theirs : {Gid{0xff12'401b'8010'0000, 1}, Gid{0xff12'601b'8010'0000, 0x1'ff00'0001},
+                           Gid{0xff12'401b'8020'0000, 0xffff'ffff}}) {
+    EXPECT_EQ(join(rig, 6, theirs).status(), SaStatus::invalid);
+    EXPECT_THAT(rig.last_reason(), HasSubstr("is a group of partition"));
+  }
 }
 
 TEST(Groups, AnotherPortEndsOnlyAProxyJoin) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "core/cluster/topology_records.hpp"
 #include "tests/support/shapes.hpp"
 

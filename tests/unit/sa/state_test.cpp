@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "core/cluster/sa_records.hpp"
 #include "tests/unit/sa/rigs.hpp"
 

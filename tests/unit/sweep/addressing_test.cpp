@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "config/cache_files.hpp"
 #include "core/fabric/blueprint.hpp"
 #include "tests/support/shapes.hpp"

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "tests/support/jobs.hpp"
 #include "tests/support/shapes.hpp"
 
@@ -45,6 +47,19 @@ class Explorer {
   Generation generation = 0;
 };
 
+/// Moves a cable, or switches a node other than `spared` off or on.
+void change_at_random(sim::Fabric& fabric, std::span<const PortIndex> ports, NodeIndex spared,
+                      std::mt19937& random) {
+  const PortIndex port = ports[random() % ports.size()];
+  const PortIndex other = ports[random() % ports.size()];
+  const unsigned kind = random() % 5;
+  if (kind == 0) fabric.pull(port);
+  if (kind == 1) fabric.plug(port);
+  if (kind == 2 && port != other) fabric.connect(port, other);
+  if (kind == 3 && fabric.port(port).node != spared) fabric.power_off(fabric.port(port).node);
+  if (kind == 4 && !fabric.device_of(port).powered) fabric.power_on(fabric.port(port).node);
+}
+
 TEST(Exploration, FollowsAnySeriesOfChangesEvenWithLoss) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     std::mt19937 random(seed);
@@ -61,16 +76,7 @@ TEST(Exploration, FollowsAnySeriesOfChangesEvenWithLoss) {
       };
     }
     for (int round = 0; round < 8; ++round) {
-      for (int change = 0; change < 3; ++change) {
-        const PortIndex port = ports[random() % ports.size()];
-        const PortIndex other = ports[random() % ports.size()];
-        const unsigned kind = random() % 5;
-        if (kind == 0) fabric.pull(port);
-        if (kind == 1) fabric.plug(port);
-        if (kind == 2 && port != other) fabric.connect(port, other);
-        if (kind == 3 && fabric.port(port).node != own) fabric.power_off(fabric.port(port).node);
-        if (kind == 4 && !fabric.device_of(port).powered) fabric.power_on(fabric.port(port).node);
-      }
+      for (int change = 0; change < 3; ++change) change_at_random(fabric, ports, own, random);
       ExplorationScope left = sm.explore({Look::scan});
       for (int retry = 0; retry < 30 && (!left.empty() || !sm.topology); ++retry)
         left = sm.explore(left);

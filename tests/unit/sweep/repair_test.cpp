@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "core/routing/engines.hpp"
 #include "core/routing/install/route_keeper.hpp"
 #include "core/routing/install/table_installer.hpp"

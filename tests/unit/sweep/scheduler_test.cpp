@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "core/scheduling/smp_scheduler.hpp"
 #include "core/traps/trap_gate.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <boost/crc.hpp>
 #include <fstream>
+#include <random>
 
 #include "config/torus_file.hpp"
 #include "core/base/text.hpp"

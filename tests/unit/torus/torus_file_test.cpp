@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "tests/unit/torus/torus_rig.hpp"
 
 namespace weft::testing {

@@ -1,5 +1,7 @@
 #include "tests/unit/torus/torus_rig.hpp"
 
+#include <random>
+
 #include "core/routing/torus/engine.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
