@@ -1,4 +1,4 @@
-"""What is measured. A case yields the figures of one run of one manager, each under its work's name."""
+"""What is measured. A case yields the figures of one run of one manager, by work."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def bring_up(rig: Rig, *flags: str, **options: Any) -> Figures:
 
 
 def routing_seconds(rig: Rig) -> float:
-    """Weft's routing and proof by the clock, or the CPU time of the thread in which OpenSM routes."""
+    """Weft's routing and proof by the clock, or the CPU time of OpenSM's routing thread."""
     if rig.name == WEFT:
         rig.wait_for("checked in")
         return float(re.findall(r"checked in ([\d.]+) s", rig.manager.log())[0])
@@ -47,7 +47,7 @@ def routing_seconds(rig: Rig) -> float:
 
 
 def repair(rig: Rig, cable: str) -> Figures:
-    """From ibsim's command to the next SUBNET UP, while a host asks for a path every millisecond."""
+    """From ibsim's command to the next SUBNET UP, with a path query every millisecond."""
     asked: dict[str, Any] = {}
     with rig.probing(asked, "paths", "900", "0"):
         sweeps, mads, began = rig.manager.log().count("SUBNET UP"), rig.mads(), time.monotonic()

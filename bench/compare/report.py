@@ -58,7 +58,7 @@ def table(samples: Samples) -> Iterator[str]:
 
 
 def chart(samples: Samples) -> str:
-    """An SVG with a bar for each work: how many times as long OpenSM takes, on a logarithmic scale."""
+    """An SVG with a logarithmic bar for each work: how many times as long OpenSM takes."""
     ratios = {
         work: ratio(managers, next(iter(managers[WEFT]))) for work, managers in samples.items()
     }
@@ -77,7 +77,8 @@ def chart(samples: Samples) -> str:
         parts.append(f'<text x="{left + max(length, 0) + 6}" y="{y + 14}">{times:.1f}</text>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{bottom + 28}" '
-        'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="white"/>\n'
+        'font-family="sans-serif" font-size="12">\n'
+        '<rect width="100%" height="100%" fill="white"/>\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )

@@ -93,7 +93,8 @@ SaAnswer ServiceRegistry::remove(const SaRequest& request, const Asker& asker, I
   }
   if (found == nullptr) return refused(request, SaStatus::no_records);
   const ServiceRecord record = found->record(now);
-  if (!may_change(record, given, request.trusted)) return wrong_key(request, record);
+  const bool is_own = found->service.owner == request.requester;
+  if (!is_own && !may_change(record, given, request.trusted)) return wrong_key(request, record);
   erase(key_of(record));
   return granted(request, as_shown(record, request.trusted));
 }

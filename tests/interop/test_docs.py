@@ -59,7 +59,7 @@ def test_the_quick_start(folder):
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for name, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]

@@ -55,7 +55,8 @@ def test_an_engine_with_lanes_needs_them_and_has_no_loop(start_fabric, engine):
 @pytest.mark.parametrize("engine", ["dfsssp", "auto"])
 def test_ibdmchk_reads_the_dumps(start_fabric, engine):
     _, manager, _ = route(start_fabric, "torus", engine, "-Q")
-    files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs -c weft-path-sl.dump -d weft-sl2vl.dump"
+    files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs"
+    files += " -c weft-path-sl.dump -d weft-sl2vl.dump"
     done = subprocess.run(
         ["ibdmchk", *files.split()], cwd=manager.folder, capture_output=True, text=True
     )

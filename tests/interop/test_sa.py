@@ -11,7 +11,8 @@ from harness.paths import BIN, CONFORMANCE
 
 FILES = {
     "opensm.conf": "qos TRUE\npartition_config_file partitions.conf\nsm_priority 3\n",
-    "partitions.conf": "Default=0x7fff,ipoib : ALL=full;\nA=0x10,ipoib,sl=1 : ALL_CAS=limited, SELF=full;\n",
+    "partitions.conf": "Default=0x7fff,ipoib : ALL=full;\n"
+    "A=0x10,ipoib,sl=1 : ALL_CAS=limited, SELF=full;\n",
 }
 RECORDS = "NR PIR SL2VL PKTR VLAR SR MCMR PR LR LFTR MFTR GIR SWIR SMIR IIR".split()
 
@@ -129,7 +130,8 @@ def test_ibdmchk_finds_the_dumped_trees_and_routes_sound(start_fabric):
     fabric.eventually(lambda: (manager.folder / "opensm.mcfdbs").exists())
     fabric.eventually(dumps_match_the_switches)
     assert manager.stop() == 0
-    files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs -c weft-path-sl.dump -d weft-sl2vl.dump"
+    files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs"
+    files += " -c weft-path-sl.dump -d weft-sl2vl.dump"
     report = subprocess.run(
         ["ibdmchk", "-M", *files.split()], cwd=manager.folder, capture_output=True, text=True
     ).stdout

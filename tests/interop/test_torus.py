@@ -182,6 +182,11 @@ def test_tables_are_opensms(start_fabric, folder, switch_vls, adapter_vls, warni
     def outcome(program):
         fabric = start_torus(start_fabric, shape, "weft-sim", ["--hardware", str(profile)])
         manager, survey = bring_up(fabric, files(shape), program)
+        if program == "opensm":
+            # Its first sweep maps some SLs to VLs that a port lacks, on other ports in each run.
+            sweeps = manager.log().count("SUBNET UP")
+            manager.reload()
+            manager.wait_for_log("SUBNET UP", sweeps + 1)
         tables = {
             (name, port["number"], key): value
             for name, node in fabric.simulator.dump().items()

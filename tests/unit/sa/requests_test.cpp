@@ -56,6 +56,8 @@ TEST(Requests, AServiceEndsWithItsLeaseAndIsGuardedByItsKey) {
   EXPECT_EQ(rig.ask(host(2), keyed(Method::get, 8)).status(), SaStatus::no_records);
   EXPECT_EQ(rig.ask(host(2), keyed(Method::remove, 8)).status(), SaStatus::denied);
   EXPECT_TRUE(rig.ask(host(2), keyed(Method::remove, 7)).ok());
+  ASSERT_TRUE(rig.ask(host(1), keyed(Method::set, 7)).ok());
+  EXPECT_TRUE(rig.ask(host(1), keyed(Method::remove, 0)).ok());
 }
 
 TEST(Requests, APortsServicesAndSubscriptionsAreCapped) {
