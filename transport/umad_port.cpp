@@ -22,7 +22,11 @@ using boost::endian::native_to_big;
 
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
-constexpr std::size_t largest_batch = 32;
+constexpr std::size_t largest_batch = 64;
+/// After this many SA requests at once, the next are left to gather: waking the threads for each
+/// costs more than answering it.
+constexpr int storm_size = 6;
+constexpr std::chrono::microseconds storm_pause{150};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -99,6 +103,10 @@ bool is_rmpp_message(std::span<const std::uint8_t> bytes) {
          bytes.size() > flags && (bytes[flags] & UMAD_RMPP_FLAG_ACTIVE) != 0;
 }
 
+bool is_for_the_sa(const ReceivedMad& mad) {
+  return mad.packet.header().management_class == ManagementClass::administration;
+}
+
 /// An open umad device, and the thread that reads it. Closing it unregisters its agents.
 class UmadDevice {
  public:
@@ -144,7 +152,10 @@ class UmadDevice {
   void start(MadPort::Receiver receiver) {
     thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
       while (!stop.stop_requested() && !gone_) {
-        if (auto batch = receive_batch(); !batch.empty()) receiver(std::move(batch));
+        auto batch = receive_batch();
+        const bool is_storm = std::ranges::count_if(batch, is_for_the_sa) >= storm_size;
+        if (!batch.empty()) receiver(std::move(batch));
+        if (is_storm) std::this_thread::sleep_for(storm_pause);
       }
     });
   }
