@@ -1,20 +1,9 @@
 #include "sim/umad_driver.hpp"
 
+#include "core/sa/sa_mad.hpp"
+
 namespace weft::sim {
 namespace {
-
-struct RmppHeader {
-  static constexpr std::uint8_t data = 1;
-  static constexpr std::uint8_t active = 1, first = 2, last = 4;
-
-  std::uint8_t version;
-  std::uint8_t type;
-  std::uint8_t flags : 3;
-  std::uint8_t response_time : 5;
-  std::uint8_t status;
-  Big<std::uint32_t> segment;
-  Big<std::uint32_t> payload_length;
-};
 
 constexpr std::size_t rmpp_header_end = sizeof(MadHeader) + sizeof(RmppHeader);
 
@@ -50,7 +39,7 @@ void write_first_segment_header(MadPacket& packet) {
   const std::size_t segments = std::max<std::size_t>(1, (data + per_segment - 1) / per_segment);
   const RmppHeader header{
       .version = 1,
-      .type = RmppHeader::data,
+      .type = RmppHeader::data_segment,
       .flags = static_cast<std::uint8_t>(RmppHeader::active | RmppHeader::first |
                                          (segments == 1 ? RmppHeader::last : 0)),
       .segment = 1,
