@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "core/base/text.hpp"
@@ -61,7 +62,9 @@ class PKeyTables::Builder {
 
   struct Cut {
     std::uint32_t set = 0;
+    std::uint32_t guard_set = 0;
     std::vector<PKey> dropped;
+    bool guard_limits = false;
   };
 
   void add(const Partition& partition) {
@@ -131,16 +134,17 @@ class PKeyTables::Builder {
     own.capacity = std::max<std::uint16_t>(topology_.node_of(port).info.partition_capacity, 1);
     const PortIndex guard = guard_of(port);
     if (guard != no_port) set_up_guard(guard);
-    const bool guard_limits = guard != no_port && tables_.capacity(guard) < own.capacity;
-    const PortIndex limit = guard_limits ? guard : port;
-    const unsigned capacity = tables_.capacity(limit);
+    const unsigned guard_capacity = tables_.capacity(guard != no_port ? guard : port);
 
-    const auto [cut, added] = cuts_.try_emplace(std::uint64_t{grant_of_[port]} << 16 | capacity);
-    if (added) cut->second = spell_out(grant_of_[port], capacity);
-    own.set = cut->second.set;
-    if (guard != no_port) tables_.ports_[guard].set = own.set;
-    if (!cut->second.dropped.empty())
-      tables_.overflows_.push_back({port, limit, capacity, cut->second.dropped});
+    const auto [found, added] = cuts_.try_emplace(std::uint64_t{grant_of_[port]} << 32 |
+                                                  guard_capacity << 16 | own.capacity);
+    Cut& cut = found->second;
+    if (added) cut = spell_out(grant_of_[port], own.capacity, guard_capacity);
+    own.set = cut.set;
+    if (guard != no_port) tables_.ports_[guard].set = cut.guard_set;
+    const PortIndex limit = cut.guard_limits ? guard : port;
+    if (!cut.dropped.empty())
+      tables_.overflows_.push_back({port, limit, tables_.capacity(limit), cut.dropped});
   }
 
   void set_up_guard(PortIndex guard) {
@@ -152,8 +156,8 @@ class PKeyTables::Builder {
   }
 
   /// A table that is too small keeps the default key, the key of index 0, and then the keys that
-  /// come first in the file.
-  Cut spell_out(std::uint32_t last, unsigned capacity) {
+  /// come first in the file. A guard needs only the full key of two, which admits both memberships.
+  Cut spell_out(std::uint32_t last, unsigned capacity, unsigned guard_capacity) {
     std::vector<PKey> keys;
     std::optional<PKey> first;
     for (std::uint32_t at = last; at != 0; at = grants_[at].parent) {
@@ -163,17 +167,31 @@ class PKeyTables::Builder {
       if (grant.indx0 && !first) first = keys.back();
     }
     std::ranges::reverse(keys);
-    const auto find_first = [&] { return std::ranges::find(keys, first.value_or(keys.front())); };
-    if (const auto at = find_first(); at != keys.begin()) std::rotate(keys.begin() + 1, at, at + 1);
+    const PKey front = first.value_or(keys.front());
+    if (const auto at = std::ranges::find(keys, front); at != keys.begin())
+      std::rotate(keys.begin() + 1, at, at + 1);
 
-    Cut cut{.set = static_cast<std::uint32_t>(tables_.sets_.size())};
-    if (keys.size() > capacity) {
-      cut.dropped.assign(keys.begin() + capacity, keys.end());
-      keys.resize(capacity);
+    std::vector<PKey> guarded;
+    std::set<PKey> partitions;
+    std::size_t kept = 0;
+    for (; kept < std::min<std::size_t>(keys.size(), capacity); ++kept) {
+      if (!partitions.insert(base_of(keys[kept])).second) continue;
+      if (guarded.size() == guard_capacity) break;
+      guarded.push_back(keys[kept]);
     }
-    if (const auto at = find_first(); at != keys.end()) std::iter_swap(keys.begin(), at);
-    tables_.sets_.push_back({keys, memberships_of(keys)});
+    Cut cut{.dropped = {keys.begin() + std::ptrdiff_t(kept), keys.end()},
+            .guard_limits = kept < capacity};
+    keys.resize(kept);
+    cut.set = store(keys, front);
+    cut.guard_set = guarded == keys ? cut.set : store(guarded, front);
     return cut;
+  }
+
+  std::uint32_t store(std::vector<PKey> keys, PKey front) {
+    if (const auto at = std::ranges::find(keys, front); at != keys.end())
+      std::iter_swap(keys.begin(), at);
+    tables_.sets_.push_back({keys, memberships_of(keys)});
+    return tables_.sets_.size() - 1;
   }
 
   static std::vector<PKey> memberships_of(std::vector<PKey> keys) {
@@ -191,7 +209,7 @@ class PKeyTables::Builder {
   /// What the partition at hand gives each port, and the ports that it has named.
   std::vector<Pending> entry_of_;
   std::vector<PortIndex> entered_;
-  /// By grant and capacity.
+  /// By grant and capacities.
   std::unordered_map<std::uint64_t, Cut> cuts_;
 };
 

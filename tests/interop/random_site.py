@@ -25,8 +25,16 @@ HOSTS = [name for name in GUIDS if not name.endswith("/0")]
 KEYS = [0x0001, 0x0010, 0x0102, 0x0201, 0x7000]
 SERVICES = [0x10050, 0x11388, 0x10648CA, 0x1060CBC, 0x1060050, 0x5000, 0x5001, 2**63 + 5]
 CLASSES = [0, 1, 2, 7, 4095]
-# The codes that OpenSM 3.3.23 has.
-RATES = range(2, 23)
+# The codes that OpenSM 3.3.23 has, without 30 Gb/s, which it ranks out of order.
+RATES = [code for code in range(2, 23) if code != 4]
+# "Less than" 25 and 40 Gb/s, whose answers depend on that rank.
+NEAR_30 = [1 << 6 | 15, 1 << 6 | 7]
+SELECTED_RATES = [
+    value
+    for selector in range(4)
+    for code in RATES
+    if (value := selector << 6 | code) not in NEAR_30
+]
 
 
 @dataclass
@@ -46,6 +54,7 @@ class Site:
         self.random = random.Random(seed)
         self.qos = self.chance(0.9)
         self.drops = self.chance(0.5)
+        self.both_keys = self.chance(0.2)
         self.lmc = self.random.choice([0, 0, 0, 1, 2])
         self.keys = self.random.sample(KEYS, self.random.randint(0, 3))
         self.requester = self.random.choice(["admin", "admin", "admin", "compute1", "slow"])
@@ -78,7 +87,7 @@ class Site:
             f"qos {str(self.qos).upper()}",
             f"lmc {self.lmc}",
             f"subnet_timeout {number(8, 20)}",
-            f"allow_both_pkeys {str(self.chance(0.2)).upper()}",
+            f"allow_both_pkeys {str(self.both_keys).upper()}",
         ]
         for prefix in ("qos", "qos_ca", "qos_rtr", "qos_sw0", "qos_swe"):
             if self.chance(0.5):
@@ -94,6 +103,8 @@ class Site:
 
     def partitions(self) -> str:
         memberships = ["", "=full", "=full", "=limited", "=both"]
+        if self.both_keys:
+            memberships = self.random.choice([memberships[:-1], ["=full", "=both"]])
         keywords = ["ALL", "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF"]
         ports = [*keywords, *map(hex, GUIDS.values())]
         default = self.random.choice(["ALL=full", "ALL=full", "ALL_CAS=full", "ALL, 0x100021=full"])
@@ -145,7 +156,8 @@ class Site:
         lines = [
             *("sdp", "rds", "iser", "ipoib"),
             *(f"{ulp}, port-num {self.ranges([80, 5000])}" for ulp in ("sdp", "rds", "iser")),
-            *(f"{ulp}, pkey {self.pkeys()}" for ulp in ("ipoib", "any")),
+            f"ipoib, pkey {self.random.choice([0x7FFF, 0xFFFF]):#x}",
+            f"any, pkey {self.pkeys()}",
             *(f"any, {end}-port-guid {guids}" for end in ("source", "target", "source-target")),
             f"srp, target-port-guid {self.ranges(GUIDS.values())}",
             f"any, service-id {self.ranges(SERVICES)}",
@@ -179,11 +191,11 @@ class Site:
             ("pkey", 0.3, choice([*self.keys, 0x7FFF]) | choice([0, 0x8000])),
             ("sl", 0.08, number(0, 15)),
             ("mtu", 0.15, number(0, 3) << 6 | number(1, 5)),
-            ("rate", 0.15, number(0, 3) << 6 | choice(RATES)),
+            ("rate", 0.15, choice(SELECTED_RATES)),
             ("packet_life", 0.15, number(0, 3) << 6 | number(0, 22)),
             ("reversible", 0.3, number(0, 1)),
             ("path_count", 0.3, number(0, 3)),
-            ("raw", 0 if self.drops else 0.1, number(0, 1)),
+            ("raw", 0 if self.drops or query.source == query.destination else 0.1, number(0, 1)),
         ):
             if self.chance(probability):
                 query.components[name] = value

@@ -38,7 +38,7 @@ def path_request(query, survey):
     return survey.port("admin").lid, mads.sa_request(method, mads.PATH_RECORD, mask, record)
 
 
-def path_answer(mad, survey):
+def path_answer(mad, survey, site):
     """The status and the records that ibsim lets through, with LIDs as offsets from the base."""
     status = mads.status(mad)
     lids, records = survey.lids(), []
@@ -47,6 +47,8 @@ def path_answer(mad, survey):
         if status == 0 and fields[5] != 0:
             fields[5] -= lids[fields[2]]
             fields[6] -= lids[fields[4]]
+            # Of a source's two keys, Weft names the full one on purpose.
+            fields[10] &= 0x7FFF if site.both_keys else 0xFFFF
             records.append(" ".join(f"{value:x}" for value in fields))
     return status, records
 
@@ -65,11 +67,13 @@ def table_reads(survey):
                 yield SL2VL_TABLE, port, entry << 8 | number
 
 
-def table_answer(attribute, mad):
+def table_answer(attribute, mad, site):
     data = mads.smp_data(mad)
     if attribute == PKEY_TABLE:
         keys = [key for (key,) in struct.iter_unpack(">H", data) if key]
-        return hex(keys[0] & 0x7FFF), [hex(key) for key in sorted(keys)]
+        # Where both keys are allowed, a limited member's index 0 differs on purpose.
+        first = None if site.both_keys and 0xFFFF not in keys else hex(keys[0] & 0x7FFF)
+        return first, [hex(key) for key in sorted(keys)]
     return data[: 8 if attribute == SL2VL_TABLE else 16].hex()
 
 
@@ -82,9 +86,9 @@ def observe(fabric, manager, site, queries):
     requests = [path_request(query, survey) for query in queries]
     requests += [(port.lid, mads.smp_get(what, modifier)) for what, port, modifier in reads]
     responses = iter(mads.exchange(fabric, requests, site.requester))
-    answers = [path_answer(next(responses), survey) for _ in queries]
+    answers = [path_answer(next(responses), survey, site) for _ in queries]
     tables = {
-        (what, str(port), modifier): table_answer(what, next(responses))
+        (what, str(port), modifier): table_answer(what, next(responses), site)
         for what, port, modifier in reads
     }
     fabric.close()

@@ -55,6 +55,20 @@ TEST_F(Keys, BothMeansFullUnlessItIsAllowed) {
               ElementsAre(0x7fff, 0x8010, 0x10));
 }
 
+TEST_F(Keys, ASwitchPortNeedsRoomForOnlyTheFullKeyOfTwo) {
+  topology.node(topology.port(port("core", 4)).node).switch_info.partition_enforcement_capacity = 3;
+  const std::string two = "A=0x10:0x100051=both; B=0x20,indx0:0x100051=both;";
+  const PKeyTables keys = tables(two, {.allow_both_pkeys = true});
+  EXPECT_THAT(numbers(keys.wanted(port("slow"))), ElementsAre(0x8020, 0x7fff, 0x8010, 0x10, 0x20));
+  EXPECT_THAT(numbers(keys.wanted(port("core", 4))), ElementsAre(0x8020, 0x7fff, 0x8010));
+  EXPECT_TRUE(keys.overflows().empty());
+
+  const PKeyTables more = tables(two + "C=0x30:0x100051;", {.allow_both_pkeys = true});
+  ASSERT_EQ(more.overflows().size(), 1U);
+  EXPECT_EQ(more.overflows()[0].limit, port("core", 4));
+  EXPECT_THAT(numbers(more.overflows()[0].dropped), ElementsAre(0x30));
+}
+
 TEST_F(Keys, OnlySwitchPortsThatFaceEndPortsEnforce) {
   const PKeyTables keys = tables("A=0x10,indx0:0x100051;", {.part_enforce = Enforcement::in});
   EXPECT_THAT(numbers(keys.wanted(port("core", 4))), ElementsAre(0x10, 0x7fff));
