@@ -57,6 +57,9 @@ PortInfo factory_port_info(const Device& device, std::span<const DevicePort> por
   info.subnet_timeout = factory_subnet_timeout;
   info.response_time = 16;
   if (device.is_switch()) {
+    // Port 0 leads to the switch's processor, and is as narrow and slow as ibsim's.
+    set_link_rate(info, 4, LaneSpeed::sdr);
+    info.mtu_capacity = info.neighbor_mtu = std::min(hardware.mtu, Mtu::bytes_1024);
     // Only an enhanced port 0 has a link state for the SM to take through Armed.
     info.state = device.switch_info.enhanced_port0 != 0 ? PortState::init : PortState::active;
     info.physical_state = PhysicalState::link_up;

@@ -78,11 +78,18 @@ def fields(state):
     return found
 
 
-def is_deliberate(key, expected, found):
+def is_deliberate(key, expected, found, wildcard):
     """The differences that docs/qos.md lists."""
     node, port, field = key
     if found[node, port, "operational_vls"] == 1 and field.startswith(("vlarb", "vl_high")):
         return found[node, port, "vl_high_limit"] == 0
+    if (
+        wildcard
+        and field.startswith("sl2vl")
+        and (port == 0 or found[node, port, "state"] == "Down")
+    ):
+        others = (number for number in range(1, 7) if number != port)
+        return any(expected[key] == found[node, number, field] for number in others)
     if not field.startswith("vlarb"):
         return False
     theirs, ours = expected[key].split(","), found[key].split(",")
@@ -97,8 +104,9 @@ def test_every_field_equals_opensms(start_fabric, variant, seed):
     # OpenSM's first sweep folds VLs into those that a port had before it.
     expected = settle(start_fabric, "opensm", 2, seed, VARIANTS[variant])
     found = settle(start_fabric, str(BIN / "weftd"), 1, seed, VARIANTS[variant])
+    wildcard = "use_optimized_slvl" in VARIANTS[variant]
     assert {
         key: (expected[key], found[key])
         for key in expected
-        if expected[key] != found[key] and not is_deliberate(key, expected, found)
+        if expected[key] != found[key] and not is_deliberate(key, expected, found, wildcard)
     } == {}
