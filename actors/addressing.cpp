@@ -101,16 +101,12 @@ class Addressing : public Stage<AddressingActor> {
     overflowing_ = std::move(overflowing);
   }
 
-  /// A job reads the tables that it does not know, and mends them at once.
   Promise<Audited> audit(const Audit& request) {
     take_up(request.context);
     const auto& topology = request.view->subnet->topology;
-    for (const NodeIndex node : request.nodes) {
-      for (PKeyLedger::Table& table : ledger_.check(*topology, node, context.generation))
-        table = {};
-    }
     return answer_after<Audited>(
-        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, ledger_),
+        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, ledger_,
+                                  request.nodes),
         [this, node = Place::of_node(*topology, request.nodes.front())](const PKeyJob& job) {
           const bool differs = job.report().sets > 0;
           if (differs) events.publish(TableDiffers{node, "P_Key"});

@@ -61,6 +61,7 @@ class PKeyJob::Pass : public NodeJob {
 
  private:
   std::uint32_t begin_node(NodeIndex node) final {
+    if (!job_.held_[node]) return 0;
     first_block_[node] = blocks_.size();
     for (const PortIndex port : topology().node(node).ports()) {
       if (tables().capacity(port) != 0) plan(port);
@@ -155,12 +156,22 @@ class PKeyJob::Writer final : public Pass {
 
 PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
                  Generation generation, PKeyLedger& ledger)
-    : topology_(std::move(topology)), tables_(std::move(tables)) {
+    : PKeyJob(std::move(topology), std::move(tables), generation, ledger, {}) {
   ledger.keep_only(*topology_);
-  held_.reserve(topology_->nodes().size());
   for (const NodeIndex node : topology_->node_indices())
-    held_.push_back(&ledger.check(*topology_, node, generation));
-  reader_ = std::make_unique<Reader>(*this);
+    held_[node] = &ledger.check(*topology_, node, generation);
+}
+
+PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+                 Generation generation, PKeyLedger& ledger, std::span<const NodeIndex> audited)
+    : topology_(std::move(topology)),
+      tables_(std::move(tables)),
+      held_(topology_->nodes().size()),
+      reader_(std::make_unique<Reader>(*this)) {
+  for (const NodeIndex node : audited) {
+    held_[node] = &ledger.check(*topology_, node, generation);
+    std::ranges::fill(*held_[node], PKeyLedger::Table{.generation = generation});
+  }
 }
 
 PKeyJob::~PKeyJob() = default;

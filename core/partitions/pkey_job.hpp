@@ -36,6 +36,9 @@ class PKeyJob : public SmpJob {
   /// `generation` is that of the sweep that made the topology. The ledger outlives the job.
   PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
           Generation generation, PKeyLedger& ledger);
+  /// Reads and mends the tables of some nodes, whatever the ledger knows. It has no `programmed`.
+  PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+          Generation generation, PKeyLedger& ledger, std::span<const NodeIndex> audited);
   ~PKeyJob() override;
 
   void produce(std::vector<SmpRequest>& requests, std::size_t room) override;
@@ -53,7 +56,7 @@ class PKeyJob : public SmpJob {
 
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<const PKeyTables> tables_;
-  /// By node: its tables in the ledger.
+  /// By node: its tables in the ledger, or null if the job leaves it alone.
   std::vector<std::vector<PKeyLedger::Table>*> held_;
   std::unique_ptr<Reader> reader_;
   std::unique_ptr<Writer> writer_;
