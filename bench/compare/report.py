@@ -78,7 +78,5 @@ def chart(samples: Samples) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{bottom + 28}" '
         'font-family="sans-serif" font-size="12">\n'
-        '<rect width="100%" height="100%" fill="white"/>\n'
-        + "\n".join(parts)
-        + "\n</svg>\n"
+        '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n"
     )

@@ -331,8 +331,8 @@ std::string play_failovers(std::uint64_t seed) {
     wait();
   }
   world.members().mend();
-  for (int round = 0; round < 100 && (round < 3 || !site.faults(0).empty()); ++round)
-    world.run_for(5s);
+  world.run_for(15s);
+  for (int round = 0; round < 97 && !site.faults(0).empty(); ++round) world.run_for(5s);
   serve(99);
   // A service that was confirmed is still there, unless its host has been told to register again.
   if (site.registrations()[1] < confirmed.size()) return "a service was lost\n" + site.logs();

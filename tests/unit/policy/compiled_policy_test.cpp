@@ -163,9 +163,9 @@ TEST_F(Site, MapScopesSelectInputsAndOutputs) {
                                  "group: core\nfrom: 4\nacross-from: disks\nto: 2" + table(2),
                                  "across-to: disks" + table(3), "group: disks" + table(12)}));
   const auto lanes = [&](PortIndex output) {
-    std::vector<int> by_input;
+    std::vector<int> by_input(6);
     for (PortNumber input = 0; input < 6; ++input)
-      by_input.push_back(raw(tables.sl2vl(output, input)[Sl{0}]));
+      by_input[input] = raw(tables.sl2vl(output, input)[Sl{0}]);
     return by_input;
   };
   EXPECT_THAT(lanes(port("core", 1)), ElementsAre(1, 1, 1, 1, 1, 1));

@@ -15,11 +15,26 @@ SaReply join(SaRig& rig, unsigned number, Gid mgid, std::uint8_t states = join_s
   return rig.ask(host(number), join_like(usual_group(), mgid, rig.gid(host(number)), states));
 }
 
+/// By group and host: the join states.
+using JoinModel = std::map<std::uint64_t, std::map<unsigned, unsigned>>;
+
+void assert_groups_match(SaRig& rig, const JoinModel& model) {
+  std::set<Lid> mlids;
+  for (const auto& [mgid, held] : rig.sa.groups()) {
+    ASSERT_TRUE(mlids.insert(held->mlid).second);
+    if (held->declared) continue;
+    ASSERT_EQ(held->members.size(), model.at(mgid.low).size());
+    for (const auto& [number, wanted] : model.at(mgid.low))
+      ASSERT_EQ(held->find(rig.gid(host(number)).guid())->states, wanted);
+  }
+  ASSERT_EQ(mlids.size(), model.size() + 2);
+  ASSERT_LT(offset_of(*mlids.rbegin()), 14U);
+}
+
 TEST(Groups, JoinsAndLeavesMatchAModelAndLeakNothing) {
   SaRig rig(small_tree());
   std::mt19937 random(1);
-  // By group and host: the join states.
-  std::map<std::uint64_t, std::map<unsigned, unsigned>> model;
+  JoinModel model;
   const auto play = [&](unsigned steps) {
     for (unsigned step = 0; step < steps; ++step) {
       const std::uint64_t group = 1 + random() % 12;
@@ -44,16 +59,7 @@ TEST(Groups, JoinsAndLeavesMatchAModelAndLeakNothing) {
               members, [](auto each) { return (each.second & join_state::sustaining) != 0; }))
         model.erase(group);
 
-      std::set<Lid> mlids;
-      for (const auto& [mgid, held] : rig.sa.groups()) {
-        ASSERT_TRUE(mlids.insert(held->mlid).second);
-        if (held->declared) continue;
-        ASSERT_EQ(held->members.size(), model.at(mgid.low).size());
-        for (const auto& [number, wanted] : model.at(mgid.low))
-          ASSERT_EQ(held->find(rig.gid(host(number)).guid())->states, wanted);
-      }
-      ASSERT_EQ(mlids.size(), model.size() + 2);
-      ASSERT_LT(offset_of(*mlids.rbegin()), 14U);
+      ASSERT_NO_FATAL_FAILURE(assert_groups_match(rig, model));
       rig.multicast.program();
       rig.refusals.clear();
     }
