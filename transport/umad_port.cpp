@@ -23,10 +23,11 @@ using boost::endian::native_to_big;
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
 constexpr std::size_t largest_batch = 64;
-/// After this many SA requests at once, the next are left to gather: waking the threads for each
-/// costs more than answering it.
-constexpr int storm_size = 6;
-constexpr std::chrono::microseconds storm_pause{150};
+/// After this many MADs at once, the next are left to gather: waking the threads for each costs
+/// more than handling it. A sweep waits for its answers, so those gather for less time.
+constexpr std::size_t burst_size = 4;
+constexpr std::chrono::microseconds sa_pause{500};
+constexpr std::chrono::microseconds smp_pause{60};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -107,6 +108,12 @@ bool is_for_the_sa(const ReceivedMad& mad) {
   return mad.packet.header().management_class == ManagementClass::administration;
 }
 
+/// After a full batch more is waiting already.
+Duration pause_after(std::span<const ReceivedMad> batch) {
+  if (batch.size() < burst_size || batch.size() == largest_batch) return {};
+  return std::ranges::all_of(batch, is_for_the_sa) ? sa_pause : smp_pause;
+}
+
 /// An open umad device, and the thread that reads it. Closing it unregisters its agents.
 class UmadDevice {
  public:
@@ -153,9 +160,9 @@ class UmadDevice {
     thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
       while (!stop.stop_requested() && !gone_) {
         auto batch = receive_batch();
-        const bool is_storm = std::ranges::count_if(batch, is_for_the_sa) >= storm_size;
+        const Duration pause = pause_after(batch);
         if (!batch.empty()) receiver(std::move(batch));
-        if (is_storm) std::this_thread::sleep_for(storm_pause);
+        std::this_thread::sleep_for(pause);
       }
     });
   }
@@ -191,6 +198,7 @@ class UmadDevice {
   }
 
   bool receive_one(std::vector<ReceivedMad>& batch) {
+    batch.reserve(largest_batch);
     incoming_.reserve(mad_size);
     int length = static_cast<int>(incoming_.capacity());
     int agent = umad_recv(id_, incoming_.header(), &length, 0);
