@@ -117,14 +117,11 @@ PortIndex Topology::find_end_port(Guid guid) const {
 }
 
 DirectedRoute Topology::route_to(PortIndex index) const {
-  std::array<PortNumber, DirectedRoute::max_hops> backwards{};
-  std::size_t hops = 0;
-  for (PortIndex at = end_port_of(index); at != sm_port_; at = end_port_of(arrivals_[at])) {
-    backwards[hops++] = ports_[arrivals_[at]].number;
-  }
-  DirectedRoute route;
-  while (hops > 0) route = route.then(backwards[--hops]);
-  return route;
+  std::array<PortNumber, DirectedRoute::max_hops> exits{};
+  std::size_t first = exits.size();
+  for (PortIndex at = end_port_of(index); at != sm_port_; at = end_port_of(arrivals_[at]))
+    exits[--first] = ports_[arrivals_[at]].number;
+  return DirectedRoute(std::span(exits).subspan(first));
 }
 
 std::string Topology::name(NodeIndex index) const {

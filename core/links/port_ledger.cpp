@@ -1,5 +1,7 @@
 #include "core/links/port_ledger.hpp"
 
+#include <bit>
+
 namespace weft {
 
 void PortLedger::follow(const Topology& topology) {
@@ -29,15 +31,16 @@ void PortLedger::set_all_owing(bool owing) {
 
 std::uint32_t gap_between(const PortInfo& wanted, const PortInfo& held) {
   if (same_bytes(wanted, held)) return 0;
-  std::uint32_t digest = 0;
-  for (std::size_t i = 0; i < sizeof(PortInfo); ++i) {
-    const std::uint32_t want = bytes_of(wanted)[i];
-    const std::uint32_t difference = want ^ bytes_of(held)[i];
-    if (difference != 0)
-      digest =
-          std::rotl(digest, 7) * 0x9e37'79b1 + (i << 16 | difference << 8 | (want & difference));
+  using Words = std::array<std::uint64_t, sizeof(PortInfo) / sizeof(std::uint64_t)>;
+  const auto wants = std::bit_cast<Words>(wanted);
+  const auto holds = std::bit_cast<Words>(held);
+  std::uint64_t digest = 0;
+  for (std::size_t i = 0; i < wants.size(); ++i) {
+    const std::uint64_t difference = wants[i] ^ holds[i];
+    for (const std::uint64_t word : {difference, wants[i] & difference})
+      digest = (digest ^ digest >> 32 ^ word) * 0x9e37'79b9'7f4a'7c15;
   }
-  return digest == 0 ? 1 : digest;
+  return std::max<std::uint32_t>(digest >> 32, 1);
 }
 
 }  // namespace weft

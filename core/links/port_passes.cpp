@@ -9,13 +9,15 @@ PortInfoPass::PortInfoPass(EchoedTopology& topology, Plan plan, Written written)
       written_(std::move(written)) {}
 
 PortInfoPass::PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure> failures)
-    : NodeJob(topology.shared()), echoed_(topology), to_read_(topology->ports().size()) {
+    : NodeJob(topology.shared()),
+      echoed_(topology),
+      to_read_(failures.empty() ? 0 : topology->ports().size()) {
   for (const SmpFailure& failure : failures)
     to_read_[failure.port] = failure.outcome != SmpOutcome::dropped;
 }
 
 std::uint32_t PortInfoPass::begin_node(NodeIndex node) {
-  return topology().node(node).info.port_count + 1;
+  return plan_ || !to_read_.empty() ? topology().node(node).info.port_count + 1 : 0;
 }
 
 std::optional<NodeJob::Step> PortInfoPass::step(NodeIndex node, std::uint32_t number) {

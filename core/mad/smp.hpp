@@ -59,6 +59,12 @@ class DirectedRoute {
  public:
   static constexpr std::size_t max_hops = 63;
 
+  DirectedRoute() = default;
+  /// Needs at most `max_hops` ports.
+  explicit DirectedRoute(std::span<const PortNumber> ports) : hops_(ports.size()) {
+    std::ranges::copy(ports, ports_.begin());
+  }
+
   std::size_t hops() const { return hops_; }
   std::span<const PortNumber> ports() const { return {ports_.data(), hops_}; }
 
