@@ -9,8 +9,8 @@ namespace weft {
 struct SchedulerSettings {
   /// SMPs in flight in all. 0 means as many as the scheduler allows.
   std::uint32_t max_wire_smps = 64;
-  /// SMPs in flight to one node.
-  std::uint32_t max_wire_smps_per_node = 2;
+  /// SMPs in flight to one node. OpenSM's default window is 4, and may all go to one switch.
+  std::uint32_t max_wire_smps_per_node = 4;
   std::chrono::milliseconds transaction_timeout{200};
   std::chrono::milliseconds long_transaction_timeout{500};
   std::uint32_t transaction_retries = 3;
