@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import topogen
-from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, rig_for
+from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
 
 Results = Iterator[tuple[str, Figures]]
@@ -160,8 +160,17 @@ def scale(pods: int, name: str) -> Results:
     """Pods of 1,024 hosts, on switches of 64 ports."""
     with rig_for(name, Path(f"ft3:64,pods={pods}"), "weft-sim") as rig:
         figures = bring_up(rig, "-Q")
+        figures["simulator_megabytes"] = peak_megabytes(rig.fabric.simulator.process.pid)
         rig.check()
         yield f"Cold start with -Q, {pods * 1024:,} hosts, weft-sim", figures
+
+
+def simulator_rate(simulator: str, name: str) -> Results:
+    """Over a whole cold start, so the same client and the same SMPs load either simulator."""
+    with rig_for(name, tree(8), simulator) as rig:
+        figures = bring_up(rig, "-Q")
+        rig.check()
+        yield f"Served by {simulator}", {"smps_a_second": figures["smps"] / figures["seconds"]}
 
 
 def slow_agents(name: str) -> Results:
@@ -204,6 +213,10 @@ CASES = {
     **{
         f"{kind}-{simulator}": Case(partial(failover, simulator, kind == "cluster"), False, (WEFT,))
         for kind in ("standby", "cluster")
+        for simulator in ("ibsim", "weft-sim")
+    },
+    **{
+        f"rate-{simulator}": Case(partial(simulator_rate, simulator), False, (WEFT,))
         for simulator in ("ibsim", "weft-sim")
     },
     **{f"scale-{pods}": Case(partial(scale, pods), False, (WEFT,)) for pods in (4, 12, 40)},
