@@ -59,6 +59,7 @@ nlohmann::json measure(const options::variables_map& given) {
   const auto engine = find_engine(text("engine"));
   if (!engine) throw std::runtime_error("there is no engine " + text("engine"));
   RoutingSettings settings{.nue_max_num_vls = static_cast<std::uint8_t>(given["vls"].as<int>())};
+  settings.allow_credit_loops = given.contains("allow-loops");
   if (given.contains("tables")) settings.files = stored_tables(text("tables"));
   const QosSettings qos{.enabled = given.contains("qos")};
 
@@ -97,6 +98,7 @@ int main(int argc, char** argv) {
   add("fabric", value<std::string>()->required(), "a topology file or a shape");
   add("engine", value<std::string>()->default_value("auto"), "the engine");
   add("qos", "turn QoS on");
+  add("allow-loops", "allow_credit_loops");
   add("vls", value<int>()->default_value(1), "nue_max_num_vls");
   add("tables", value<std::string>(), "the lfts_file of the engine 'file'");
   add("pairings", value<unsigned>()->default_value(weft::default_pairings), "for the bandwidth");

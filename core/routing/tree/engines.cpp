@@ -170,8 +170,12 @@ RoutingResult route_dnup(const RoutingInput& input) {
                        [&](SwitchIndex at) { return graph.host_count(at) > 0; });
   const Tiers ranks = tiers_above(graph, with_hosts);
   Tiers tiers = tiers_if_tree(input);
+  const bool is_tree = std::ranges::max(tiers) > 0;
+  // With one rank nothing is up or down. Only the order of ties keeps loops out, by longer paths.
+  if (!is_tree && with_hosts.size() == graph.size() && input.settings.allow_credit_loops)
+    return route_minhop(input);
   // Switches of one rank are ordered as the tree has them, or else towards the centre.
-  const Tiers ties = std::ranges::max(tiers) > 0 ? tiers : tiers_around(graph, find_centre(graph));
+  const Tiers ties = is_tree ? tiers : tiers_around(graph, find_centre(graph));
   const auto key = [&](SwitchIndex at) { return std::pair(ranks[at], ties[at]); };
   return route_up_and_down(input, {std::move(tiers), heights_by(input, key)});
 }

@@ -221,6 +221,15 @@ TEST(Dnup, RanksASwitchWithoutHostsHighest) {
   EXPECT_THAT(way_of(routes, "sw-2", lid_of(routes.graph, "host-4")), ElementsAre("sw-3", "sw-4"));
 }
 
+TEST(Dnup, OrdersSwitchesOfOneRankUnlessLoopsAreAllowed) {
+  const Graph graph = graph_of("random:40,degree=5");
+  const Routes ordered = route("dnup", graph);
+  const Routes shortest = route("dnup", graph, {.allow_credit_loops = true});
+  EXPECT_TRUE(prove_on_one_lane(ordered).flawless());
+  EXPECT_FALSE(prove_on_one_lane(shortest).loop_free());
+  EXPECT_LT(measure_quality(shortest, 10).mean_hops(), measure_quality(ordered, 10).mean_hops());
+}
+
 /// The spine by which leaf-0 reaches each of these hosts.
 std::vector<std::string> spines_to(const Routes& routes, std::initializer_list<int> hosts) {
   std::vector<std::string> spines;
