@@ -29,16 +29,22 @@ def route(start_fabric, fabric, engine, *flags, options=""):
     "engine, fabric, has_loop",
     [
         *((engine, "tree", False) for engine in ("ftree", "updn", "dnup", "minhop", "sssp")),
-        *((engine, "random", False) for engine in ("updn", "dnup", "nue", "auto")),
+        *((engine, "random", False) for engine in ("updn", "nue", "auto")),
         *((engine, "ring", True) for engine in ("minhop", "sssp", "dor")),
         ("dor", "line", False),
-        ("minhop", "random", True),
+        *((engine, "random", True) for engine in ("minhop", "dnup")),
     ],
 )
 def test_ibdmchk_agrees_with_the_proof_on_one_lane(start_fabric, engine, fabric, has_loop):
     fabric, manager, survey = route(start_fabric, fabric, engine, options="allow_credit_loops TRUE")
     assert (LOOP in manager.log()) == has_loop
     assert fabric.has_credit_loop(survey) == has_loop
+
+
+@pytest.mark.parametrize("fabric", ["random", "ring", "torus"])
+def test_dnup_has_no_loop_on_a_flat_fabric_unless_loops_are_allowed(start_fabric, fabric):
+    fabric, _, survey = route(start_fabric, fabric, "dnup")
+    assert not fabric.has_credit_loop(survey)
 
 
 @pytest.mark.parametrize("engine", ["dfsssp", "lash", "nue", "auto"])
