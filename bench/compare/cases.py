@@ -131,16 +131,15 @@ def lossy_tree(name: str) -> Results:
         yield "Cold start with 5% loss at every switch, 128 hosts", figures
 
 
-def failover(simulator: str, clustered: bool, name: str) -> Results:
+def failover(pods: int, simulator: str, clustered: bool, name: str) -> Results:
     """The longest time without an answer from an SA, around a kill -9 of the master."""
-    with rig_for(name, tree(8), simulator) as rig:
+    with rig_for(name, tree(pods), simulator) as rig:
         cluster = Cluster(rig.fabric.folder, 2)
         members = []
         for member in (0, 1):
             options = cluster.options(member) if clustered else f"sm_priority {9 - member}\n"
-            members.append(
-                rig.fabric.weftd("-Q", host=f"host-{1000 * member}", files={"opensm.conf": options})
-            )
+            host = f"host-{125 * pods * member}"
+            members.append(rig.fabric.weftd("-Q", host=host, files={"opensm.conf": options}))
             ready = "all of its state" if clustered else "now standby"
             members[-1].wait_for_log(ready if member else "SUBNET UP", timeout=120)
         digest = rig.check()
@@ -153,7 +152,7 @@ def failover(simulator: str, clustered: bool, name: str) -> Results:
         if rig.check() != digest:
             raise RuntimeError("the failover has changed a LID or a route")
         kind = "in a cluster" if clustered else "without a cluster"
-        yield f"Failover {kind}, {size(8)}, {simulator}", {"seconds": asked["longest_wait"]}
+        yield f"Failover {kind}, {size(pods)}, {simulator}", {"seconds": asked["longest_wait"]}
 
 
 def scale(pods: int, name: str) -> Results:
@@ -211,8 +210,12 @@ CASES = {
     "slow-agents": Case(slow_agents),
     "loss": Case(lossy_tree, managers=(WEFT,)),
     **{
-        f"{kind}-{simulator}": Case(partial(failover, simulator, kind == "cluster"), False, (WEFT,))
-        for kind in ("standby", "cluster")
+        f"{kind}-{simulator}": Case(partial(failover, pods, simulator, clustered), False, (WEFT,))
+        for kind, pods, clustered in (
+            ("small-standby", 2, False),
+            ("standby", 8, False),
+            ("cluster", 8, True),
+        )
         for simulator in ("ibsim", "weft-sim")
     },
     **{
