@@ -27,6 +27,7 @@ void JobRunner::absorb(const SmpResults& batch) {
 void JobRunner::advance(std::uint32_t id) {
   Running& running = jobs_.at(id);
   std::vector<SmpRequest> requests;
+  requests.reserve(most_outstanding - running.outstanding);
   running.job->produce(requests, most_outstanding - running.outstanding);
   running.outstanding += requests.size();
   if (!requests.empty()) {

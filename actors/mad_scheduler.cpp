@@ -6,13 +6,14 @@
 #include "messages/events/daemon.hpp"
 #include "messages/events/traces.hpp"
 #include "messages/inspection.hpp"
+#include "messages/lent_thread.hpp"
 
 namespace weft {
 namespace {
 
 constexpr std::chrono::milliseconds tick_period{50};
 /// Results travel in batches of this size while the window stays full.
-constexpr std::size_t result_batch = 256;
+constexpr std::size_t result_batch = 512;
 /// The requests that may wait for a busy listener. On overflow the newest is dropped.
 constexpr std::size_t most_waiting = 65'536;
 
@@ -20,8 +21,9 @@ class MadScheduler {
  public:
   using Handle = SchedulerActor;
   static constexpr const char* name = "scheduler";
+  static constexpr bool is_brief = true;
 
-  MadScheduler(Handle::pointer self, HubActor hub, std::unique_ptr<MadPort> port,
+  MadScheduler(Handle::pointer self, HubActor hub, std::shared_ptr<MadPort> port,
                const std::shared_ptr<const Configuration>& configuration, const PortKeys& keys)
       : self_(self), events_(std::move(hub), name), port_(std::move(port)) {
     policy_.keys().remember(keys);
@@ -29,9 +31,12 @@ class MadScheduler {
   }
 
   Handle::behavior_type make_behavior() {
-    port_->start([self = Handle(self_)](std::vector<ReceivedMad> received) {
-      caf::anon_send(self,
-                     PortInput{std::make_shared<std::vector<ReceivedMad>>(std::move(received))});
+    const auto thread =
+        port_->lends_its_thread() ? std::make_shared<LentThread>(self_->system()) : nullptr;
+    port_->start([self = Handle(self_), thread](std::vector<ReceivedMad> received) {
+      PortInput input{std::make_shared<std::vector<ReceivedMad>>(std::move(received))};
+      if (thread) return thread->send(self, std::move(input));
+      caf::anon_send(self, std::move(input));
     });
     port_->set_is_sm(true);
     return {
@@ -161,7 +166,7 @@ class MadScheduler {
       } else if (sm_info) {
         hold(sm_info_, std::move(packet), time);
       } else if (is_response(header.method)) {
-        if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes));
+        if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes), time);
       } else if (const auto repress =
                      traps_.accept(packet, time, policy_.keys().key_for(packet.address.lid))) {
         send(*repress);
@@ -209,7 +214,7 @@ class MadScheduler {
 
   Handle::pointer self_;
   Publisher events_;
-  std::unique_ptr<MadPort> port_;
+  std::shared_ptr<MadPort> port_;
   SmpScheduler policy_;
   SmpScheduler::Counters told_;
   TrapGate traps_;
@@ -226,7 +231,7 @@ class MadScheduler {
 }  // namespace
 
 SchedulerActor spawn_mad_scheduler(caf::actor_system& system, HubActor hub,
-                                   std::unique_ptr<MadPort> port,
+                                   std::shared_ptr<MadPort> port,
                                    std::shared_ptr<const Configuration> configuration,
                                    PortKeys keys) {
   return spawn_actor<MadScheduler>(system, std::move(hub), std::move(port),

@@ -6,10 +6,11 @@
 
 namespace weft {
 
-/// Starts the only actor that touches a local port. It sets IsSM, and releases the port when it
-/// ends. `keys` are the M_Keys that ports had when they were last stored.
+/// Starts the only actor that uses a local port. It sets IsSM. The caller releases the port once
+/// the actor has ended, which it may do on the port's own thread. `keys` are the M_Keys that ports
+/// had when they were last stored.
 SchedulerActor spawn_mad_scheduler(caf::actor_system& system, HubActor hub,
-                                   std::unique_ptr<MadPort> port,
+                                   std::shared_ptr<MadPort> port,
                                    std::shared_ptr<const Configuration> configuration,
                                    PortKeys keys = {});
 

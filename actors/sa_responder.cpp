@@ -22,6 +22,7 @@ class SaResponder {
  public:
   using Handle = SaActor;
   static constexpr const char* name = "sa";
+  static constexpr bool is_brief = true;
 
   SaResponder(Handle::pointer self, const Services& services, MulticastActor multicast)
       : self_(self),

@@ -36,7 +36,8 @@ class Supervisor {
         parts_(std::move(parts)),
         events_(parts_.hub, name),
         services_{self->system(), parts_.hub},
-        port_guid_(parts_.port->guid()) {
+        port_(std::move(parts_.port)),
+        port_guid_(port_->guid()) {
     services_.configuration = on_own_port(*parts_.configuration);
   }
 
@@ -44,9 +45,9 @@ class Supervisor {
     self_->set_down_handler([this](const caf::down_msg& down) { on_down(down); });
     const PortKeys keys = CacheFolder(services_.configuration->options.files.cache_dir, events_)
                               .load("guid2mkey", parse_guid2mkey);
-    services_.scheduler =
-        watch("scheduler", spawn_mad_scheduler(services_.system, parts_.hub, std::move(parts_.port),
-                                               services_.configuration, keys));
+    services_.scheduler = watch(
+        "scheduler",
+        spawn_mad_scheduler(services_.system, parts_.hub, port_, services_.configuration, keys));
     if (parts_.members) {
       stages_.replicator = services_.replicator =
           watch("replicator", spawn_replicator(services_, std::move(parts_.members)));
@@ -119,6 +120,7 @@ class Supervisor {
   void on_down(const caf::down_msg& down) {
     const auto ended = children_.extract(down.source.id());
     if (!ended) return;
+    if (ended.mapped().name == "scheduler") port_.reset();
     if (!ended.mapped().dismissed)
       on_failure(ended.mapped().name, services_.system.render(down.reason));
     if (exit_status_) return go_on_stopping();
@@ -205,6 +207,8 @@ class Supervisor {
   DaemonParts parts_;
   Publisher events_;
   Services services_;
+  /// Held only to be released here.
+  std::shared_ptr<MadPort> port_;
   Guid port_guid_;
   Stages stages_;
   SweepActor sweep_;

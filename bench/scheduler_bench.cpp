@@ -23,7 +23,7 @@ void cost_of_an_smp(benchmark::State& state) {
           {.node = Guid{++count % state.range(0)}, .smp = Smp::get(SmpAttribute::port_info)});
     while (auto next = scheduler.next({})) {
       next->packet.header.method = Method::get_response;
-      scheduler.on_response(next->packet);
+      scheduler.on_response(next->packet, {});
     }
     scheduler.completions().clear();
   }
@@ -51,19 +51,19 @@ void qos_with_slow_agents(benchmark::State& state) {
     std::vector<SmpRequest> requests = qos_sets(simulator.fabric());
     SmpScheduler scheduler;
     scheduler.set_epoch(1);
+    scheduler.configure({.max_wire_smps = 64, .max_wire_smps_per_node = interleaved ? 4U : 64U});
     if (!interleaved) {
       std::ranges::stable_sort(requests, {}, &SmpRequest::node);
       for (SmpRequest& request : requests) request.node = {};
-      scheduler.configure({.max_wire_smps_per_node = 64});
     }
     for (const SmpRequest& request : requests) scheduler.submit(0, 1, request);
 
+    sim::Timeline& timeline = simulator.timeline();
     sim::UmadFile port(simulator.driver(), simulator.fabric().seat(),
                        [&](const sim::Reception& got) {
-                         scheduler.on_response(decode<SmpPacket>(got.packet.bytes));
+                         scheduler.on_response(decode<SmpPacket>(got.packet.bytes), timeline.now());
                        });
     const unsigned agent = port.register_agent({ManagementClass::directed_route});
-    sim::Timeline& timeline = simulator.timeline();
     const Instant began = timeline.now();
     while (scheduler.completions().size() < requests.size()) {
       while (const auto next = scheduler.next(timeline.now())) {

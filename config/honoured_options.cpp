@@ -169,7 +169,7 @@ OptionSection pace(SchedulerSettings& to) {
   return {"Management packets",
           {{"max_wire_smps",
             number(to.max_wire_smps, {0, any_32_bits}),
-            "SMPs in flight in all; 0 is as many as Weft allows.",
+            "The most SMPs in flight in all; 0 is as many as Weft allows.",
             {"maxsmps", 'n', "N"}},
            {"max_wire_smps_per_node", own(number(to.max_wire_smps_per_node, {1, 64})),
             "SMPs in flight to one node."},

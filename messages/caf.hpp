@@ -1,6 +1,6 @@
 #pragma once
 
-// The one place that knows how CAF 0.17 spells things.
+// With lent_thread.hpp, the one place that knows how CAF 0.17 spells things.
 
 #include <caf/all.hpp>
 #include <optional>
@@ -29,6 +29,7 @@ inline Instant now(caf::local_actor* self) { return self->clock().now(); }
 
 /// Runs a plain state class as an actor. The class names its protocol as `Handle` and itself as
 /// `name`, is constructed from the actor's pointer and `Args`, and has `make_behavior()`.
+/// It declares `is_brief` if it handles every message quickly enough to run on a `LentThread`.
 template <class State, class... Args>
 class ActorFromState final : public State::Handle::base {
  public:
@@ -52,7 +53,9 @@ class ActorFromState final : public State::Handle::base {
     const MessageObserver observer = message_observer.load(std::memory_order_relaxed);
     if (observer != nullptr && !element->content().empty())
       observer(running_actor, State::name, element->content().type(0).second);
-    State::Handle::base::enqueue(std::move(element), unit);
+    // Without a unit, an idle actor goes to the queue that the workers share.
+    constexpr bool is_brief = requires { requires State::is_brief; };
+    State::Handle::base::enqueue(std::move(element), is_brief ? unit : nullptr);
   }
 
   caf::resumable::resume_result resume(caf::execution_unit* unit, std::size_t most) override {

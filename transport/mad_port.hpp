@@ -29,6 +29,8 @@ class MadPort {
 
   /// Starts delivering what arrives: responses, SMInfo requests, traps and SA requests.
   virtual void start(Receiver receiver) = 0;
+  /// Whether the receiver is called on a thread that has nothing else to do, and may work there.
+  virtual bool lends_its_thread() const { return false; }
 
   /// Sets or clears IsSM in the port's capabilities. It throws `std::runtime_error` on failure.
   virtual void set_is_sm(bool is_sm) = 0;

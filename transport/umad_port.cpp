@@ -22,12 +22,12 @@ using boost::endian::native_to_big;
 
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
-constexpr std::size_t largest_batch = 64;
+constexpr std::size_t largest_batch = 256;
 /// After this many MADs at once, the next are left to gather: waking the threads for each costs
 /// more than handling it. A sweep waits for its answers, so those gather for less time.
 constexpr std::size_t burst_size = 4;
 constexpr std::chrono::microseconds sa_pause{500};
-constexpr std::chrono::microseconds smp_pause{60};
+constexpr std::chrono::microseconds smp_pause{100};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -173,7 +173,7 @@ class UmadDevice {
     if (gone_) throw std::runtime_error(name_ + " has gone: its driver was unloaded or reset");
     outgoing_.reserve(bytes.size());
     write_address(outgoing_.header(), to);
-    std::ranges::copy(bytes, outgoing_.mad());
+    std::memcpy(outgoing_.mad(), bytes.data(), bytes.size());
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
     return umad_send(id_, agent, outgoing_.header(), static_cast<int>(bytes.size()),
                      static_cast<int>(milliseconds),
@@ -198,7 +198,6 @@ class UmadDevice {
   }
 
   bool receive_one(std::vector<ReceivedMad>& batch) {
-    batch.reserve(largest_batch);
     incoming_.reserve(mad_size);
     int length = static_cast<int>(incoming_.capacity());
     int agent = umad_recv(id_, incoming_.header(), &length, 0);
@@ -258,6 +257,8 @@ class UmadPort final : public MadPort {
     smi_.start(in_turn);
     if (own_gsi_) own_gsi_->start(in_turn);
   }
+
+  bool lends_its_thread() const override { return true; }
 
   void set_is_sm(bool is_sm) override {
     if (issm_ >= 0) ::close(std::exchange(issm_, -1));

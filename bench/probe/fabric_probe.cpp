@@ -79,7 +79,7 @@ void run(SmpJob& job, Client& client) {
     } else if (const auto smp = decode<SmpPacket>(client.bytes()); client.timed_out()) {
       scheduler.on_timeout(smp.header.transaction_id);
     } else {
-      scheduler.on_response(smp);
+      scheduler.on_response(smp, Clock::now());
     }
     for (const auto& completion : scheduler.completions()) job.absorb(completion.result);
     outstanding -= scheduler.completions().size();

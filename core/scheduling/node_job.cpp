@@ -43,6 +43,8 @@ void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
 
 void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::size_t limit) {
   Cursor& cursor = cursors_[node];
+  PortIndex routed_to = no_port;
+  DirectedRoute route;
   while (requests.size() < limit && cursor.next < cursor.end) {
     const std::uint32_t number = cursor.next++;
     const auto due = step(node, number);
@@ -53,8 +55,10 @@ void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::
     }
     ++cursor.outstanding;
     ++(due->smp.method == Method::set ? report_.sets : report_.gets);
+    const PortIndex end_port = topology_->end_port_of(due->port);
+    if (std::exchange(routed_to, end_port) != end_port) route = topology_->route_to(end_port);
     requests.push_back({.node = topology_->node(node).guid(),
-                        .route = topology_->route_to(due->port),
+                        .route = route,
                         .smp = due->smp,
                         .port_guid = topology_->port(due->port).guid,
                         .slow = due->slow,

@@ -26,8 +26,8 @@ SmpScheduler::SmpScheduler() : free_slots_(widest_window) {
 void SmpScheduler::configure(const SchedulerSettings& settings) {
   settings_ = settings;
   settings_.max_wire_smps_per_node = std::max(settings.max_wire_smps_per_node, 1U);
-  window_ =
-      settings.max_wire_smps == 0 ? widest_window : std::min(settings.max_wire_smps, widest_window);
+  const std::uint32_t limit = settings.max_wire_smps;
+  window_.set_limit(limit == 0 ? widest_window : std::min(limit, widest_window));
 }
 
 void SmpScheduler::submit(Owner owner, Epoch epoch, const SmpRequest& request) {
@@ -51,6 +51,7 @@ std::optional<SmpScheduler::Transmission> SmpScheduler::next(Instant now) {
     NodeQueue& queue = *turns_.front();
     turns_.pop_front();
     queue.in_turn = false;
+    if (!turns_.empty()) prefetch(turns_.front()->first);
     while (queue.first != none && is_stale(entries_[queue.first]))
       complete(pop(queue), SmpOutcome::dropped);
     std::optional<Transmission> transmission;
@@ -59,6 +60,14 @@ std::optional<SmpScheduler::Transmission> SmpScheduler::next(Instant now) {
     if (transmission) return transmission;
   }
   return std::nullopt;
+}
+
+/// By its turn, a request has long left the cache. The send before it has time to fetch it.
+void SmpScheduler::prefetch(std::uint32_t entry) const {
+  constexpr std::size_t cache_line = 64;
+  if (entry == none) return;
+  const auto bytes = std::as_bytes(std::span(&entries_[entry], 1));
+  for (std::size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
 }
 
 bool SmpScheduler::may_send(const NodeQueue& queue) const {
@@ -80,6 +89,7 @@ SmpScheduler::Transmission SmpScheduler::launch(NodeQueue& queue, std::uint32_t 
   const std::uint32_t attempt = entries_[entry].attempts++;
   const Duration timeout =
       request.slow ? settings_.long_transaction_timeout : settings_.transaction_timeout;
+  if (attempt == 0) entries_[entry].sampled = window_.takes(in_flight());
   const std::uint32_t index = free_slots_.back();
   free_slots_.pop_back();
   // Each attempt has an ID of its own, since the kernel refuses one that is still in flight.
@@ -88,6 +98,7 @@ SmpScheduler::Transmission SmpScheduler::launch(NodeQueue& queue, std::uint32_t 
       .entry = entry,
       .transaction_id = static_cast<std::uint32_t>(++counters_.sent * widest_window + index),
       .m_key = keys_.key_for(request.port_guid, attempt),
+      .late = now + timeout / 2,
       .overdue = now + timeout + watchdog_grace};
   ++queue.in_flight;
   queue.exclusive = request.slow;
@@ -109,10 +120,11 @@ SmpScheduler::Slot SmpScheduler::land(Slot& slot) {
   return std::exchange(slot, {});
 }
 
-void SmpScheduler::on_response(const SmpPacket& response) {
+void SmpScheduler::on_response(const SmpPacket& response, Instant now) {
   Slot* const slot = find_slot(response.header.transaction_id);
   if (slot == nullptr) return;
-  SmpRequest& request = entries_[slot->entry].request;
+  Entry& entry = entries_[slot->entry];
+  SmpRequest& request = entry.request;
   const std::uint16_t status = response.header.status & ~mad_status::returning;
   if (!answers(response.header, request.smp) || (status & mad_status::busy) != 0) {
     miss(*slot);
@@ -120,6 +132,7 @@ void SmpScheduler::on_response(const SmpPacket& response) {
   }
   const Slot landed = land(*slot);
   landed.queue->misses = 0;
+  if (std::exchange(entry.sampled, false)) window_.on_end(entry.attempts > 1 || now > landed.late);
   if (status == mad_status::ok) keys_.learn(request, landed.m_key, response.data);
   request.smp.data = response.data;
   complete(landed.entry, status == mad_status::ok ? SmpOutcome::ok : SmpOutcome::rejected, status);
@@ -170,6 +183,7 @@ void SmpScheduler::complete(std::uint32_t entry, SmpOutcome outcome, std::uint16
   const Entry& ended = entries_[entry];
   completions_.push_back({ended.owner, {ended.request.tag, outcome, status, ended.request.smp}});
   if (outcome != SmpOutcome::ok) ++counters_.failures;
+  if (ended.sampled) window_.on_end(false);
   free_entries_.push_back(entry);
 }
 

@@ -9,6 +9,7 @@
 #include "core/scheduling/key_ring.hpp"
 #include "core/scheduling/settings.hpp"
 #include "core/scheduling/smp_job.hpp"
+#include "core/scheduling/window.hpp"
 
 namespace weft {
 
@@ -55,7 +56,7 @@ class SmpScheduler {
   std::optional<Transmission> next(Instant now);
 
   /// Takes an answer. One that matches nothing in flight is ignored.
-  void on_response(const SmpPacket& response);
+  void on_response(const SmpPacket& response, Instant now);
   /// The transport gave up on a request, or could not send it.
   void on_timeout(std::uint64_t transaction_id);
   /// The watchdog: treats requests that are long overdue as timed out.
@@ -64,7 +65,8 @@ class SmpScheduler {
   /// The requests that have ended since this list was last cleared.
   std::vector<Completion>& completions() { return completions_; }
   std::size_t in_flight() const { return widest_window - free_slots_.size(); }
-  bool window_is_full() const { return in_flight() >= window_; }
+  bool window_is_full() const { return in_flight() >= window_.size(); }
+  std::uint32_t window() const { return window_.size(); }
   const Counters& counters() const { return counters_; }
 
  private:
@@ -78,6 +80,8 @@ class SmpScheduler {
     std::uint32_t attempts = 0;
     std::uint32_t serial = 0;
     std::uint32_t next = none;
+    /// The window is being judged by it.
+    bool sampled = false;
   };
 
   struct NodeQueue {
@@ -98,9 +102,11 @@ class SmpScheduler {
     std::uint32_t entry = none;
     std::uint32_t transaction_id = 0;
     std::uint64_t m_key = 0;
+    Instant late;
     Instant overdue;
   };
 
+  void prefetch(std::uint32_t entry) const;
   bool may_send(const NodeQueue& queue) const;
   bool is_stale(const Entry& entry) const;
   Transmission launch(NodeQueue& queue, std::uint32_t entry, Instant now);
@@ -114,7 +120,7 @@ class SmpScheduler {
   void settle(NodeQueue& queue);
 
   SchedulerSettings settings_;
-  std::uint32_t window_ = 0;
+  Window window_;
   Epoch epoch_ = not_master;
   KeyRing keys_;
   std::vector<Entry> entries_;

@@ -46,7 +46,7 @@ TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
   supervisor = spawn_supervisor(
       world.system(),
       {.hub = hub,
-       .port = open_simulated_port(world.simulator(), setup.seat),
+       .port = setup.wrap_port(open_simulated_port(world.simulator(), setup.seat)),
        .members = setup.member.empty() ? nullptr : world.members().attach(setup.member),
        .configuration = configuration,
        .reload = [this](const Configuration&, Diagnostics& found) { return load(found); },

@@ -11,6 +11,7 @@
 #include "sim/simulator.hpp"
 #include "tests/actors/member_switchboard.hpp"
 #include "tests/support/temporary_folder.hpp"
+#include "transport/mad_port.hpp"
 
 namespace weft::testing {
 
@@ -32,6 +33,8 @@ struct DaemonSetup {
   std::function<void(Configuration&)> edit;
   /// Its name in a cluster; empty outside one.
   std::string member;
+  /// Puts something between the daemon and its simulated port.
+  std::function<std::unique_ptr<MadPort>(std::unique_ptr<MadPort>)> wrap_port = std::identity();
 };
 
 /// A whole daemon: the real actors, and every event that they have published.

@@ -83,7 +83,7 @@ TEST_F(Scheduler, AnAnswerToAnotherQuestionIsNotTaken) {
   scheduler.submit(0, epoch, request_of(1, 0));
   SmpPacket wrong = answer_to(drain().at(0));
   wrong.header.modifier = 99;
-  scheduler.on_response(wrong);
+  scheduler.on_response(wrong, now);
   EXPECT_TRUE(scheduler.completions().empty());
   EXPECT_EQ(drain().size(), 1U);
 }
@@ -114,8 +114,8 @@ TEST_F(Scheduler, EveryRequestEndsOnceWhateverTheWireDoes) {
       const unsigned fate = random() % 10;
       if (fate != 0) wire.pop_back();
       if (fate == 1) scheduler.on_timeout(packet.header.transaction_id);
-      if (fate == 2) scheduler.on_response(answer_to(packet, mad_status::busy));
-      if (fate == 0 || fate > 3) scheduler.on_response(answer_to(packet));
+      if (fate == 2) scheduler.on_response(answer_to(packet, mad_status::busy), now);
+      if (fate == 0 || fate > 3) scheduler.on_response(answer_to(packet), now);
     }
     for (const auto& [owner, result] : std::exchange(scheduler.completions(), {}))
       ++ends.at(result.tag);
