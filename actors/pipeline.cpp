@@ -91,6 +91,7 @@ void Pipeline::program_qos(Routed& routed) {
   }
   view_.routes = routed.routes;
   view_.qos = routed.qos;
+  view_.reaches_all_hosts = routed.proof->reaches_all_hosts();
   proof_ = routed.proof;
   outcome_.unbalanced = routed.unbalanced;
   outcome_.deferred = routed.deferred;

@@ -65,7 +65,7 @@ class Routing : public Stage<RoutingActor> {
                                          ? legacy->settlement->routing_digest.value()
                                          : stored_digest_.value_or(digest);
     if (!request.afresh && made_under == digest)
-      found = [this](Guid node) { return std::span<const PortNumber>(ledger_.table(node).ports); };
+      found = [this](Guid node) { return ledger_.table(node).own(); };
     return keeper_.decide({request.subnet, options().routing, options().qos,
                            request.policy ? request.policy->overrides() : none, digest,
                            request.rebalance, found});

@@ -110,9 +110,10 @@ void Legacy::seed(ForwardingLedger& ledger, const Topology& topology) const {
     ForwardingLedger::Table& table = ledger.table(node);
     // A switch with no Active link may have rebooted since.
     if (!std::exchange(table.live, false)) continue;
-    const std::size_t size = std::min(ports.size(), table.ports.size());
-    std::copy_n(ports.begin(), size, table.ports.begin());
-    std::fill_n(table.known.begin(), size / sizeof(LftBlock), true);
+    const std::vector<PortNumber> row(ports.begin(), ports.end());
+    const std::size_t blocks = std::min(row.size() / sizeof(LftBlock), table.block_count());
+    for (std::size_t number = 0; number < blocks; ++number)
+      table.learn(number, block_in(row, number));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "core/fabric/topology.hpp"
 
+#include <bit>
 #include <deque>
 
 #include "core/base/text.hpp"
@@ -86,12 +87,10 @@ Topology Topology::reachable_from(PortIndex sm_port) const {
       port.node = index;
     }
   }
-  for (const PortIndex index : result.port_indices()) {
-    Port& port = result.ports_[index];
+  for (Port& port : result.ports_) {
     if (port.peer != no_port) port.peer = renumbered[port.peer];
-    if (result.is_end_port(index)) result.end_ports_by_guid_.emplace_back(port.guid, index);
   }
-  std::ranges::sort(result.end_ports_by_guid_);
+  result.index_end_ports();
   result.trace_routes(renumbered[sm_port]);
   return result;
 }
@@ -111,9 +110,26 @@ NodeIndex Topology::find_node(Guid guid) const {
   return found == nodes_by_guid_.end() ? no_node : found->second;
 }
 
+void Topology::index_end_ports() {
+  std::vector<PortIndex> end_ports;
+  std::ranges::copy_if(port_indices(), std::back_inserter(end_ports),
+                       [this](PortIndex port) { return is_end_port(port); });
+  end_ports_by_guid_.assign(std::bit_ceil(2 * end_ports.size()), {Guid{}, no_port});
+  for (const PortIndex port : end_ports | std::views::reverse)
+    end_ports_by_guid_[place_of(ports_[port].guid)] = {ports_[port].guid, port};
+}
+
+std::size_t Topology::place_of(Guid guid) const {
+  constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+  const std::size_t size = end_ports_by_guid_.size();
+  std::size_t place = (raw(guid) * golden_ratio >> 32) * size >> 32;
+  while (end_ports_by_guid_[place].second != no_port && end_ports_by_guid_[place].first != guid)
+    place = (place + 1) & (size - 1);
+  return place;
+}
+
 PortIndex Topology::find_end_port(Guid guid) const {
-  const auto found = std::ranges::lower_bound(end_ports_by_guid_, std::pair{guid, PortIndex{0}});
-  return found != end_ports_by_guid_.end() && found->first == guid ? found->second : no_port;
+  return end_ports_by_guid_[place_of(guid)].second;
 }
 
 DirectedRoute Topology::route_to(PortIndex index) const {

@@ -123,11 +123,15 @@ class Topology {
  private:
   /// For each end port, the port by which SMPs leave the node before it. `no_port` if unreachable.
   std::vector<PortIndex> find_arrivals(PortIndex sm_port) const;
+  void index_end_ports();
+  /// Where a GUID is in `end_ports_by_guid_`, or the free place at which the search for it ends.
+  std::size_t place_of(Guid guid) const;
 
   std::vector<Node> nodes_;
   std::vector<Port> ports_;
   std::unordered_map<Guid, NodeIndex> nodes_by_guid_;
-  std::vector<std::pair<Guid, PortIndex>> end_ports_by_guid_;
+  /// A hash table in one array, since each SA query looks into it and a repair copies it.
+  std::vector<std::pair<Guid, PortIndex>> end_ports_by_guid_{{Guid{}, no_port}};
   std::vector<PortIndex> arrivals_;
   PortIndex sm_port_ = no_port;
 };

@@ -9,11 +9,15 @@ constexpr unsigned timer_table_bits = 16;
 /// A request that has waited this long has been dropped.
 constexpr std::chrono::seconds longest_timed_wait{10};
 
-/// Mixes the client's LID and transaction ID into all bits.
+/// Mixes the client's LID and transaction ID into all bits. A client numbers its requests in a row,
+/// and those get places in a row, which saves a cache miss for each.
 std::uint64_t transaction_key(const MadPacket& packet) {
   constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+  constexpr unsigned row_bits = 6;
   const std::uint64_t id = packet.header().transaction_id;
-  return (id * golden_ratio + raw(packet.address.lid)) * golden_ratio | 1;
+  const std::uint64_t row =
+      ((id >> row_bits) * golden_ratio + raw(packet.address.lid)) * golden_ratio;
+  return (row + (id % (1U << row_bits) << (64 - timer_table_bits))) | 1;
 }
 
 bool is_sa_message(const MadPacket& packet, bool response) {

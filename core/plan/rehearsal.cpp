@@ -60,8 +60,8 @@ void Rehearsal::assume_routes(const Routes& routes) {
   forwarding_.follow(graph.topology(), routes.tables.top(), generation_);
   for (const SwitchIndex at : graph.switches()) {
     ForwardingLedger::Table& table = forwarding_.table(graph.node(at).guid());
-    std::ranges::copy(routes.tables.row(at), table.ports.begin());
-    table.known.assign(table.known.size(), true);
+    for (std::size_t number = 0; number < table.block_count(); ++number)
+      table.learn(number, block_in(routes.tables.row(at), number));
   }
 }
 
@@ -109,6 +109,7 @@ bool Rehearsal::sweep(const std::shared_ptr<const Topology>& topology,
   if (decision.plan.routed()) {
     view.routes = decision.plan.routes;
     view.qos = decision.plan.qos;
+    view.reaches_all_hosts = decision.plan.proof->reaches_all_hosts();
     forwarding_.follow(view.topology(), view.subnet->lids.top(), generation_);
     if (!decision.deferred) {
       TableInstaller installer(view.routes, forwarding_);

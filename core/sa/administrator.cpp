@@ -142,18 +142,23 @@ void Administrator::forward(const Notice& notice) {
 void Administrator::work(Instant now) {
   services_.expire(now);
   if (!view_) return;
-  for (std::size_t served = 0; served < requests_per_slice; ++served) {
+  slice_.clear();
+  while (slice_.size() < requests_per_slice) {
     auto request = next_of(quick_, now);
     if (!request) break;
-    SaOutcome outcome = dispatch(*request, now);
+    slice_.push_back(std::move(*request));
+  }
+  warm_for_paths(slice_, *resolver_);
+  for (SaRequest& request : slice_) {
+    SaOutcome outcome = dispatch(request, now);
     auto* scan = std::get_if<Scan>(&outcome);
-    auto answer = scan != nullptr ? scan->advance(*request, quick_budget)
+    auto answer = scan != nullptr ? scan->advance(request, quick_budget)
                                   : std::move(std::get<SaAnswer>(outcome));
     if (answer) {
-      send(*request, std::move(*answer));
+      send(request, std::move(*answer));
     } else {
       // It starts again in its turn, so that a query that waits holds no records and no view.
-      enqueue(tables_, std::move(*request));
+      enqueue(tables_, std::move(request));
     }
   }
   advance_scans(now);

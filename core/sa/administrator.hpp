@@ -115,6 +115,8 @@ class Administrator {
   RequestQueue quick_{usual_limits};
   RequestQueue for_groups_{usual_limits};
   RequestQueue tables_{table_limits};
+  /// The quick requests being served. It is kept for its memory.
+  std::vector<SaRequest> slice_;
   std::list<RunningScan> scans_;
   SaOutput output_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/routing/distances.hpp"
+
 namespace weft {
 namespace {
 
@@ -89,6 +91,44 @@ PathResolver::PathResolver(SubnetView view, const SaSettings& settings)
         view_.topology().node_of(port).info.type == NodeType::router)
       routers_.push_back(port);
   }
+  if (view_.reaches_all_hosts) survey_trunks();
+}
+
+/// In a large fabric each hop of a walk misses the cache twice, and most walks find nothing.
+void PathResolver::survey_trunks() {
+  const SwitchGraph& graph = *view_.routes->graph;
+  for (const SwitchGraph::Link& trunk : graph.links()) {
+    const Link& link = links_[graph.node(trunk.from).port(trunk.port)];
+    if (link.peer == no_port || link.dropped_sls != 0 || link.drops_by_input) return;
+    trunk_mtu_ = std::min(trunk_mtu_, link.mtu);
+    trunk_megabits_ = std::min(trunk_megabits_, link.megabits);
+  }
+  const std::vector<SwitchIndex> islands = find_islands(graph);
+  for (const SwitchGraph::Endpoint& endpoint : graph.endpoints()) {
+    Link& link = links_[endpoint.end_port];
+    if (endpoint.is_host() && link.peer != no_port) link.island = islands[endpoint.home];
+  }
+}
+
+bool PathResolver::only_ends_matter(PortIndex source, PortIndex destination) const {
+  const Link& first = links_[source];
+  if (first.island == no_switch || first.island != links_[destination].island ||
+      source == destination)
+    return false;
+  // Among equals, the link that comes first is named as the cause.
+  const Link& last = links_[links_[destination].peer];
+  return !last.drops_by_input && (trunk_mtu_ >= first.mtu || trunk_mtu_ > last.mtu) &&
+         (trunk_megabits_ >= first.megabits || trunk_megabits_ > last.megabits);
+}
+
+void PathResolver::warm(std::span<const PortIndex> ports) const {
+  std::uint32_t sum = 0;
+  for (const PortIndex port : ports) {
+    const PortIndex peer = links_[port].peer;
+    sum += links_[peer == no_port ? port : peer].megabits;
+    sum += view_.subnet->lids.of(port).lmc + view_.pkeys->set_of(port);
+  }
+  [[maybe_unused]] const volatile std::uint32_t keeps_the_reads = sum;
 }
 
 PortIndex PathResolver::router(std::uint64_t prefix) const {
@@ -105,6 +145,7 @@ PortIndex PathResolver::router(std::uint64_t prefix) const {
 PathResolver::Link PathResolver::link_of(PortIndex index) const {
   const Topology& topology = view_.topology();
   Link link{.peer = view_.subnet->usable_peer(index),
+            .own_switch = view_.routes->graph->switch_of(topology.port(index).node),
             .mtu = view_.subnet->parameters[index].mtu,
             .rate = link_rate(topology, index)};
   link.megabits = megabits(link.rate);
@@ -124,10 +165,9 @@ template <class Visit>
 PortIndex PathResolver::walk(PortIndex source, PathEnd destination, Visit visit) const {
   const ForwardingTables& tables = view_.routes->tables;
   PathHop hop{source, 0};
-  if (source != destination.port && view_.topology().node_of(source).is_switch()) {
-    const NodeIndex node = view_.topology().port(source).node;
-    const PortNumber exit = tables.port(view_.routes->graph->switch_of(node), destination.lid);
-    if (exit > view_.topology().node(node).info.port_count) return source;
+  if (source != destination.port && links_[source].own_switch != no_switch) {
+    const PortNumber exit = tables.port(links_[source].own_switch, destination.lid);
+    if (exit > view_.topology().node_of(source).info.port_count) return source;
     hop.output = source + exit;
   }
   // A route that crosses more switches than there are has come round in a loop.
@@ -173,11 +213,17 @@ PathRefusal PathResolver::follow_route(PathDecision& path) const {
     if (link.megabits < slowest->megabits) slowest = &link;
   };
   std::uint16_t dropped = 0;
-  path.blocking_port = walk(path.source.port, path.destination, [&](PathHop hop) {
+  const auto cross = [&](PathHop hop) {
     measure(hop.output);
     dropped |= dropped_at(hop);
-  });
-  if (path.blocking_port != no_port) return PathRefusal::no_route;
+  };
+  if (only_ends_matter(path.source.port, path.destination.port)) {
+    cross({path.source.port});
+    cross({links_[path.destination.port].peer});
+  } else {
+    path.blocking_port = walk(path.source.port, path.destination, cross);
+    if (path.blocking_port != no_port) return PathRefusal::no_route;
+  }
   measure(path.destination.port);
   path.mtu = narrowest->mtu;
   path.mtu_port = narrowest - links_.data();

@@ -36,15 +36,20 @@ class PathResolver {
   }
   /// The path between two LIDs. Whether the requester may see it is the caller's to check.
   PathDecision resolve(const Query& query, PathEnd source, PathEnd destination) const;
+  /// Brings what `resolve` reads of these end ports into the cache.
+  void warm(std::span<const PortIndex> ports) const;
   /// The installed route, as far as it goes.
   std::vector<PathHop> hops(PortIndex source, PathEnd destination) const;
 
  private:
-  /// All that a walk needs of a port, in one place.
-  struct Link {
+  /// All that a walk needs of a port, in one cache line.
+  struct alignas(32) Link {
     /// `no_port` unless the link carries traffic.
     PortIndex peer = no_port;
+    SwitchIndex own_switch = no_switch;
     SwitchIndex peer_switch = no_switch;
+    /// Set only on a host's port, and only if routes between hosts may go unwalked.
+    SwitchIndex island = no_switch;
     std::uint32_t megabits = 0;
     /// For any input port, unless `drops_by_input`.
     std::uint16_t dropped_sls = 0;
@@ -56,6 +61,9 @@ class PathResolver {
   };
 
   Link link_of(PortIndex index) const;
+  void survey_trunks();
+  /// Whether a route is sure to arrive, and its links between switches to change nothing.
+  bool only_ends_matter(PortIndex source, PortIndex destination) const;
   /// Visits each hop. It gives the port at which the route ends short, or `no_port`.
   template <class Visit>
   PortIndex walk(PortIndex source, PathEnd destination, Visit visit) const;
@@ -77,6 +85,9 @@ class PathResolver {
   /// The router ports that have LIDs, in the order of their nodes' GUIDs.
   std::vector<PortIndex> routers_;
   std::vector<Link> links_;
+  /// The least that any link between switches offers.
+  Mtu trunk_mtu_ = Mtu::bytes_4096;
+  std::uint32_t trunk_megabits_ = ~0U;
 };
 
 }  // namespace weft

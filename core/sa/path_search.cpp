@@ -117,9 +117,11 @@ void PathSearch::try_path(const LidPairs::Pair& pair, std::vector<PathRecord>& r
     last_refusal_ = path;
     return;
   }
-  const Gid dgid = destination_.gid.value_or(subnet_.gid(destination_.at));
-  PathRecord& record =
-      records.emplace_back(record_of(path, source_.gid.value_or(subnet_.gid(source_.at)), dgid));
+  const auto gid_of = [this](const Side& side) {
+    return side.gid ? *side.gid : subnet_.gid(side.at);
+  };
+  const Gid dgid = gid_of(destination_);
+  PathRecord& record = records.emplace_back(record_of(path, gid_of(source_), dgid));
   record.preference = pair.preference;
   // Only a packet that leaves the subnet may cross routers.
   if (!is_local(dgid)) record.hop_limit = 0xff;

@@ -128,6 +128,19 @@ class MultiPathSearch {
 
 }  // namespace
 
+void warm_for_paths(std::span<const SaRequest> requests, const PathResolver& resolver) {
+  std::vector<PortIndex> ports;
+  ports.reserve(2 * requests.size());
+  for (const SaRequest& request : requests) {
+    if (request.attribute() != SaAttribute::path) continue;
+    const auto query = request.record<PathRecord>();
+    for (const WireGid& gid : {query.sgid, query.dgid})
+      ports.push_back(resolver.view().topology().find_end_port(gid.value().guid()));
+  }
+  std::erase(ports, no_port);
+  resolver.warm(ports);
+}
+
 SaOutcome query_paths(const SaRequest& request, const Asker& asker, const PathSources& sources) {
   if (is_path_to_group(request)) {
     return query_path_to_group(request, asker, source_of(request, asker, sources.aliases),

@@ -39,6 +39,10 @@ struct PathSources {
   const Groups& groups;
 };
 
+/// Fetches what the path queries among these requests will read. In a large fabric that is mostly
+/// cache misses, which overlap here and would not in the queries.
+void warm_for_paths(std::span<const SaRequest> requests, const PathResolver& resolver);
+
 /// Answers a Get or a GetTable of PathRecords, to ports or to a group.
 SaOutcome query_paths(const SaRequest& request, const Asker& asker, const PathSources& sources);
 

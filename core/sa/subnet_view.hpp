@@ -25,6 +25,8 @@ struct SubnetView {
   std::shared_ptr<const CompiledPolicy> policy;
   /// The key `subnet_timeout`, which is also the default packet lifetime of paths.
   std::uint8_t subnet_timeout = 18;
+  /// The proof has shown that `routes` join all hosts that usable links join.
+  bool reaches_all_hosts = false;
 
   const Topology& topology() const { return *subnet->topology; }
 };

@@ -40,6 +40,7 @@ SubnetView make_view(Topology topology, const ViewPlan& plan) {
   if (!routing.routed()) throw std::invalid_argument(routing.refusals.back().reason);
   view.routes = routing.routes;
   view.qos = routing.qos;
+  view.reaches_all_hosts = routing.proof->reaches_all_hosts();
   return view;
 }
 

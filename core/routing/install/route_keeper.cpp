@@ -57,6 +57,15 @@ OldTable tables_of(const Routes& routes) {
   };
 }
 
+/// Whether a switch was found with a table, and that is not the one it has in `routes`.
+bool any_differs(const OldTable& found, const Routes& routes) {
+  return std::ranges::any_of(routes.graph->switches(), [&](SwitchIndex at) {
+    const auto table = found(routes.graph->node(at).guid());
+    const auto row = routes.tables.row(at);
+    return !table.empty() && !std::equal(table.begin(), table.end(), row.begin(), row.end());
+  });
+}
+
 RouteDecision decision_of(Repair repair, RouteOrigin origin, const std::string& engine,
                           const RouteRequest& request) {
   repair.routes.engine = engine;
@@ -113,7 +122,9 @@ RouteDecision RouteKeeper::compute(const RouteRequest& request) {
   RoutingPlan plan = plan_routes(request.subnet, request.settings, request.qos, request.overrides);
   if (!plan.routed()) return {std::move(plan)};
   computed_ = plan.routes;
-  if (current_ || !request.found || !is_repairable(*plan.routes)) return {std::move(plan)};
+  if (current_ || !request.found || !is_repairable(*plan.routes) ||
+      !any_differs(request.found, *plan.routes))
+    return {std::move(plan)};
 
   auto repair = repair_routes(plan.routes->graph, request.found);
   if (!repair || repair->routes.tables == plan.routes->tables) return {std::move(plan)};

@@ -9,10 +9,6 @@ namespace {
 
 constexpr std::size_t block_size = sizeof(LftBlock);
 
-bool same_block(std::span<const PortNumber> a, std::span<const PortNumber> b, std::size_t block) {
-  return std::memcmp(&a[block * block_size], &b[block * block_size], block_size) == 0;
-}
-
 /// Orders the changes of one LID after another.
 class WaveFinder {
  public:
@@ -41,7 +37,7 @@ class WaveFinder {
     const auto* link = graph_.link_at(at, port);
     return link == nullptr ? no_switch : link->to;
   }
-  SwitchIndex old_next(SwitchIndex at) const { return follow(at, tables_[at]->ports[raw(lid_)]); }
+  SwitchIndex old_next(SwitchIndex at) const { return follow(at, tables_[at]->port(raw(lid_))); }
   SwitchIndex new_next(SwitchIndex at) const { return follow(at, routes_.tables.port(at, lid_)); }
 
   /// A switch counts as leading to a cycle while it is being visited, which is how one is found.
@@ -98,7 +94,7 @@ class TableInstaller::Wave final : public NodeJob {
     const auto block_of = [](const Wait& wait) { return wait.lid / block_size; };
     for (const Wait& wait : std::ranges::equal_range(owner_.waits_[at], number, {}, block_of)) {
       if (wait.wave > owner_.wave_)
-        block[wait.lid % block_size] = owner_.tables_[at]->ports[wait.lid];
+        block[wait.lid % block_size] = owner_.tables_[at]->port(wait.lid);
     }
     return block;
   }
@@ -106,12 +102,15 @@ class TableInstaller::Wave final : public NodeJob {
   std::optional<Step> step(NodeIndex node, std::uint32_t number) override {
     const SwitchIndex at = switch_of(node);
     ForwardingLedger::Table& table = *owner_.tables_[at];
-    if (stalled_[number] ||
-        (table.known[number] && same_block(table.ports, routes_.tables.row(at), number)))
+    const auto holds = [&](KnownTable::Block block) {
+      return table.is_known(number) && same_block(table.block(number), block);
+    };
+    if (stalled_[number] || (table.is_known(number) && table.is_following()) ||
+        holds(block_in(routes_.tables.row(at), number)))
       return std::nullopt;
     const LftBlock block = content(at, number);
-    if (table.known[number] && std::ranges::equal(table.block(number), block)) return std::nullopt;
-    table.known[number] = false;
+    if (holds(block)) return std::nullopt;
+    table.doubt(number);
     return Step{topology().node(node).first_port,
                 Smp::set(SmpAttribute::linear_forwarding, number, block)};
   }
@@ -121,9 +120,7 @@ class TableInstaller::Wave final : public NodeJob {
       owner_.stalled_[number] = true;
       return false;
     }
-    ForwardingLedger::Table& table = *owner_.tables_[switch_of(node)];
-    std::ranges::copy(content(switch_of(node), number), table.block(number).begin());
-    table.known[number] = true;
+    owner_.tables_[switch_of(node)]->learn(number, content(switch_of(node), number));
     return true;
   }
 
@@ -139,18 +136,26 @@ TableInstaller::TableInstaller(std::shared_ptr<const Routes> routes, ForwardingL
       stalled_(routes_->tables.block_count()) {
   for (const SwitchIndex at : routes_->graph->switches())
     tables_.push_back(&ledger.table(routes_->graph->node(at).guid()));
+  share_rows();
   plan_waves();
 }
 
+void TableInstaller::share_rows() {
+  for_each_run(tables_.size(), 64, [&](std::size_t first, std::size_t end) {
+    for (SwitchIndex at = first; at < end; ++at)
+      tables_[at]->follow(routes_->tables.row(at), routes_);
+  });
+}
+
 void TableInstaller::plan_waves() {
-  LftBlock empty;
-  empty.fill(no_route);
   // By block: the switches that have routes in it which change. No traffic reaches an empty one.
   std::vector<std::vector<SwitchIndex>> changing(stalled_.size());
   for (const SwitchIndex at : routes_->graph->switches()) {
+    if (tables_[at]->is_following()) continue;
     for (std::size_t block = 0; block < changing.size(); ++block) {
-      if (!same_block(tables_[at]->ports, routes_->tables.row(at), block) &&
-          !same_block(tables_[at]->block(block), empty, 0))
+      const KnownTable::Block held = tables_[at]->block(block);
+      if (!same_block(held, block_in(routes_->tables.row(at), block)) &&
+          !same_block(held, empty_block()))
         changing[block].push_back(at);
     }
   }
@@ -175,8 +180,10 @@ void TableInstaller::plan_waves() {
 
 std::unique_ptr<NodeJob> TableInstaller::next_pass(std::span<const SmpFailure> failures) {
   for (const SmpFailure& failure : failures) fail(failure);
-  if (std::exchange(begun_waves_, true) && ++wave_ > last_wave_) return nullptr;
-  return std::make_unique<Wave>(*this);
+  if (!std::exchange(begun_waves_, true) || ++wave_ <= last_wave_)
+    return std::make_unique<Wave>(*this);
+  share_rows();
+  return nullptr;
 }
 
 }  // namespace weft

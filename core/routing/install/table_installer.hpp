@@ -24,6 +24,7 @@ class TableInstaller final : public JobSequence {
   };
 
   std::unique_ptr<NodeJob> next_pass(std::span<const SmpFailure> failures) override;
+  void share_rows();
   void plan_waves();
 
   std::shared_ptr<const Routes> routes_;

@@ -14,11 +14,11 @@ void ForwardingLedger::follow(const Topology& topology, Lid top, Generation gene
       const auto is_active = [&](PortIndex port) {
         return topology.port(port).info.state == PortState::active;
       };
-      table = {.live = std::ranges::any_of(node.ports() | std::views::drop(1), is_active)};
+      table = {};
+      table.live = std::ranges::any_of(node.ports() | std::views::drop(1), is_active);
     }
     table.generation = generation;
-    table.ports.resize(blocks * sizeof(LftBlock), no_route);
-    table.known.resize(blocks);
+    table.resize(blocks);
   }
 }
 
@@ -30,7 +30,7 @@ std::uint32_t ForwardingReader::begin_node(NodeIndex node) {
   if (!topology().node(node).is_switch()) return 0;
   ForwardingLedger::Table& table = ledger_.table(topology().node(node).guid());
   const bool due = std::exchange(table.live, false) || std::ranges::count(audited_, node) > 0;
-  return due ? table.known.size() : 0;
+  return due ? table.block_count() : 0;
 }
 
 std::optional<NodeJob::Step> ForwardingReader::step(NodeIndex node, std::uint32_t number) {
@@ -40,10 +40,9 @@ std::optional<NodeJob::Step> ForwardingReader::step(NodeIndex node, std::uint32_
 bool ForwardingReader::finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) {
   if (!result.ok()) return false;
   ForwardingLedger::Table& table = ledger_.table(topology().node(node).guid());
-  if (table.known[number] && !std::ranges::equal(table.block(number), result.smp.data))
+  if (table.is_known(number) && !same_block(table.block(number), result.smp.data))
     differing_.insert(node);
-  std::ranges::copy(result.smp.data, table.block(number).begin());
-  table.known[number] = true;
+  table.learn(number, result.smp.data);
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/mad/tables.hpp"
+#include "core/routing/install/known_table.hpp"
 #include "core/scheduling/node_job.hpp"
 
 namespace weft {
@@ -11,18 +11,10 @@ namespace weft {
 /// What the unicast tables of switches are known to hold, across sweeps.
 class ForwardingLedger {
  public:
-  struct Table {
-    /// By LID. A block that is not known holds the best guess.
-    std::vector<PortNumber> ports;
-    /// By block.
-    std::vector<bool> known;
+  struct Table : KnownTable {
     Generation generation = 0;
     /// The switch was carrying traffic when its table became unknown, so that is worth reading.
     bool live = false;
-
-    std::span<PortNumber> block(std::size_t number) {
-      return std::span(ports).subspan(number * sizeof(LftBlock), sizeof(LftBlock));
-    }
   };
 
   /// Keeps a table for each switch up to the LID `top`. That of a rebooted switch is unknown.

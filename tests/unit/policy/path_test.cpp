@@ -67,6 +67,7 @@ class Paths : public ::testing::Test {
     auto routes = std::make_shared<Routes>(*view.routes);
     change(*routes);
     view.routes = routes;
+    view.reaches_all_hosts = false;
   }
 
   /// It takes the smallest slices, so that every state of a search is resumed.

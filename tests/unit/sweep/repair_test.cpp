@@ -96,6 +96,8 @@ TEST(Repair, KeepsWhatWorksPassesTheFullProofAndNeverCircles) {
       while (install(routes, ledger, switches, random) > 0) {
       }
       ASSERT_TRUE(switches == routes->tables);
+      for (const SwitchIndex at : routes->graph->switches())
+        EXPECT_TRUE(ledger.table(routes->graph->node(at).guid()).is_following());
       before = routes;
     }
   }
