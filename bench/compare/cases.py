@@ -102,13 +102,14 @@ def torus(name: str) -> Results:
         yield "Cold start with -Q, torus of 2,048 hosts", figures
 
 
-def path_records(rules: int, name: str) -> Results:
+def path_records(rules: int, large: bool, name: str) -> Results:
     ulps = "".join(f"any, service-id {2 * rule + 1} : {rule % 8}\n" for rule in range(rules))
     files = {"policy.conf": f"qos-ulps\ndefault : 0\n{ulps}end-qos-ulps\n"}
-    with rig_for(name, topogen.fat_tree_2(36)) as rig:
+    with rig_for(name, tree(36) if large else topogen.fat_tree_2(36)) as rig:
         bring_up(rig, *(["-Q", "-Y", "policy.conf"] if rules else []), files=files)
         rig.check()
         asked: dict[str, Any] = {}
+        rig.wait_until_idle()
         with rig.probing(asked, "paths", "900", "64"):
             before = sum(cpu_seconds(rig.manager.pid).values())
             time.sleep(2)
@@ -116,7 +117,8 @@ def path_records(rules: int, name: str) -> Results:
         if asked["failed"]:
             raise RuntimeError(f"{name} has not answered every query: {asked}")
         policy = f"{rules} rules" if rules else "no policy"
-        yield f"PathRecord, {policy}", {"cpu_microseconds": 1e6 * cpu / asked["answered"]}
+        hosts = f", {size(36)}" if large else ""
+        yield f"PathRecord, {policy}{hosts}", {"cpu_microseconds": 1e6 * cpu / asked["answered"]}
 
 
 def lossy_tree(name: str) -> Results:
@@ -175,9 +177,10 @@ def simulator_rate(simulator: str, name: str) -> Results:
 def slow_agents(name: str) -> Results:
     """From the first SL2VL or arbitration Set to the last. OpenSM gets the best of its windows."""
     runs: list[Figures] = []
-    for window in ["64"] if name == WEFT else ["8", "16", "32", "64"]:
+    windows = [["--maxsmps", size] for size in ("8", "16", "32", "64")]
+    for flags in [[]] if name == WEFT else windows:
         with rig_for(name, Path("ft2:16"), "weft-sim", ["--timed"]) as rig:
-            bring_up(rig, "-Q", "--maxsmps", window)
+            bring_up(rig, "-Q", *flags)
             counts = json.loads(rig.fabric.simulator.control("counts"))
             rig.check()
             tables = [
@@ -205,8 +208,10 @@ CASES = {
     "large": Case(partial(life_of_a_tree, 36), quick=False),
     "large-qos": Case(partial(tree_with_qos, 36), quick=False),
     "torus": Case(torus),
-    "paths": Case(partial(path_records, 0)),
-    "policy": Case(partial(path_records, 96)),
+    "paths": Case(partial(path_records, 0, False)),
+    "policy": Case(partial(path_records, 96, False)),
+    "large-paths": Case(partial(path_records, 0, True), quick=False),
+    "large-policy": Case(partial(path_records, 96, True), quick=False),
     "slow-agents": Case(slow_agents),
     "loss": Case(lossy_tree, managers=(WEFT,)),
     **{

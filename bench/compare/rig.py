@@ -18,6 +18,7 @@ from harness.process import clean_environment
 Figures = dict[str, float]
 WEFT, OPENSM = "Weft", "OpenSM"
 LONGEST_WAIT = 900
+IDLE_SHARE = 0.02
 
 
 def cpu_seconds(pid: int) -> dict[str, float]:
@@ -66,6 +67,15 @@ class Rig:
             if waited > LONGEST_WAIT:
                 raise TimeoutError(f"{self.name} has not logged {text!r}")
             time.sleep(max(0.001, waited / 100))
+
+    def wait_until_idle(self) -> None:
+        """Work that follows SUBNET UP, such as another sweep, must not count against queries."""
+        for _ in range(LONGEST_WAIT):
+            before = sum(cpu_seconds(self.manager.pid).values())
+            time.sleep(1)
+            if sum(cpu_seconds(self.manager.pid).values()) - before < IDLE_SHARE:
+                return
+        raise TimeoutError(f"{self.name} does not become idle")
 
     def mads(self) -> int:
         """So far. ibsim makes one write for each MAD that it delivers."""

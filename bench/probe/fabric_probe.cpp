@@ -121,7 +121,7 @@ void check() {
   const auto graph = std::make_shared<const SwitchGraph>(subnet);
   Routes routes{graph, {graph->size(), subnet->lids.top()}};
   for (const SwitchIndex at : graph->switches()) {
-    const auto& ports = ledger.table(graph->node(at).guid()).ports;
+    const auto ports = ledger.table(graph->node(at).guid()).own();
     const std::size_t live = raw(graph->node(at).switch_info.linear_top.value()) + 1;
     std::copy_n(ports.begin(), std::min(ports.size(), live), routes.tables.row(at).begin());
     digest.process_bytes(routes.tables.row(at).data(), ports.size());
@@ -132,12 +132,13 @@ void check() {
       faulty_ports, proof.between_hosts().missing_routes, !proof.loop_free(), digest.checksum());
 }
 
-std::array<std::uint8_t, mad_size> path_query(std::uint32_t id, const PathRecord& record) {
+std::array<std::uint8_t, mad_size> path_query(std::uint32_t id, std::uint64_t ends,
+                                              const PathRecord& record) {
   std::array<std::uint8_t, mad_size> mad{};
   SaHeader header{{1, ManagementClass::administration, SaHeader::class_version, Method::get}};
   header.mad.transaction_id = id;
   header.mad.attribute = raw(SaAttribute::path);
-  header.component_mask = path_component::dlid | path_component::slid | path_component::service_id;
+  header.component_mask = ends | path_component::service_id;
   encode(header, mad);
   encode(record, std::span(mad).subspan(sizeof(SaHeader)));
   return mad;
@@ -160,7 +161,9 @@ void time_outage() {
            decode<MadHeader>(agent.bytes()).management_class != ManagementClass::directed_route) {
     }
     const auto own = decode<PortInfo>(decode<SmpPacket>(agent.bytes()).data);
-    client.send(path_query(id, {.dlid = own.lid, .slid = own.lid}), own.master_sm_lid, 1, patience);
+    client.send(path_query(id, path_component::dlid | path_component::slid,
+                           {.dlid = own.lid, .slid = own.lid}),
+                own.master_sm_lid, 1, patience);
     if (!client.receive(2 * patience) || client.timed_out()) continue;
     const auto header = decode<MadHeader>(client.bytes());
     if (is_response(header.method) && header.status == mad_status::ok) answered = Clock::now();
@@ -168,13 +171,14 @@ void time_outage() {
   std::cout << fmt::format(R"({{"longest_wait": {}}})", longest.count());
 }
 
+/// By GID, as the kernel asks. OpenSM answers a query by LID with a pass over all ports.
 void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   Client explorer(ManagementClass::directed_route, 1);
   const auto topology = explore(explorer);
-  std::vector<Lid> hosts;
+  std::vector<WireGid> hosts;
   for (const PortIndex port : topology->port_indices()) {
     if (topology->is_end_port(port) && !topology->node_of(port).is_switch())
-      hosts.push_back(topology->port(port).info.lid);
+      hosts.push_back(WireGid::from({default_subnet_prefix, raw(topology->port(port).guid)}));
   }
   const Lid sm = topology->port(topology->sm_port()).info.master_sm_lid;
   Client client(ManagementClass::administration, SaHeader::class_version);
@@ -191,9 +195,10 @@ void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   while (goes_on() || !asked.empty()) {
     if (window == 0 && asked.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     while (asked.size() < std::max(window, 1U) && goes_on()) {
-      const auto mad = path_query(++last_id, {.service_id = random() % 200,
-                                              .dlid = hosts[random() % hosts.size()],
-                                              .slid = hosts[random() % hosts.size()]});
+      const auto mad = path_query(++last_id, path_component::dgid | path_component::sgid,
+                                  {.service_id = random() % 200,
+                                   .dgid = hosts[random() % hosts.size()],
+                                   .sgid = hosts[random() % hosts.size()]});
       asked[last_id] = Clock::now();
       client.send(mad, sm, 1);
     }
