@@ -23,11 +23,12 @@ using boost::endian::native_to_big;
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
 constexpr std::size_t largest_batch = 256;
-/// After this many MADs at once, the next are left to gather: waking the threads for each costs
-/// more than handling it. A sweep waits for its answers, so those gather for less time.
+/// After this many MADs at once, the next are left to gather: waking for each costs more than
+/// handling it. A sweep waits for its answers, so those gather for less time. The time that the
+/// receiver takes counts towards the pause.
 constexpr std::size_t burst_size = 4;
-constexpr std::chrono::microseconds sa_pause{500};
-constexpr std::chrono::microseconds smp_pause{100};
+constexpr std::chrono::microseconds sa_pause{600};
+constexpr std::chrono::microseconds smp_pause{150};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -160,9 +161,9 @@ class UmadDevice {
     thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
       while (!stop.stop_requested() && !gone_) {
         auto batch = receive_batch();
-        const Duration pause = pause_after(batch);
+        const Instant next = std::chrono::steady_clock::now() + pause_after(batch);
         if (!batch.empty()) receiver(std::move(batch));
-        std::this_thread::sleep_for(pause);
+        std::this_thread::sleep_until(next);
       }
     });
   }
