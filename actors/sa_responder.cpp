@@ -22,6 +22,7 @@ class SaResponder {
  public:
   using Handle = SaActor;
   static constexpr const char* name = "sa";
+  /// What comes from the scheduler costs one slice of work. Other messages may wait for the disk.
   static constexpr bool is_brief = true;
 
   SaResponder(Handle::pointer self, const Services& services, MulticastActor multicast)

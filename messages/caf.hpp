@@ -29,7 +29,7 @@ inline Instant now(caf::local_actor* self) { return self->clock().now(); }
 
 /// Runs a plain state class as an actor. The class names its protocol as `Handle` and itself as
 /// `name`, is constructed from the actor's pointer and `Args`, and has `make_behavior()`.
-/// It declares `is_brief` if it handles every message quickly enough to run on a `LentThread`.
+/// It declares `is_brief` if it never waits while handling what a `LentThread` may bring it.
 template <class State, class... Args>
 class ActorFromState final : public State::Handle::base {
  public:

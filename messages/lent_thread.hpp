@@ -13,14 +13,16 @@ class LentThread final : private caf::execution_unit {
   explicit LentThread(caf::actor_system& system) : caf::execution_unit(&system) {}
 
   /// Sends a message, and returns when it and those that it causes among brief actors are handled
-  /// or left to workers. An actor may end here, so none may be the last owner of this thread.
+  /// or left to workers. Any but the receiver handles only the message that woke it, since the
+  /// next may be anyone's. An actor may end here, so none may be the last owner of this thread.
   template <class Handle, class Message>
   void send(const Handle& receiver, Message message) {
     receiver->eq_impl(caf::make_message_id(), nullptr, this, std::move(message));
     while (!woken_.empty()) {
       caf::resumable* const actor = woken_.back();
       woken_.pop_back();
-      if (actor->resume(this, messages_in_a_turn) == caf::resumable::resume_later) {
+      const bool is_receiver = dynamic_cast<caf::abstract_actor&>(*actor).id() == receiver.id();
+      if (actor->resume(this, is_receiver ? receivers_turn : 1) == caf::resumable::resume_later) {
         system().scheduler().enqueue(actor);
       } else {
         intrusive_ptr_release(actor);
@@ -31,7 +33,7 @@ class LentThread final : private caf::execution_unit {
  private:
   /// A batch of replies, and the word that its requests were taken. An actor with more to do goes
   /// on in a worker, so under load the actors run side by side.
-  static constexpr std::size_t messages_in_a_turn = 2;
+  static constexpr std::size_t receivers_turn = 2;
 
   void exec_later(caf::resumable* actor) override { woken_.push_back(actor); }
 

@@ -24,11 +24,12 @@ using boost::endian::native_to_big;
 constexpr int poll_milliseconds = 100;
 constexpr std::size_t largest_batch = 256;
 /// After this many MADs at once, the next are left to gather: waking for each costs more than
-/// handling it. A sweep waits for its answers, so those gather for less time. The time that the
-/// receiver takes counts towards the pause.
+/// handling it. A sweep waits for its answers, so those gather for less time, and least where so
+/// few came that they may be a whole window. The receiver's time counts towards the pause.
 constexpr std::size_t burst_size = 4;
 constexpr std::chrono::microseconds sa_pause{600};
 constexpr std::chrono::microseconds smp_pause{150};
+constexpr std::chrono::microseconds pause_per_smp{10};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -112,7 +113,8 @@ bool is_for_the_sa(const ReceivedMad& mad) {
 /// After a full batch more is waiting already.
 Duration pause_after(std::span<const ReceivedMad> batch) {
   if (batch.size() < burst_size || batch.size() == largest_batch) return {};
-  return std::ranges::all_of(batch, is_for_the_sa) ? sa_pause : smp_pause;
+  if (std::ranges::all_of(batch, is_for_the_sa)) return sa_pause;
+  return std::min<Duration>(smp_pause, std::ssize(batch) * pause_per_smp);
 }
 
 /// An open umad device, and the thread that reads it. Closing it unregisters its agents.

@@ -16,6 +16,7 @@ from harness.cluster import Cluster
 
 Results = Iterator[tuple[str, Figures]]
 HOSTS_IN_A_POD = 324
+PATH_SECONDS = 5
 
 
 def tree(pods: int) -> topogen.Fabric:
@@ -106,19 +107,24 @@ def path_records(rules: int, large: bool, name: str) -> Results:
     ulps = "".join(f"any, service-id {2 * rule + 1} : {rule % 8}\n" for rule in range(rules))
     files = {"policy.conf": f"qos-ulps\ndefault : 0\n{ulps}end-qos-ulps\n"}
     with rig_for(name, tree(36) if large else topogen.fat_tree_2(36)) as rig:
-        bring_up(rig, *(["-Q", "-Y", "policy.conf"] if rules else []), files=files)
+        qos = ["-Q", "-Y", "policy.conf"] if rules else []
+        bring_up(rig, "--sweep", "0", *qos, files=files)
         rig.check()
         asked: dict[str, Any] = {}
         rig.wait_until_idle()
         with rig.probing(asked, "paths", "900", "64"):
             before = sum(cpu_seconds(rig.manager.pid).values())
-            time.sleep(2)
+            time.sleep(PATH_SECONDS)
         cpu = sum(cpu_seconds(rig.manager.pid).values()) - before
         if asked["failed"]:
             raise RuntimeError(f"{name} has not answered every query: {asked}")
         policy = f"{rules} rules" if rules else "no policy"
         hosts = f", {size(36)}" if large else ""
-        yield f"PathRecord, {policy}{hosts}", {"cpu_microseconds": 1e6 * cpu / asked["answered"]}
+        yield f"PathRecord, {policy}{hosts}", {
+            "cpu_microseconds": 1e6 * cpu / asked["answered"],
+            "answers_a_second": asked["answered"] / PATH_SECONDS,
+            "longest_path_wait": asked["longest_wait"],
+        }
 
 
 def lossy_tree(name: str) -> Results:
@@ -177,7 +183,7 @@ def simulator_rate(simulator: str, name: str) -> Results:
 def slow_agents(name: str) -> Results:
     """From the first SL2VL or arbitration Set to the last. OpenSM gets the best of its windows."""
     runs: list[Figures] = []
-    windows = [["--maxsmps", size] for size in ("8", "16", "32", "64")]
+    windows = [["--maxsmps", size] for size in ("8", "16", "32", "64", "128")]
     for flags in [[]] if name == WEFT else windows:
         with rig_for(name, Path("ft2:16"), "weft-sim", ["--timed"]) as rig:
             bring_up(rig, "-Q", *flags)

@@ -18,6 +18,7 @@ UNITS = {
     "simulator_megabytes": "Simulator's peak memory, MB",
     "smps": "SMPs",
     "smps_a_second": "SMPs a second",
+    "answers_a_second": "Answers a second",
     "longest_path_wait": "Longest wait for a path, s",
     "percent_of_a_core": "CPU, % of a core",
     "overflowed": "SMPs lost to full queues",
@@ -37,9 +38,11 @@ def summary(values: list[float] | None) -> str:
 
 
 def ratio(managers: dict[str, dict[str, list[float]]], figure: str) -> float | None:
+    """How many times better Weft does."""
     if len(managers) < 2 or statistics.median(managers[WEFT][figure]) == 0:
         return None
-    return statistics.median(managers[OPENSM][figure]) / statistics.median(managers[WEFT][figure])
+    ours, theirs = (statistics.median(managers[name][figure]) for name in (WEFT, OPENSM))
+    return ours / theirs if figure.endswith("_a_second") else theirs / ours
 
 
 def table(samples: Samples) -> Iterator[str]:

@@ -89,7 +89,7 @@ SmpScheduler::Transmission SmpScheduler::launch(NodeQueue& queue, std::uint32_t 
   const std::uint32_t attempt = entries_[entry].attempts++;
   const Duration timeout =
       request.slow ? settings_.long_transaction_timeout : settings_.transaction_timeout;
-  if (attempt == 0) entries_[entry].sampled = window_.takes(in_flight());
+  if (attempt == 0) entries_[entry].sample = window_.take(in_flight());
   const std::uint32_t index = free_slots_.back();
   free_slots_.pop_back();
   // Each attempt has an ID of its own, since the kernel refuses one that is still in flight.
@@ -132,7 +132,9 @@ void SmpScheduler::on_response(const SmpPacket& response, Instant now) {
   }
   const Slot landed = land(*slot);
   landed.queue->misses = 0;
-  if (std::exchange(entry.sampled, false)) window_.on_end(entry.attempts > 1 || now > landed.late);
+  landed.queue->has_answered = true;
+  window_.on_end(std::exchange(entry.sample, Window::no_sample),
+                 entry.attempts > 1 || now > landed.late);
   if (status == mad_status::ok) keys_.learn(request, landed.m_key, response.data);
   request.smp.data = response.data;
   complete(landed.entry, status == mad_status::ok ? SmpOutcome::ok : SmpOutcome::rejected, status);
@@ -156,6 +158,8 @@ void SmpScheduler::miss(Slot& slot) {
   if (entries_[landed.entry].attempts < allowed_attempts) {
     put_back(queue, landed.entry);
   } else {
+    if (queue.has_answered)
+      window_.on_end(std::exchange(entries_[landed.entry].sample, Window::no_sample), true);
     complete(landed.entry, SmpOutcome::timed_out);
   }
   // One request may be unlucky on a lossy path. After two in a row, the node is taken for dead.
@@ -183,7 +187,7 @@ void SmpScheduler::complete(std::uint32_t entry, SmpOutcome outcome, std::uint16
   const Entry& ended = entries_[entry];
   completions_.push_back({ended.owner, {ended.request.tag, outcome, status, ended.request.smp}});
   if (outcome != SmpOutcome::ok) ++counters_.failures;
-  if (ended.sampled) window_.on_end(false);
+  window_.withdraw(ended.sample);
   free_entries_.push_back(entry);
 }
 

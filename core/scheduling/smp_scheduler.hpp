@@ -80,8 +80,7 @@ class SmpScheduler {
     std::uint32_t attempts = 0;
     std::uint32_t serial = 0;
     std::uint32_t next = none;
-    /// The window is being judged by it.
-    bool sampled = false;
+    Window::Sample sample = Window::no_sample;
   };
 
   struct NodeQueue {
@@ -91,6 +90,7 @@ class SmpScheduler {
     std::uint32_t in_flight = 0;
     /// Attempts that went unanswered since the node last answered.
     std::uint32_t misses = 0;
+    bool has_answered = false;
     /// A slow request is in flight. It travels alone, so that no retry can reorder it.
     bool exclusive = false;
     bool in_turn = false;

@@ -16,35 +16,50 @@ void Window::set_limit(std::uint32_t limit) {
   size_ = std::min(limit, first_size);
   tolerated_ = 0;
   trial_.reset();
+  begin_sample();
 }
 
-bool Window::takes(std::size_t in_flight) {
+void Window::begin_sample() {
+  sample_ = std::max(sample_ + 1, no_sample + 1);
+  taken_ = ended_ = suffered_ = 0;
+}
+
+Window::Sample Window::take(std::size_t in_flight) {
   // A window that is mostly empty is not being tested.
-  if (taken_ == sample_size || 2 * (in_flight + 1) < size_) return false;
+  if (taken_ == sample_size || 2 * (in_flight + 1) < size_) return no_sample;
   ++taken_;
-  return true;
+  return sample_;
 }
 
-void Window::on_end(bool suffered) {
+void Window::on_end(Sample sample, bool suffered) {
+  if (sample != sample_) return;
   suffered_ += suffered ? 1 : 0;
-  if (++ended_ < sample_size) return;
-  taken_ = ended_ = 0;
-  judge(std::exchange(suffered_, 0));
+  // Where most suffer, the last may take long to end, and could change nothing.
+  if (++ended_ < sample_size && 2 * suffered_ <= sample_size) return;
+  judge(suffered_);
+  begin_sample();
 }
 
 void Window::judge(std::uint32_t suffered) {
   if (const auto trial = std::exchange(trial_, {}); trial && 3 * suffered > trial->suffered) {
+    // Where most still suffer, the window may have been far too wide.
+    if (2 * suffered > sample_size && size_ > narrowest) return try_narrower(*trial);
     size_ = trial->size;
     tolerated_ = 2 * trial->suffered;
   } else if (suffered <= std::max(tolerated_, always_tolerated)) {
     size_ = std::min(limit_, size_ + std::max(size_ / 4, 1U));
-    if (suffered == 0) tolerated_ = 0;
+    // The tolerance follows a loss that has eased, slowly enough that chance does not move it far.
+    tolerated_ = std::min(tolerated_, 3 * (tolerated_ + suffered) / 4);
   } else if (size_ > narrowest) {
-    trial_ = {size_, suffered};
-    size_ = std::max(size_ / 4, narrowest);
+    try_narrower({size_, suffered});
   } else {
     tolerated_ = 2 * suffered;
   }
+}
+
+void Window::try_narrower(Trial trial) {
+  trial_ = trial;
+  size_ = std::max(size_ / 4, narrowest);
 }
 
 }  // namespace weft

@@ -15,15 +15,21 @@ class Window {
   static constexpr std::uint32_t first_size = 64;
   static constexpr std::uint32_t narrowest = 4;
 
+  /// Tells samples apart.
+  using Sample = std::uint32_t;
+  static constexpr Sample no_sample = 0;
+
   /// A new limit starts the search again.
   void set_limit(std::uint32_t limit);
   std::uint32_t size() const { return size_; }
 
-  /// Whether a request that joins `in_flight` others is taken into the sample.
-  bool takes(std::size_t in_flight);
-  /// Ends a request of the sample. It `suffered` if its answer was late, or came only to a retry.
-  /// One that is never answered tells of a dead node, and not of the window.
-  void on_end(bool suffered);
+  /// The sample, if any, into which a request is taken that joins `in_flight` others.
+  Sample take(std::size_t in_flight);
+  /// Ends a request. It `suffered` if a node that is alive answered it late, only at a retry, or
+  /// not at all.
+  void on_end(Sample sample, bool suffered);
+  /// Frees the place of a request that says nothing about the window, as one to a dead node.
+  void withdraw(Sample sample) { taken_ -= sample == sample_ ? 1 : 0; }
 
  private:
   /// The state that a narrower window has to improve on.
@@ -32,10 +38,13 @@ class Window {
     std::uint32_t suffered;
   };
 
+  void begin_sample();
   void judge(std::uint32_t suffered);
+  void try_narrower(Trial trial);
 
   std::uint32_t limit_ = 0;
   std::uint32_t size_ = 0;
+  Sample sample_ = no_sample;
   std::uint32_t taken_ = 0;
   std::uint32_t ended_ = 0;
   std::uint32_t suffered_ = 0;

@@ -70,6 +70,18 @@ TEST_F(Lending, AnActorWithMuchToDoGoesOnInAWorkerAndIsNotRunTwice) {
   EXPECT_EQ(handled, "aaaaaa");
 }
 
+TEST_F(Lending, AnyButTheReceiverHandlesOnlyTheMessageThatWokeIt) {
+  Relay second;
+  const std::function<void()> note = [&] {
+    if (std::exchange(handled, handled + 'b').size() == 1) caf::anon_send(second, Tick{});
+  };
+  second = spawn_actor<RelayState<true>>(world.system(), note, Relay());
+  thread.send(relay<true>('a', second), Tick{});
+  EXPECT_EQ(handled, "ab");
+  world.run_for(1ms);
+  EXPECT_EQ(handled, "abb");
+}
+
 struct PortFate {
   bool is_gone = false;
   bool is_receiving = false;

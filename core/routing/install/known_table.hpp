@@ -23,7 +23,8 @@ class KnownTable {
   PortNumber port(std::size_t lid) const {
     return block(lid / sizeof(LftBlock))[lid % sizeof(LftBlock)];
   }
-  /// All entries by LID, if it has a copy of its own: it has one of whatever was read into it.
+  /// All entries by LID, if it has a copy of its own. Until it first follows a row, it has one as
+  /// soon as it knows a block.
   std::span<const PortNumber> own() const { return own_; }
 
   /// The switch has acknowledged or returned a block.

@@ -99,6 +99,16 @@ TEST(Window, NarrowsBeforeAQueueMakesAnswersTimeOut) {
   EXPECT_LT(passage.mean_window, 40);
 }
 
+TEST(Window, NarrowsFurtherWhereOneStepIsNotEnough) {
+  EXPECT_LT(pass({.service = 10ms, .room = 18}).mean_window, 16);
+}
+
+TEST(Window, NarrowsWithoutRetriesToo) {
+  const Passage passage = pass({.service = 200us, .room = 16}, {.transaction_retries = 0});
+  EXPECT_LT(passage.mean_window, 48);
+  EXPECT_LT(passage.counters.failures, passing_requests / 10);
+}
+
 TEST(Window, StaysWideWhereNarrowingDoesNotHelp) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     for (const double loss : {0.005, 0.02, 0.05, 0.15})
