@@ -44,6 +44,17 @@ std::string content_of(const Configuration& configuration, const Option& option)
   return std::to_string(std::filesystem::file_size(path, error));
 }
 
+/// Members of two releases compare digests, so a default counts as the one it was at first.
+std::string first_default_of(const std::string& key) {
+  return key == "max_wire_smps" ? "64" : default_options().find_key(key)->value.show();
+}
+
+std::string value_of(const Option& option) {
+  const std::string value = option.value.show();
+  const bool is_default = value == default_options().find_key(option.key)->value.show();
+  return is_default ? first_default_of(option.key) : value;
+}
+
 }  // namespace
 
 ConfigurationDigests ConfigurationDigests::of(const Configuration& configuration) {
@@ -56,12 +67,12 @@ ConfigurationDigests ConfigurationDigests::of(const Configuration& configuration
       const bool works = option.value.support <= Support::own;
       if (option.key.empty() || !works || belongs_to_one_host(section, option)) continue;
       const bool is_file = option.value.allowed == "a path";
-      const std::string value = is_file ? content_of(configuration, option) : option.value.show();
+      const std::string value = is_file ? content_of(configuration, option) : value_of(option);
       Crc64 crc;
       crc.process_bytes(option.key.c_str(), option.key.size() + 1);
       crc.process_bytes(value.data(), value.size());
       digests.by_key[option.key] = crc.checksum();
-      if (value == (is_file ? "" : default_options().find_key(option.key)->value.show())) continue;
+      if (value == (is_file ? "" : first_default_of(option.key))) continue;
       digests.all += crc.checksum();
       if (!option.value.is_secret) open += crc.checksum();
     }
