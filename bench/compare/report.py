@@ -13,6 +13,7 @@ Samples = dict[str, dict[str, dict[str, list[float]]]]
 UNITS = {
     "seconds": "Time, s",
     "cpu_seconds": "CPU, s",
+    "simulator_cpu_seconds": "Simulator's CPU, s",
     "cpu_microseconds": "CPU, µs",
     "megabytes": "Peak memory, MB",
     "simulator_megabytes": "Simulator's peak memory, MB",

@@ -78,7 +78,7 @@ class Rig:
         raise TimeoutError(f"{self.name} does not become idle")
 
     def mads(self) -> int:
-        """So far. ibsim makes one write for each MAD that it delivers."""
+        """So far. ibsim makes a write for each MAD that it delivers, and more to a full socket."""
         if self.on_ibsim:
             return _field(self.fabric.simulator.process.pid, "io", "syscw")
         attributes = json.loads(self.fabric.simulator.control("counts"))["attributes"]
@@ -87,10 +87,14 @@ class Rig:
     @contextmanager
     def measuring(self, figures: Figures) -> Iterator[None]:
         """Times a block in which the manager is started."""
-        mads, began = self.mads(), time.monotonic()
+        simulator = self.fabric.simulator.process.pid
+        mads, served, began = self.mads(), cpu_seconds(simulator), time.monotonic()
         yield
         figures["seconds"] = time.monotonic() - began
         figures["cpu_seconds"] = sum(cpu_seconds(self.manager.pid).values())
+        figures["simulator_cpu_seconds"] = sum(cpu_seconds(simulator).values()) - sum(
+            served.values()
+        )
         figures["megabytes"] = peak_megabytes(self.manager.pid)
         figures["smps"] = self.mads() - mads
 
