@@ -22,6 +22,8 @@ using boost::endian::native_to_big;
 
 /// How long the receiving thread waits before it looks whether to stop.
 constexpr int poll_milliseconds = 100;
+constexpr int silence_milliseconds = 50;
+constexpr std::chrono::milliseconds longest_wait_for_silence{500};
 constexpr std::size_t largest_batch = 256;
 /// After this many MADs at once, the next are left to gather: waking for each costs more than
 /// handling it. A sweep waits for its answers, so those gather for less time, and least where so
@@ -134,7 +136,10 @@ class UmadDevice {
   }
 
   ~UmadDevice() {
-    thread_ = {};
+    if (thread_.joinable()) {
+      thread_ = {};
+      wait_for_silence();
+    }
     umad_close_port(id_);
   }
   UmadDevice(const UmadDevice&) = delete;
@@ -184,6 +189,15 @@ class UmadDevice {
   }
 
  private:
+  /// ibsim's library crashes on a MAD that arrives for a closed port.
+  void wait_for_silence() {
+    const Instant end = std::chrono::steady_clock::now() + longest_wait_for_silence;
+    std::vector<ReceivedMad> late;
+    while (std::chrono::steady_clock::now() < end && umad_poll(id_, silence_milliseconds) == 0 &&
+           receive_one(late))
+      late.clear();
+  }
+
   /// Waits for one MAD, then takes those that are already there.
   std::vector<ReceivedMad> receive_batch() {
     std::vector<ReceivedMad> batch;

@@ -25,6 +25,14 @@ def test_a_lossy_tree_comes_up(start_fabric):
     assert len(fabric.wait_routed().hosts) == 128
 
 
+@pytest.mark.parametrize("stage", ["sweep started", "now master", "routes of", "QoS: "])
+def test_a_stop_with_smps_in_flight_is_clean(start_fabric, stage):
+    for _ in range(3):
+        manager = start_fabric(topogen.fat_tree_2(36)).weftd("-v", "-Q")
+        manager.wait_for_log(stage)
+        assert manager.stop() == 0
+
+
 @pytest.mark.parametrize(
     "first", [["opensm", "-R", "updn"], [str(BIN / "weftd")]], ids=["opensm", "weftd"]
 )
