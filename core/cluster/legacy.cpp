@@ -110,10 +110,7 @@ void Legacy::seed(ForwardingLedger& ledger, const Topology& topology) const {
     ForwardingLedger::Table& table = ledger.table(node);
     // A switch with no Active link may have rebooted since.
     if (!std::exchange(table.live, false)) continue;
-    const std::vector<PortNumber> row(ports.begin(), ports.end());
-    const std::size_t blocks = std::min(row.size() / sizeof(LftBlock), table.block_count());
-    for (std::size_t number = 0; number < blocks; ++number)
-      table.learn(number, block_in(row, number));
+    table.learn_all(std::vector<PortNumber>(ports.begin(), ports.end()));
   }
 }
 

@@ -58,11 +58,8 @@ void Rehearsal::assume_pkeys(const SubnetView& view) {
 void Rehearsal::assume_routes(const Routes& routes) {
   const SwitchGraph& graph = *routes.graph;
   forwarding_.follow(graph.topology(), routes.tables.top(), generation_);
-  for (const SwitchIndex at : graph.switches()) {
-    ForwardingLedger::Table& table = forwarding_.table(graph.node(at).guid());
-    for (std::size_t number = 0; number < table.block_count(); ++number)
-      table.learn(number, block_in(routes.tables.row(at), number));
-  }
+  for (const SwitchIndex at : graph.switches())
+    forwarding_.table(graph.node(at).guid()).learn_all(routes.tables.row(at));
 }
 
 Rehearsed Rehearsal::settle(const std::shared_ptr<const Topology>& topology,

@@ -34,6 +34,11 @@ void KnownTable::learn(std::size_t number, Block content) {
   known_[number] = true;
 }
 
+void KnownTable::learn_all(std::span<const PortNumber> row) {
+  const std::size_t blocks = std::min(row.size() / sizeof(LftBlock), block_count());
+  for (std::size_t number = 0; number < blocks; ++number) learn(number, block_in(row, number));
+}
+
 void KnownTable::doubt(std::size_t number) {
   if (known_[number]) take_a_copy();
   known_[number] = false;

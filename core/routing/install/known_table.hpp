@@ -29,6 +29,8 @@ class KnownTable {
 
   /// The switch has acknowledged or returned a block.
   void learn(std::size_t number, Block content);
+  /// The same for each block of a table by LID, as far as both tables go.
+  void learn_all(std::span<const PortNumber> row);
   /// A Set of the block is on its way, and may or may not be applied.
   void doubt(std::size_t number);
   /// Drops its own copy for a row of routes, which `owner` keeps alive, if the blocks that it knows
