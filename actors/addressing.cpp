@@ -3,9 +3,9 @@
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/partitions/pkey_job.hpp"
-#include "core/policy/compiled_policy.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/stages/partitions/pkey_job.hpp"
+#include "core/stages/policy/compiled_policy.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
 
@@ -35,7 +35,7 @@ class Addressing : public Stage<AddressingActor> {
           take_up(request.context);
           return answer_after<PKeysProgrammed>(
               std::make_shared<PKeyJob>(request.topology, request.pkeys, context.generation,
-                                        ledger_),
+                                        shadow_),
               [](const PKeyJob& job) {
                 return PKeysProgrammed{job.programmed(), job.report()};
               });
@@ -46,7 +46,7 @@ class Addressing : public Stage<AddressingActor> {
  private:
   void take_up(const SweepContext& next) {
     if (!begin(next)) return;
-    ledger_.forget_all();
+    shadow_.forget_all();
     taking_over_ = true;
   }
 
@@ -58,7 +58,7 @@ class Addressing : public Stage<AddressingActor> {
         assign_lids(topology, options().addresses, precedence_for(request, taking_over), book_);
     if (taking_over || given.book_changed) replicate([this] { return lid_changes(book_); });
     if (!given.shortage.empty() && !carries_traffic(topology)) return {.shortage = given.shortage};
-    if (given.book_changed || (taking_over && context.legacy)) {
+    if (given.book_changed || (taking_over && context.takeover)) {
       cache_.store("guid2lid", format_guid2lid(book_), Readers::everyone);
       const auto renumbered = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
         const LidRange lids = given.lids.of(port);
@@ -81,7 +81,7 @@ class Addressing : public Stage<AddressingActor> {
   LidPrecedence precedence_for(const AssignLids& request, bool taking_over) {
     if (request.renumber) return LidPrecedence::neither;
     if (!taking_over) return LidPrecedence::book;
-    LidBook stored = context.legacy ? context.legacy->lids : LidBook{};
+    LidBook stored = context.takeover ? context.takeover->lids : LidBook{};
     if (book_.empty() && stored.empty() && carries_traffic(*request.topology))
       cache_.expect("guid2lid", "ports keep the LIDs that they have");
     stored.merge(cache_.load("guid2lid", parse_guid2lid));
@@ -105,7 +105,7 @@ class Addressing : public Stage<AddressingActor> {
     take_up(request.context);
     const auto& topology = request.view->subnet->topology;
     return answer_after<Audited>(
-        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, ledger_,
+        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, shadow_,
                                   request.nodes),
         [this, node = Place::of_node(*topology, request.nodes.front())](const PKeyJob& job) {
           const bool differs = job.report().sets > 0;
@@ -116,7 +116,7 @@ class Addressing : public Stage<AddressingActor> {
 
   CacheFolder cache_;
   LidBook book_;
-  PKeyLedger ledger_;
+  ShadowPKeys shadow_;
   std::set<Guid> overflowing_;
   bool taking_over_ = true;
 };

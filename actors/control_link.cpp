@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "core/sa/sa_state.hpp"
+#include "core/services/sa/sa_state.hpp"
 
 namespace weft {
 namespace {
@@ -35,8 +35,8 @@ class ActorLink final : public control::DaemonLink {
     return ask<LinksState>(children().stages.links, InspectLinks{}).holds;
   }
 
-  RouteKeeper route_keeper() override {
-    return ask<RoutingState>(children().stages.routing, InspectRouting{}).keeper;
+  InstalledRoutes route_keeper() override {
+    return ask<RoutingState>(children().stages.routing, InspectRouting{}).installed;
   }
 
   Groups groups() override {

@@ -3,9 +3,9 @@
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/discovery/changes.hpp"
-#include "core/discovery/exploration.hpp"
-#include "core/discovery/naming.hpp"
+#include "core/fabric/discovery/changes.hpp"
+#include "core/fabric/discovery/exploration.hpp"
+#include "core/fabric/discovery/naming.hpp"
 #include "messages/events/fabric.hpp"
 
 namespace weft {

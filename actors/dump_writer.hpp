@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "config/options.hpp"
-#include "core/routing/dumps.hpp"
+#include "core/stages/routing/dumps.hpp"
 #include "messages/hub.hpp"
 
 namespace weft {

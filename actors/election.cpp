@@ -3,7 +3,7 @@
 #include <set>
 
 #include "config/configuration_digests.hpp"
-#include "core/election/election.hpp"
+#include "core/cluster/election/election.hpp"
 #include "messages/events/election.hpp"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #include "actors/journal_gate.hpp"
 
-#include "core/cluster/sa_records.hpp"
+#include "core/cluster/replication/sa_records.hpp"
 
 namespace weft {
 namespace {

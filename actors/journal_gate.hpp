@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/sa/sa_state.hpp"
+#include "core/services/sa/sa_state.hpp"
 #include "messages/cluster.hpp"
 #include "messages/sa.hpp"
 

@@ -3,9 +3,9 @@
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/links/port_jobs.hpp"
-#include "core/links/quarantine.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/stages/links/port_jobs.hpp"
+#include "core/stages/links/quarantine.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/inspection.hpp"
 
@@ -40,12 +40,12 @@ class LinkManager : public Stage<LinkManagerActor> {
  private:
   void take_up(const SweepContext& next, const Topology& topology) {
     const bool new_epoch = begin(next);
-    if (new_epoch) ledger_ = {};
+    if (new_epoch) shadow_ = {};
     if (std::exchange(followed_, next.generation) != next.generation || new_epoch)
-      ledger_.follow(topology);
+      shadow_.follow(topology);
     if (!new_epoch) return;
-    ledger_.set_all_owing(false);
-    set_drains(next.legacy && next.legacy->drains ? *next.legacy->drains : drains_);
+    shadow_.set_all_owing(false);
+    set_drains(next.takeover && next.takeover->drains ? *next.takeover->drains : drains_);
   }
 
   void set_drains(Drains drains) {
@@ -71,7 +71,7 @@ class LinkManager : public Stage<LinkManagerActor> {
       }
     }
     return answer_after<PortsWritten>(
-        std::make_shared<AddressJob>(std::move(subnet), options().ports, ledger_),
+        std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
         [this](const AddressJob& job) {
           PortsWritten written{job.subnet(), job.report(), false, quarantine_.next_release()};
           if (job.report().sets > 0) store_keys(*written.subnet, job.report());
@@ -82,9 +82,9 @@ class LinkManager : public Stage<LinkManagerActor> {
   Promise<PortsWritten> activate(const ActivateLinks& request) {
     take_up(request.context, request.view->topology());
     if (request.sa_state_lost > std::exchange(sa_state_lost_, request.sa_state_lost))
-      ledger_.set_all_owing(true);
+      shadow_.set_all_owing(true);
     return answer_after<PortsWritten>(
-        std::make_shared<ActivationJob>(*request.view, options().ports, ledger_, request.unready,
+        std::make_shared<ActivationJob>(*request.view, options().ports, shadow_, request.unready,
                                         request.announce),
         [this](const ActivationJob& job) {
           PortsWritten written{job.subnet(), job.report(), job.owes_reregistration()};
@@ -123,7 +123,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   CacheFolder cache_;
   PortKeys keys_;
   Drains drains_;
-  PortLedger ledger_;
+  ShadowPorts shadow_;
   Quarantine quarantine_;
   Generation followed_ = 0;
   Generation sa_state_lost_ = 0;

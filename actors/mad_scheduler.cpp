@@ -153,7 +153,7 @@ class MadScheduler {
     for (auto& [packet, timed_out] : received) {
       const MadHeader header = packet.header();
       const bool directed = header.management_class == ManagementClass::directed_route;
-      // The election sends its requests on the priority lane, and repeats them itself.
+      // The election sends its requests on the priority queue, and repeats them itself.
       const bool sm_info = header.attribute == raw(SmpAttribute::sm_info);
       if (tap_ && !timed_out) show(false, packet.address, packet.bytes);
       if (timed_out) {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/cluster/settings.hpp"
+#include "core/cluster/replication/settings.hpp"
 #include "transport/member_network.hpp"
 
 namespace weft {

@@ -4,8 +4,8 @@
 #include "actors/job_runner.hpp"
 #include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/multicast/multicast_manager.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/services/multicast/multicast_manager.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/multicast.hpp"
 
@@ -78,7 +78,7 @@ class Multicast {
     const SweepContext& context = order.context;
     const FileOptions& files = context.configuration->options.files;
     const bool may_load = std::exchange(may_load_, false);
-    if (context.legacy && context.legacy->sa) return context.legacy->sa;
+    if (context.takeover && context.takeover->sa) return context.takeover->sa;
     SaState state =
         may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{};
     if (order.follows_another_sm) state.complete = false;

@@ -1,7 +1,7 @@
 #include "actors/pipeline.hpp"
 
 #include "config/configuration.hpp"
-#include "core/cluster/legacy.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
 #include "messages/events/sweep.hpp"
 
 namespace weft {
@@ -57,8 +57,8 @@ void Pipeline::start() {
 }
 
 void Pipeline::assign_lids(Inherited& inherited) {
-  terms_.context.legacy = inherited.legacy;
-  outcome_.on_trust = inherited.legacy && inherited.legacy->is_intact;
+  terms_.context.takeover = inherited.takeover;
+  outcome_.on_trust = inherited.takeover && inherited.takeover->is_intact;
   ask("addressing", stages_.addressing, AssignLids{terms_.context, terms_.topology, terms_.afresh},
       &Pipeline::configure_ports);
 }

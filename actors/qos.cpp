@@ -3,10 +3,10 @@
 #include <random>
 
 #include "actors/stage.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/plan/dry_run.hpp"
-#include "core/qos/qos_audit.hpp"
-#include "core/qos/qos_writer.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/stages/qos/qos_audit.hpp"
+#include "core/stages/qos/qos_writer.hpp"
+#include "core/sweep/plan/dry_run_devices.hpp"
 #include "messages/events/routing.hpp"
 #include "messages/events/sweep.hpp"
 
@@ -29,14 +29,14 @@ class Qos : public Stage<QosActor> {
 
  private:
   Promise<Programmed> program(const ProgramQos& request) {
-    if (begin(request.context) || !request.qos->enabled()) ledger_.forget_all();
+    if (begin(request.context) || !request.qos->enabled()) shadow_.forget_all();
     const auto writer = [&] {
       return std::make_shared<QosWriter>(*request.subnet, request.qos, options().qos,
-                                         context.generation, ledger_);
+                                         context.generation, shadow_);
     };
     // The last master's acknowledgements count as ours, and the audit checks them in the same way.
-    if (context.legacy && context.legacy->is_intact)
-      DryRun(*request.subnet->topology).run(*writer());
+    if (context.takeover && context.takeover->is_intact)
+      DryRunDevices(*request.subnet->topology).run(*writer());
     return answer_after<Programmed>(writer(), [this](const QosWriter& job) {
       if (job.report().sets > 0) events.publish(QosProgrammed{job.report().sets});
       return Programmed{job.report()};
@@ -44,7 +44,7 @@ class Qos : public Stage<QosActor> {
   }
 
   Promise<Audited> audit(const Audit& request) {
-    if (begin(request.context)) ledger_.forget_all();
+    if (begin(request.context)) shadow_.forget_all();
     const auto& topology = request.view->subnet->topology;
     // Maps that devices are allowed to refuse would differ for ever.
     const bool audited = !options().qos.suppress_sl2vl_mad_status_errors;
@@ -53,14 +53,14 @@ class Qos : public Stage<QosActor> {
                                    audited ? request.nodes : std::vector<NodeIndex>(), random_()),
         [this, topology](const QosAudit& job) {
           for (const NodeIndex node : job.differing()) {
-            ledger_.forget(topology->node(node).guid());
+            shadow_.forget(topology->node(node).guid());
             events.publish(TableDiffers{Place::of_node(*topology, node), "SL2VL or arbitration"});
           }
           return Audited{!job.differing().empty()};
         });
   }
 
-  Ledger ledger_;
+  ShadowTable shadow_;
   /// A count would keep step with the turns of the switches, and miss some input ports for ever.
   std::minstd_rand random_;
 };

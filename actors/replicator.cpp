@@ -1,9 +1,9 @@
 #include "actors/replicator.hpp"
 
 #include "config/configuration_digests.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/cluster/topology_records.hpp"
-#include "core/sa/sa_state.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/cluster/replication/topology_records.hpp"
+#include "core/services/sa/sa_state.hpp"
 #include "messages/events/cluster.hpp"
 
 namespace weft {
@@ -59,7 +59,7 @@ class Replicator {
         [this](const TakeStand& change) { take_stand(change); },
         [this](Journal& journal) {
           auto promise = self_->make_response_promise<Promise<Journaled>>();
-          if (journal.epoch == epoch_ && begins_sa(journal.changes)) legacy_.reset();
+          if (journal.epoch == epoch_ && begins_sa(journal.changes)) takeover_.reset();
           write(std::move(journal), [promise](Journaled done) mutable { promise.deliver(done); });
           return promise;
         },
@@ -75,7 +75,7 @@ class Replicator {
           auto promise = self_->make_response_promise<Promise<Inherited>>();
           is_writing_ = sweep.epoch == epoch_;
           write({sweep.epoch, writes_begin(sweep.sa_is_new)},
-                [promise, inherited = Inherited{legacy_for(sweep)}](Journaled) mutable {
+                [promise, inherited = Inherited{takeover_for(sweep)}](Journaled) mutable {
                   promise.deliver(inherited);
                 });
           return promise;
@@ -138,7 +138,7 @@ class Replicator {
     replication_.set_standing(standing_ = change.standing);
     if (std::exchange(epoch_, change.epoch) != change.epoch) {
       is_writing_ = false;
-      legacy_.reset();
+      takeover_.reset();
       inherited_.reset();
       end_handover();
       if (epoch_ != not_master) lead();
@@ -153,14 +153,14 @@ class Replicator {
         (epoch_ % 255 + 1);
     Inheritance inheritance = replication_.lead(stream, needed_, time);
     StateInherited event;
-    legacy_ = Legacy::of(inheritance, event.fault);
-    if (const auto& sa = legacy_->sa) {
+    takeover_ = TakeoverState::of(inheritance, event.fault);
+    if (const auto& sa = takeover_->sa) {
       event = {sa->complete,       sa->groups.size(), sa->services.size(), sa->subscriptions.size(),
                sa->aliases.size(), event.fault};
     }
     if (!event.fault.empty()) event.severity = Severity::error;
     if (inheritance.records.count() > 0) events_.publish(std::move(event));
-    if (legacy_->settlement) inherited_ = std::move(inheritance.records);
+    if (takeover_->settlement) inherited_ = std::move(inheritance.records);
   }
 
   std::shared_ptr<const Topology> recall(Generation generation) const {
@@ -172,12 +172,12 @@ class Replicator {
   }
 
   /// What is known of the devices holds only for the first sweep that writes.
-  std::shared_ptr<const Legacy> legacy_for(const BeginWrites& sweep) {
-    if (sweep.epoch != epoch_ || !legacy_) return nullptr;
+  std::shared_ptr<const TakeoverState> takeover_for(const BeginWrites& sweep) {
+    if (sweep.epoch != epoch_ || !takeover_) return nullptr;
     inherited_.reset();
-    legacy_->is_intact = legacy_->fits(*sweep.topology, configuration_digest_);
-    return std::make_shared<const Legacy>(
-        std::exchange(*legacy_, {legacy_->lids, legacy_->drains, legacy_->sa}));
+    takeover_->is_intact = takeover_->fits(*sweep.topology, configuration_digest_);
+    return std::make_shared<const TakeoverState>(
+        std::exchange(*takeover_, {takeover_->lids, takeover_->drains, takeover_->sa}));
   }
 
   void end_writes(const EndWrites& sweep) {
@@ -268,7 +268,7 @@ class Replicator {
   std::shared_ptr<const Configuration> configuration_;
   std::uint64_t configuration_digest_ = 0;
   /// Until the SA of this epoch has started.
-  std::optional<Legacy> legacy_;
+  std::optional<TakeoverState> takeover_;
   /// The records that it was read from, if they hold a topology, until a sweep writes.
   std::optional<RecordStore> inherited_;
   bool is_writing_ = false;

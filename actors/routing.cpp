@@ -4,11 +4,11 @@
 #include "actors/dump_writer.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/cluster/legacy.hpp"
-#include "core/policy/compiled_policy.hpp"
-#include "core/routing/install/route_keeper.hpp"
-#include "core/routing/install/table_installer.hpp"
-#include "core/routing/torus/engine.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/stages/policy/compiled_policy.hpp"
+#include "core/stages/routing/install/installed_routes.hpp"
+#include "core/stages/routing/install/lft_writer.hpp"
+#include "core/stages/routing/torus/engine.hpp"
 #include "messages/events/routing.hpp"
 #include "messages/events/sweep.hpp"
 #include "messages/inspection.hpp"
@@ -31,25 +31,25 @@ class Routing : public Stage<RoutingActor> {
         [this](const SmpResults& batch) { jobs.absorb(batch); },
         [this](const Audit& request) { return audit(request); },
         [this](const Route& request) { return route(request); },
-        [this](InspectRouting) { return RoutingState{keeper_}; },
+        [this](InspectRouting) { return RoutingState{installed_}; },
     };
   }
 
  private:
   void take_up(const SweepContext& next, const Subnet& subnet) {
     if (begin(next)) {
-      ledger_.forget_all();
-      keeper_ = {};
+      shadow_.forget_all();
+      installed_ = {};
     }
-    ledger_.follow(*subnet.topology, subnet.lids.top(), next.generation);
+    shadow_.follow(*subnet.topology, subnet.lids.top(), next.generation);
   }
 
   Promise<Routed> route(const Route& request) {
     take_up(request.context, *request.subnet);
-    if (context.legacy) context.legacy->seed(ledger_, *request.subnet->topology);
+    if (context.takeover) context.takeover->seed(shadow_, *request.subnet->topology);
     auto promise = self->make_response_promise<Promise<Routed>>();
-    jobs.run(context.epoch, std::make_shared<ForwardingReader>(request.subnet->topology, ledger_),
-             [this, request, promise](const ForwardingReader& reader) {
+    jobs.run(context.epoch, std::make_shared<LftReader>(request.subnet->topology, shadow_),
+             [this, request, promise](const LftReader& reader) {
                install(request, reader.report().gets, promise);
              });
     return promise;
@@ -60,15 +60,15 @@ class Routing : public Stage<RoutingActor> {
     const QosOverrides none;
     OldTable found;
     // Tables that were made under other settings are what the operator wants replaced.
-    const auto& legacy = context.legacy;
-    const std::uint64_t made_under = legacy && legacy->settlement
-                                         ? legacy->settlement->routing_digest.value()
+    const auto& takeover = context.takeover;
+    const std::uint64_t made_under = takeover && takeover->settlement
+                                         ? takeover->settlement->routing_digest.value()
                                          : stored_digest_.value_or(digest);
     if (!request.afresh && made_under == digest)
-      found = [this](Guid node) { return ledger_.table(node).own(); };
-    return keeper_.decide({request.subnet, options().routing, options().qos,
-                           request.policy ? request.policy->overrides() : none, digest,
-                           request.rebalance, found});
+      found = [this](Guid node) { return shadow_.table(node).own(); };
+    return installed_.decide({request.subnet, options().routing, options().qos,
+                              request.policy ? request.policy->overrides() : none, digest,
+                              request.rebalance, found});
   }
 
   void install(const Route& request, std::size_t reads, Promise<Routed> promise) {
@@ -88,8 +88,8 @@ class Routing : public Stage<RoutingActor> {
       dumps_.write(options(), routing_dumps(plan, options().routing));
     RoutesInstalled event{plan.routes->engine, std::string(to_string(decision.origin)),
                           decision.moved, 0, took.count()};
-    jobs.run(context.epoch, std::make_shared<TableInstaller>(plan.routes, ledger_),
-             [this, routed, event, promise](const TableInstaller& job) mutable {
+    jobs.run(context.epoch, std::make_shared<LftWriter>(plan.routes, shadow_),
+             [this, routed, event, promise](const LftWriter& job) mutable {
                routed.report.merge(job.report());
                event.blocks = job.report().sets;
                if (event.blocks > 0 || routed.report.gets > 0) events.publish(event);
@@ -128,8 +128,8 @@ class Routing : public Stage<RoutingActor> {
     const auto& topology = request.view->subnet->topology;
     take_up(request.context, *request.view->subnet);
     return answer_after<Audited>(
-        std::make_shared<ForwardingReader>(topology, ledger_, request.nodes),
-        [this, topology](const ForwardingReader& job) {
+        std::make_shared<LftReader>(topology, shadow_, request.nodes),
+        [this, topology](const LftReader& job) {
           for (const NodeIndex node : job.differing())
             events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
           return Audited{!job.differing().empty()};
@@ -139,8 +139,8 @@ class Routing : public Stage<RoutingActor> {
   CacheFolder cache_;
   /// The digest of the settings under which the fabric was last routed from here.
   std::optional<std::uint64_t> stored_digest_;
-  ForwardingLedger ledger_;
-  RouteKeeper keeper_;
+  ShadowLfts shadow_;
+  InstalledRoutes installed_;
   std::set<std::string> told_;
   /// The last routes, if they are those of a torus, whose changes are told.
   std::shared_ptr<const Routes> told_of_;

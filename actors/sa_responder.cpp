@@ -4,7 +4,7 @@
 #include "actors/journal_gate.hpp"
 #include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
-#include "core/sa/refusal_limiter.hpp"
+#include "core/services/sa/refusal_limiter.hpp"
 #include "messages/events/sa.hpp"
 
 namespace weft {
@@ -106,7 +106,7 @@ class SaResponder {
   void begin(Epoch epoch, const SaState& state) {
     epoch_ = epoch;
     jobs_.cancel_all();
-    alias_ledger_.forget_all();
+    shadow_aliases_.forget_all();
     gate_.begin(epoch);
     groups_busy_ = file_is_void_ = false;
     complete_ = state.complete;
@@ -175,7 +175,7 @@ class SaResponder {
     if (sa_->view() == nullptr || !jobs_.is_idle() || written_aliases_ == sa_->aliases().revision())
       return;
     written_aliases_ = sa_->aliases().revision();
-    const auto job = sa_->aliases().job(*sa_->view(), alias_ledger_);
+    const auto job = sa_->aliases().job(*sa_->view(), shadow_aliases_);
     if (!job) return;
     jobs_.run(epoch_, job, [this, topology = sa_->view()->subnet->topology](const NodeJob& done) {
       std::set<Guid> failing;
@@ -210,7 +210,7 @@ class SaResponder {
   /// By `Reason`: whether a tick is on its way.
   std::array<bool, 2> pending_{};
 
-  Ledger alias_ledger_;
+  ShadowTable shadow_aliases_;
   std::optional<std::uint64_t> written_aliases_;
   std::set<Guid> failing_ports_;
 

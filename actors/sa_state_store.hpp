@@ -3,7 +3,7 @@
 #include <future>
 
 #include "actors/cache_folder.hpp"
-#include "core/sa/administrator.hpp"
+#include "core/services/sa/administrator.hpp"
 
 namespace weft {
 

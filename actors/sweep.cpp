@@ -2,8 +2,8 @@
 
 #include "actors/pipeline.hpp"
 #include "config/validation.hpp"
+#include "core/fabric/traps/trap_scope.hpp"
 #include "core/sweep/agenda.hpp"
-#include "core/traps/trap_scope.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
@@ -79,7 +79,7 @@ class Sweep {
   void start_over() {
     current_.reset();
     settled_.reset();
-    agenda_.add(Trigger::start, now(self_)).every_switch = Look::full;
+    agenda_.add(Trigger::start, now(self_)).every_switch = Look::heavy;
     advance();
   }
 
@@ -142,7 +142,7 @@ class Sweep {
     agenda_.cancel(Trigger::timer);
     // A sweep under way keeps the files that it began with, and may yet make this SM master.
     if (epoch_ != not_master || current_)
-      agenda_.add(Trigger::reload, now(self_)).every_switch = Look::full;
+      agenda_.add(Trigger::reload, now(self_)).every_switch = Look::heavy;
     advance();
     return result;
   }
@@ -157,7 +157,7 @@ class Sweep {
     SweepState before = state();
     if (epoch_ == not_master) return before;
     ExplorationScope& scope = agenda_.add(Trigger::command, now(self_));
-    if (request.full) scope.every_switch = Look::full;
+    if (request.full) scope.every_switch = Look::heavy;
     agenda_.add(Trigger::rebalance, now(self_));
     advance();
     return before;
@@ -182,13 +182,13 @@ class Sweep {
     events_.set_generation(generation_);
     events_.publish(SweepStarted{std::string(to_string(*current_->order.triggers.begin()))});
     ExplorationScope scope = current_->order.scope;
-    if (epoch_ == not_master) scope.every_switch = Look::full;
+    if (epoch_ == not_master) scope.every_switch = Look::heavy;
     if (current_->order.has(Trigger::timer)) {
       scope.every_switch =
-          std::max(scope.every_switch, options().force_heavy_sweep ? Look::full : Look::check);
+          std::max(scope.every_switch, options().force_heavy_sweep ? Look::heavy : Look::light);
       if (view_) current_->audited = next_to_audit(view_->topology(), last_audited_);
       for (const NodeIndex node : current_->audited)
-        scope.add_switch(view_->topology().node(node).guid(), Look::full);
+        scope.add_switch(view_->topology().node(node).guid(), Look::heavy);
     }
     if (!stages_.replicator || !current_->order.has(Trigger::start))
       return explore(std::move(scope), false, &Sweep::elect);
@@ -197,7 +197,7 @@ class Sweep {
                     if (last.topology) {
                       topology_ = last.topology;
                       on_trust_ = true;
-                      scope.every_switch = Look::check;
+                      scope.every_switch = Look::light;
                     }
                     explore(std::move(scope), false, &Sweep::elect);
                   });
@@ -240,7 +240,7 @@ class Sweep {
           fmt::format("the SM's own link is down, at {}", topology_->port_name(own))};
     }
     if (own != no_port) self_->send(stages_.election, CutOff{});
-    agenda_.add(Trigger::retry, now(self_) + own_link_poll).every_switch = Look::check;
+    agenda_.add(Trigger::retry, now(self_) + own_link_poll).every_switch = Look::light;
     shortfalls_.clear();
     end(false);
     return false;
@@ -262,7 +262,7 @@ class Sweep {
           // Only now may the switches' notes of change be cleared.
           enter_epoch(current_->context.epoch = role.epoch);
           ExplorationScope scope = current_->unfinished;
-          scope.every_switch = Look::check;
+          scope.every_switch = Look::light;
           explore(std::move(scope), true, &Sweep::decide);
         });
   }
@@ -320,7 +320,7 @@ class Sweep {
     // The SA is answering by now, so there is time to read what was taken from the last master.
     if (std::exchange(on_trust_, false) || outcome.on_trust) {
       settled_.reset();
-      agenda_.add(Trigger::retry, time).every_switch = Look::full;
+      agenda_.add(Trigger::retry, time).every_switch = Look::heavy;
     }
     if (outcome.next_release) agenda_.add(Trigger::release, *outcome.next_release);
     if (outcome.deferred) {

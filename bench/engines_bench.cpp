@@ -10,10 +10,10 @@
 
 #include "config/routing_files.hpp"
 #include "config/text_file.hpp"
-#include "core/fabric/topology_file.hpp"
-#include "core/routing/dumps.hpp"
-#include "core/routing/engines.hpp"
-#include "core/routing/quality.hpp"
+#include "core/fabric/topology/topology_file.hpp"
+#include "core/stages/routing/dumps.hpp"
+#include "core/stages/routing/engines.hpp"
+#include "core/stages/routing/quality.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

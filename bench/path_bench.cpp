@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "core/sa/path_search.hpp"
+#include "core/services/sa/path_search.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/views.hpp"
 

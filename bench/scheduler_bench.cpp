@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/qos/qos_writer.hpp"
-#include "core/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/stages/qos/qos_writer.hpp"
 #include "sim/simulator.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/shapes.hpp"
@@ -34,8 +34,8 @@ BENCHMARK(cost_of_an_smp)->ArgName("nodes")->Arg(16)->Arg(16384);
 /// All of a fabric's QoS Sets, in the order in which the daemon makes them.
 std::vector<SmpRequest> qos_sets(const sim::Fabric& fabric) {
   const SubnetView view = testing::make_view(testing::survey(fabric));
-  Ledger ledger;
-  QosWriter writer(*view.subnet, view.qos, {.enabled = true}, 1, ledger);
+  ShadowTable shadow;
+  QosWriter writer(*view.subnet, view.qos, {.enabled = true}, 1, shadow);
   sim::Fabric scratch = fabric;
   return testing::run_job(writer, scratch).requests;
 }

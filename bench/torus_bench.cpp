@@ -2,9 +2,9 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/routing/planner.hpp"
-#include "core/routing/torus/engine.hpp"
-#include "core/routing/torus/inference.hpp"
+#include "core/stages/routing/planner.hpp"
+#include "core/stages/routing/torus/engine.hpp"
+#include "core/stages/routing/torus/inference.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "core/addressing/lid_assignment.hpp"
 #include "core/base/source_text.hpp"
-#include "core/fabric/port_id.hpp"
-#include "core/scheduling/key_ring.hpp"
+#include "core/fabric/scheduling/key_ring.hpp"
+#include "core/fabric/topology/port_id.hpp"
+#include "core/stages/addressing/lid_assignment.hpp"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "config/options.hpp"
-#include "core/fabric/node_names.hpp"
+#include "core/fabric/topology/node_names.hpp"
 
 namespace weft {
 

@@ -5,8 +5,8 @@
 
 #include "config/option_table.hpp"
 #include "config/text_file.hpp"
-#include "core/partitions/partition_config.hpp"
-#include "core/policy/qos_policy.hpp"
+#include "core/stages/partitions/partition_config.hpp"
+#include "core/stages/policy/qos_policy.hpp"
 
 namespace weft {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/routing/engines.hpp"
+#include "core/stages/routing/engines.hpp"
 
 namespace weft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/option_value.hpp"
-#include "core/routing/settings.hpp"
+#include "core/stages/routing/settings.hpp"
 
 namespace weft {
 

@@ -1,8 +1,8 @@
 #include "config/fabric_source.hpp"
 
 #include "config/text_file.hpp"
-#include "core/fabric/shapes.hpp"
-#include "core/fabric/topology_file.hpp"
+#include "core/fabric/topology/shapes.hpp"
+#include "core/fabric/topology/topology_file.hpp"
 
 namespace weft {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/base/diagnostics.hpp"
-#include "core/fabric/blueprint.hpp"
+#include "core/fabric/topology/blueprint.hpp"
 
 namespace weft {
 

@@ -15,7 +15,7 @@
 #include "config/routing_files.hpp"
 #include "config/text_file.hpp"
 #include "config/torus_loader.hpp"
-#include "core/partitions/partition_config.hpp"
+#include "core/stages/partitions/partition_config.hpp"
 
 namespace weft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/source_text.hpp"
-#include "core/fabric/node_names.hpp"
+#include "core/fabric/topology/node_names.hpp"
 
 namespace weft {
 

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "core/cluster/settings.hpp"
-#include "core/election/settings.hpp"
-#include "core/fabric/settings.hpp"
-#include "core/partitions/settings.hpp"
-#include "core/qos/settings.hpp"
-#include "core/routing/settings.hpp"
-#include "core/sa/settings.hpp"
-#include "core/scheduling/settings.hpp"
+#include "core/cluster/election/settings.hpp"
+#include "core/cluster/replication/settings.hpp"
+#include "core/fabric/scheduling/settings.hpp"
+#include "core/fabric/topology/settings.hpp"
+#include "core/services/queries/settings.hpp"
+#include "core/stages/partitions/settings.hpp"
+#include "core/stages/qos/settings.hpp"
+#include "core/stages/routing/settings.hpp"
 
 namespace weft {
 

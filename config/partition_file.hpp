@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/partitions/partition_config.hpp"
+#include "core/stages/partitions/partition_config.hpp"
 
 namespace weft {
 

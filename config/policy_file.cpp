@@ -291,8 +291,8 @@ class PolicyReader {
                                                      line.items.size()));
       }
       for (std::uint8_t sl = 0; sl < sl_count; ++sl) {
-        const auto lane = Range{0, 15}.read(values_.given(line), line.items[sl], "a VL");
-        scope.map.set(Sl{sl}, static_cast<Vl>(lane.value_or(0)));
+        const auto vl = Range{0, 15}.read(values_.given(line), line.items[sl], "a VL");
+        scope.map.set(Sl{sl}, static_cast<Vl>(vl.value_or(0)));
       }
     };
     values_.read_fields(block, {groups_field("group", scope.groups),

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/policy/qos_policy.hpp"
+#include "core/stages/policy/qos_policy.hpp"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 #include "config/loader.hpp"
 #include "config/partition_file.hpp"
 #include "config/policy_file.hpp"
-#include "core/policy/policy_checks.hpp"
+#include "core/stages/policy/policy_checks.hpp"
 
 namespace weft {
 

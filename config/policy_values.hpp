@@ -5,7 +5,7 @@
 
 #include "config/option_value.hpp"
 #include "config/policy_syntax.hpp"
-#include "core/policy/qos_policy.hpp"
+#include "core/stages/policy/qos_policy.hpp"
 
 namespace weft {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/source_text.hpp"
-#include "core/sa/prefix_routes.hpp"
+#include "core/services/queries/prefix_routes.hpp"
 
 namespace weft {
 

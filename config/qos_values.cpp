@@ -36,12 +36,12 @@ VlArbEntry read_arbitration_entry(const Assignment& given, std::string_view entr
                  "an entry must be VL:WEIGHT, with a VL of 0 to 14 and a weight of 0 to 255");
     return {};
   }
-  const std::string_view lane_word = trimmed(entry.substr(0, colon));
+  const std::string_view vl_word = trimmed(entry.substr(0, colon));
   const auto weight = Range{0, 255}.read(given, trimmed(entry.substr(colon + 1)), "a weight");
   // VL15 takes no part in arbitration, but lists that are padded with `15:0` are harmless.
-  if (weight == 0U && parse_number(lane_word) == raw(drop_vl)) return {};
-  const auto lane = Range{0, 14}.read(given, lane_word, "a VL");
-  return {static_cast<Vl>(lane.value_or(0)), static_cast<std::uint8_t>(weight.value_or(0))};
+  if (weight == 0U && parse_number(vl_word) == raw(drop_vl)) return {};
+  const auto vl = Range{0, 14}.read(given, vl_word, "a VL");
+  return {static_cast<Vl>(vl.value_or(0)), static_cast<std::uint8_t>(weight.value_or(0))};
 }
 
 std::string show_arbitration(const VlArbTable& table) {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "config/option_value.hpp"
-#include "core/mad/tables.hpp"
+#include "core/fabric/mad/tables.hpp"
 
 namespace weft {
 

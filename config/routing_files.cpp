@@ -3,7 +3,7 @@
 #include "config/loader.hpp"
 #include "config/text_file.hpp"
 #include "core/base/text.hpp"
-#include "core/partitions/partition_config.hpp"
+#include "core/stages/partitions/partition_config.hpp"
 
 namespace weft {
 namespace {

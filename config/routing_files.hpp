@@ -2,7 +2,7 @@
 
 #include "config/configuration.hpp"
 #include "core/base/source_text.hpp"
-#include "core/routing/routing_files.hpp"
+#include "core/stages/routing/routing_files.hpp"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include "config/routing_files.hpp"
 #include "core/base/text.hpp"
-#include "core/mad/tables.hpp"
+#include "core/fabric/mad/tables.hpp"
 
 namespace weft {
 namespace {

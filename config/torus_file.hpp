@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/base/source_text.hpp"
-#include "core/routing/torus/torus_config.hpp"
+#include "core/stages/routing/torus/torus_config.hpp"
 
 namespace weft {
 

@@ -4,7 +4,7 @@
 
 #include "config/loader.hpp"
 #include "config/torus_file.hpp"
-#include "core/routing/torus/engine.hpp"
+#include "core/stages/routing/torus/engine.hpp"
 
 namespace weft {
 

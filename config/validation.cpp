@@ -6,9 +6,9 @@
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
 #include "core/base/text.hpp"
-#include "core/policy/compiled_policy.hpp"
-#include "core/policy/lane_checks.hpp"
-#include "core/routing/torus/lanes.hpp"
+#include "core/stages/policy/compiled_policy.hpp"
+#include "core/stages/policy/vl_checks.hpp"
+#include "core/stages/routing/torus/vl_scheme.hpp"
 
 namespace weft {
 namespace {
@@ -25,7 +25,7 @@ Subnet unaddressed(const Topology& topology, const Options& options) {
 }
 
 /// torus-2QoS replaces the configured maps, and has warnings of its own.
-bool uses_configured_lanes(const Options& options) {
+bool uses_configured_vls(const Options& options) {
   return options.qos.enabled && options.routing.torus == nullptr;
 }
 
@@ -91,7 +91,7 @@ Topology typical_ports(const QosSettings& qos) {
 void check_port_classes(const Configuration& configuration, Diagnostics& diagnostics) {
   const Options& options = configuration.options;
   check_torus_groups(configuration, diagnostics);
-  if (!uses_configured_lanes(options)) return;
+  if (!uses_configured_vls(options)) return;
   const Topology topology = typical_ports(options.qos);
   const Subnet subnet = unaddressed(topology, options);
   const auto name_port = [&](PortIndex port) {
@@ -99,8 +99,8 @@ void check_port_classes(const Configuration& configuration, Diagnostics& diagnos
     return fmt::format("a port of class {} with {}", prefixes[raw(class_of(topology, port))],
                        counted(subnet.parameters[port].data_vls, "data VL"));
   };
-  check_lanes(find_sl_uses(configuration.policy.get(), *configuration.partitions), topology,
-              QosTables(subnet, options.qos, {}, {}), name_port, diagnostics);
+  check_vls(find_sl_uses(configuration.policy.get(), *configuration.partitions), topology,
+            QosTables(subnet, options.qos, {}, {}), name_port, diagnostics);
 }
 
 }  // namespace
@@ -118,8 +118,8 @@ Diagnostics validate_against_fabric(const Configuration& configuration, const To
   const QosTables tables(subnet, options.qos, compiled.overrides(), {});
   if (!compiled.overrides().empty())
     report_setup(*policy, tables, QosTables(subnet, options.qos, {}, {}), topology, diagnostics);
-  if (uses_configured_lanes(options)) {
-    check_lanes(
+  if (uses_configured_vls(options)) {
+    check_vls(
         find_sl_uses(policy, *configuration.partitions), topology, tables,
         [&](PortIndex port) { return topology.port_name(port); }, diagnostics);
   }

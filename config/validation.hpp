@@ -4,7 +4,7 @@
 
 #include "config/command_line.hpp"
 #include "config/configuration.hpp"
-#include "core/fabric/topology.hpp"
+#include "core/fabric/topology/topology.hpp"
 
 namespace weft {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "config/option_value.hpp"
-#include "core/fabric/rate.hpp"
+#include "core/fabric/topology/rate.hpp"
 
 namespace weft {
 

@@ -1,4 +1,4 @@
-// The commands that change the fabric, and the one that rehearses a change.
+// The commands that change the fabric, and the dry run of a change.
 
 #include "config/loader.hpp"
 #include "control/answers/draining.hpp"
@@ -15,7 +15,7 @@ constexpr std::chrono::minutes longest_sweep_wait{5};
 constexpr Generation most_awaited_sweeps = 3;
 
 void announce(const Call& call, std::string command, std::string subject = {}) {
-  call.desk.daemon().publish(
+  call.dispatcher.daemon().publish(
       Event(CommandGiven{std::move(command), std::move(subject), call.caller.uid}));
 }
 
@@ -42,16 +42,16 @@ Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before) {
 }
 
 /// The daemon's state between two sweeps, when its actors agree with each other.
-PlanTerms at_rest(const Desk& desk) {
+PlanTerms at_rest(const Dispatcher& dispatcher) {
   PlanTerms terms;
-  await_sweeps(desk.daemon(), [&](const SweepState& state) {
+  await_sweeps(dispatcher.daemon(), [&](const SweepState& state) {
     if (state.sweeping) return false;
-    terms = {.state = desk.fabric(state), .configuration = state.configuration};
+    terms = {.state = dispatcher.fabric(state), .configuration = state.configuration};
     if (state.view) {
-      terms.rehearsal = Rehearsal(*state.view, sweep_settings(*state.configuration),
-                                  desk.daemon().route_keeper(), terms.state.holds);
+      terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration),
+                             dispatcher.daemon().route_keeper(), terms.state.holds);
     }
-    return desk.daemon().sweep_state().generation == state.generation;
+    return dispatcher.daemon().sweep_state().generation == state.generation;
   });
   if (!terms.state.subnet) throw Refused("not_ready", "the fabric has not been explored yet");
   return terms;
@@ -59,7 +59,7 @@ PlanTerms at_rest(const Desk& desk) {
 
 Json put_drains_in_force(const Call& call, const Subnet& subnet, const Drains& drains,
                          const std::string& subject) {
-  DaemonLink& daemon = call.desk.daemon();
+  DaemonLink& daemon = call.dispatcher.daemon();
   announce(call, call.request.command(), subject);
   daemon.set_drains(drains);
   Json answer = new_answer();
@@ -73,7 +73,7 @@ Json put_drains_in_force(const Call& call, const Subnet& subnet, const Drains& d
 Json sweep_fabric(const Call& call) {
   const bool full = call.request.flag("full");
   const bool wait = call.request.flag("wait");
-  DaemonLink& daemon = call.desk.daemon();
+  DaemonLink& daemon = call.dispatcher.daemon();
   require_master(daemon.sweep_state(), false);
   announce(call, "sweep");
   const SweepState before = daemon.sweep(full);
@@ -82,7 +82,7 @@ Json sweep_fabric(const Call& call) {
 
 Json reload_files(const Call& call) {
   const bool wait = call.request.flag("wait");
-  DaemonLink& daemon = call.desk.daemon();
+  DaemonLink& daemon = call.dispatcher.daemon();
   announce(call, "reload");
   const SweepState before = daemon.sweep_state();
   Diagnostics diagnostics;
@@ -97,7 +97,7 @@ Json reload_files(const Call& call) {
 Json hand_over(const Call& call) {
   const bool undo = call.request.flag("undo");
   announce(call, undo ? "undo the handover" : "hand over");
-  const DaemonLink::Handover result = call.desk.daemon().hand_over(undo);
+  const DaemonLink::Handover result = call.dispatcher.daemon().hand_over(undo);
   Json answer = new_answer();
   answer["done"] = result.done;
   answer["successor"] = result.successor == Guid{} ? Json() : Json(hex(result.successor));
@@ -107,33 +107,34 @@ Json hand_over(const Call& call) {
 
 Json drain_fabric(const Call& call) {
   const std::string name = call.request.text("target");
-  require_master(call.desk.daemon().sweep_state(), true);
-  PlanTerms terms = at_rest(call.desk);
+  require_master(call.dispatcher.daemon().sweep_state(), true);
+  PlanTerms terms = at_rest(call.dispatcher);
   const Subnet& subnet = *terms.state.subnet;
   const std::string subject =
-      add_drain(subnet, name, terms.rehearsal.drains()).name(*subnet.topology);
-  const Drains drains = terms.rehearsal.drains();
+      add_drain(subnet, name, terms.dry_run.drains()).name(*subnet.topology);
+  const Drains drains = terms.dry_run.drains();
   const std::string why = why_not_drained(
-      terms.rehearsal.settle(subnet.topology, sweep_settings(*terms.configuration)), drains);
+      terms.dry_run.settle(subnet.topology, sweep_settings(*terms.configuration)), drains);
   if (!why.empty()) throw Refused("refused", fmt::format("{} cannot be drained: {}", subject, why));
   return put_drains_in_force(call, subnet, drains, subject);
 }
 
 Json undrain_fabric(const Call& call) {
   const std::string name = call.request.text("target");
-  require_master(call.desk.daemon().sweep_state(), false);
-  FabricState fabric = explored_fabric(call.desk);
+  require_master(call.dispatcher.daemon().sweep_state(), false);
+  FabricState fabric = explored_fabric(call.dispatcher);
   const std::string subject = remove_drain(*fabric.subnet, name, fabric.holds.drains);
   return put_drains_in_force(call, *fabric.subnet, fabric.holds.drains, subject);
 }
 
 Json plan_change(const Call& call) {
-  PlanTerms terms = at_rest(call.desk);
+  PlanTerms terms = at_rest(call.dispatcher);
   if (reads_files(call.request)) {
-    const CommandLine line = changed_line(call.desk.terms().line, call.request, terms.diagnostics);
+    const CommandLine line =
+        changed_line(call.dispatcher.terms().line, call.request, terms.diagnostics);
     // The actors have the GUID of the port that was opened, which the files may leave open.
     Configuration running = *terms.state.configuration;
-    running.options.guid = call.desk.terms().configured_guid;
+    running.options.guid = call.dispatcher.terms().configured_guid;
     terms.configuration = reload_configuration(line, running, terms.diagnostics);
   }
   return make_plan(std::move(terms), call.request);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "control/answers/request.hpp"
-#include "control/desk.hpp"
+#include "control/dispatcher.hpp"
 
 namespace weft::control {
 
 /// One request as it is carried out.
 struct Call {
-  const Desk& desk;
+  const Dispatcher& dispatcher;
   const Request& request;
   Caller caller;
 };
@@ -23,7 +23,7 @@ Json undrain_fabric(const Call& call);
 Json plan_change(const Call& call);
 
 /// The fabric, once it has been explored.
-FabricState explored_fabric(const Desk& desk);
+FabricState explored_fabric(const Dispatcher& dispatcher);
 /// Refuses unless this SM is master, and with `routed` has routed the fabric.
 void require_master(const SweepState& state, bool routed);
 

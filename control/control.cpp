@@ -53,8 +53,8 @@ EventSink Control::event_sink() const {
 std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon) {
   daemon->publish(Event(outcome_));
   if (!socket_ && !metrics_.is_open()) return nullptr;
-  return start_server(Desk({daemon, observations_, line_, configured_guid_, release_}), inbox_,
-                      socket_ ? socket_->take_socket() : Descriptor(), std::move(metrics_));
+  return start_server(Dispatcher({daemon, observations_, line_, configured_guid_, release_}),
+                      inbox_, socket_ ? socket_->take_socket() : Descriptor(), std::move(metrics_));
 }
 
 }  // namespace weft::control

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/cluster/status.hpp"
-#include "core/multicast/group.hpp"
+#include "core/cluster/replication/status.hpp"
+#include "core/services/multicast/group.hpp"
 #include "messages/inspection.hpp"
 
 namespace weft::control {
@@ -35,7 +35,7 @@ class DaemonLink {
   virtual SweepState sweep_state() = 0;
   virtual SchedulerState scheduler_state() = 0;
   virtual LinkHolds holds() = 0;
-  virtual RouteKeeper route_keeper() = 0;
+  virtual InstalledRoutes route_keeper() = 0;
   virtual Groups groups() = 0;
   virtual Managers managers() = 0;
 

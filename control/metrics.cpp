@@ -3,7 +3,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "core/base/text.hpp"
-#include "core/election/sm_info.hpp"
+#include "core/cluster/election/sm_info.hpp"
 #include "core/sweep/verdict.hpp"
 
 namespace weft::control {
@@ -115,19 +115,20 @@ void scrape_managers(Scrape& scrape, const DaemonLink::Managers& managers) {
   }
 }
 
-std::string metrics_text(const Desk& desk, TapFigures tap) {
-  const SweepState state = desk.daemon().sweep_state();
+std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
+  const SweepState state = dispatcher.daemon().sweep_state();
   Scrape scrape;
-  scrape.gauge("build_info", "The release of Weft.", 1, {{"release", desk.terms().release}});
+  scrape.gauge("build_info", "The release of Weft.", 1, {{"release", dispatcher.terms().release}});
   scrape.gauge("subnet_up", "1 while this SM is master and every usable link is Active and routed.",
                state.view && state.missing.empty() ? 1 : 0);
   scrape.counter("sweeps", "Sweeps begun.", state.generation);
   scrape.gauge("tap_subscribers", "Subscribers of the tap.", tap.subscribers);
   scrape.counter("tap_lost_events", "Events that slow subscribers have lost.", tap.lost);
-  scrape_port(scrape, desk.daemon().scheduler_state());
-  scrape_events(scrape, desk.terms().observations->totals());
-  scrape_managers(scrape, desk.daemon().managers());
-  if (const FabricState fabric = desk.fabric(state); fabric.subnet) scrape_fabric(scrape, fabric);
+  scrape_port(scrape, dispatcher.daemon().scheduler_state());
+  scrape_events(scrape, dispatcher.terms().observations->totals());
+  scrape_managers(scrape, dispatcher.daemon().managers());
+  if (const FabricState fabric = dispatcher.fabric(state); fabric.subnet)
+    scrape_fabric(scrape, fabric);
   return scrape.text();
 }
 
@@ -140,11 +141,11 @@ std::string http_response(std::string_view status, std::string_view body) {
 
 }  // namespace
 
-std::string metrics_response(const Desk& desk, std::string_view head, TapFigures tap) {
+std::string metrics_response(const Dispatcher& dispatcher, std::string_view head, TapFigures tap) {
   if (!head.starts_with("GET /metrics ") && !head.starts_with("GET /metrics?"))
     return http_response("404 Not Found", "There is only GET /metrics.\n");
   try {
-    return http_response("200 OK", metrics_text(desk, tap));
+    return http_response("200 OK", metrics_text(dispatcher, tap));
   } catch (const std::exception& error) {
     return http_response("503 Service Unavailable", fmt::format("{}\n", error.what()));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/desk.hpp"
+#include "control/dispatcher.hpp"
 
 namespace weft::control {
 
@@ -11,6 +11,6 @@ struct TapFigures {
 };
 
 /// The whole HTTP response to a request that begins with `head`. It asks the daemon's actors.
-std::string metrics_response(const Desk& desk, std::string_view head, TapFigures tap);
+std::string metrics_response(const Dispatcher& dispatcher, std::string_view head, TapFigures tap);
 
 }  // namespace weft::control

@@ -71,11 +71,12 @@ struct Connection {
 
 using Client = std::shared_ptr<Connection>;
 
-/// All members but `desk_` and `inbox_` belong to the one thread that runs `io_`.
+/// All members but `dispatcher_` and `inbox_` belong to the one thread that runs `io_`.
 class SocketServer final : public Server {
  public:
-  SocketServer(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control, Descriptor metrics)
-      : desk_(std::move(desk)), inbox_(std::move(inbox)) {
+  SocketServer(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox, Descriptor control,
+               Descriptor metrics)
+      : dispatcher_(std::move(dispatcher)), inbox_(std::move(inbox)) {
     listen(control_, std::move(control));
     listen(metrics_, std::move(metrics));
     inbox_->set_wake([this] { asio::post(io_, [this] { gather(); }); });
@@ -167,14 +168,14 @@ class SocketServer final : public Server {
                       });
   }
 
-  /// Runs `work` in a lane, and then `next` with its result on this thread.
+  /// Runs `work` in a queue, and then `next` with its result on this thread.
   template <class Work, class Next>
-  void delegate(Lane lane, const Work& work, const Next& next) {
-    ++jobs_[raw(lane)];
-    asio::post(pools_[raw(lane)], [this, lane, work, next] {
+  void delegate(Queue queue, const Work& work, const Next& next) {
+    ++jobs_[raw(queue)];
+    asio::post(pools_[raw(queue)], [this, queue, work, next] {
       yield_to_actors();
-      asio::post(io_, [this, lane, next, result = work()]() mutable {
-        --jobs_[raw(lane)];
+      asio::post(io_, [this, queue, next, result = work()]() mutable {
+        --jobs_[raw(queue)];
         next(std::move(result));
       });
     });
@@ -196,18 +197,18 @@ class SocketServer final : public Server {
   }
 
   void begin(const Client& client, std::size_t size) {
-    const Desk::Job job = desk_.accept({client->input.data(), size}, client->caller);
+    const Dispatcher::Job job = dispatcher_.accept({client->input.data(), size}, client->caller);
     client->input.erase(0, size);
     client->deadline.cancel();
     if (!client->caller.is_owner && !guest_rate_.admits_another()) {
       const auto text = fmt::format("the group may make {} requests a second", most_guest_requests);
       return answer(client, {refusal_line("busy", text)});
     }
-    if (job.lane != Lane::look && jobs_[raw(job.lane)] == most_slow_jobs) {
+    if (job.queue != Queue::look && jobs_[raw(job.queue)] == most_slow_jobs) {
       const auto text = fmt::format("{} such requests are waiting already", most_slow_jobs);
       return answer(client, {refusal_line("busy", text)});
     }
-    delegate(job.lane, job.run, [this, client](Reply reply) { answer(client, std::move(reply)); });
+    delegate(job.queue, job.run, [this, client](Reply reply) { answer(client, std::move(reply)); });
   }
 
   void answer(const Client& client, Reply reply) {
@@ -255,22 +256,23 @@ class SocketServer final : public Server {
     if (std::exchange(taps_mads_, tap_.wants(Topic::mads)) == taps_mads_) return;
     if (!taps_mads_) {
       tap_.set_subnet(nullptr);
-      return desk_.daemon().tap_mads({});
+      return dispatcher_.daemon().tap_mads({});
     }
     look_up_subnet();
-    desk_.daemon().tap_mads([inbox = inbox_](Event event) { inbox->add_trace(std::move(event)); });
+    dispatcher_.daemon().tap_mads(
+        [inbox = inbox_](Event event) { inbox->add_trace(std::move(event)); });
   }
 
   void look_up_subnet() {
     if (std::exchange(looking_up_, true)) return;
     const auto ask = [this]() -> std::shared_ptr<const Subnet> {
       try {
-        return desk_.fabric(desk_.daemon().sweep_state()).subnet;
+        return dispatcher_.fabric(dispatcher_.daemon().sweep_state()).subnet;
       } catch (const NoAnswer&) {
         return nullptr;
       }
     };
-    delegate(Lane::look, ask, [this](std::shared_ptr<const Subnet> subnet) {
+    delegate(Queue::look, ask, [this](std::shared_ptr<const Subnet> subnet) {
       looking_up_ = false;
       if (taps_mads_) tap_.set_subnet(std::move(subnet));
     });
@@ -278,19 +280,20 @@ class SocketServer final : public Server {
 
   void read_scrape(const Client& client) {
     set_deadline(client);
-    asio::async_read_until(
-        client->socket, asio::dynamic_buffer(client->input, http_head_limit), "\r\n\r\n",
-        [this, client](Failure failure, std::size_t) {
-          if (failure) return close(client);
-          client->deadline.cancel();
-          const TapFigures tap{tap_.subscribers(), tap_.lost()};
-          delegate(
-              Lane::look,
-              [this, head = client->input, tap] { return metrics_response(desk_, head, tap); },
-              [this, client](std::string text) {
-                write(client, std::move(text), &SocketServer::close);
-              });
-        });
+    asio::async_read_until(client->socket, asio::dynamic_buffer(client->input, http_head_limit),
+                           "\r\n\r\n", [this, client](Failure failure, std::size_t) {
+                             if (failure) return close(client);
+                             client->deadline.cancel();
+                             const TapFigures tap{tap_.subscribers(), tap_.lost()};
+                             delegate(
+                                 Queue::look,
+                                 [this, head = client->input, tap] {
+                                   return metrics_response(dispatcher_, head, tap);
+                                 },
+                                 [this, client](std::string text) {
+                                   write(client, std::move(text), &SocketServer::close);
+                                 });
+                           });
   }
 
   void say_farewell() {
@@ -302,7 +305,7 @@ class SocketServer final : public Server {
     gathering_.async_wait([this](Failure) { io_.stop(); });
   }
 
-  const Desk desk_;
+  const Dispatcher dispatcher_;
   const std::shared_ptr<TapInbox> inbox_;
   asio::io_context io_;
   asio::executor_work_guard<asio::io_context::executor_type> running_{io_.get_executor()};
@@ -316,7 +319,7 @@ class SocketServer final : public Server {
   bool taps_mads_ = false;
   bool looking_up_ = false;
   bool stopping_ = false;
-  /// By lane.
+  /// By queue.
   std::array<std::size_t, 4> jobs_{};
   std::array<asio::thread_pool, 4> pools_{asio::thread_pool(2), asio::thread_pool(1),
                                           asio::thread_pool(1), asio::thread_pool(1)};
@@ -325,9 +328,9 @@ class SocketServer final : public Server {
 
 }  // namespace
 
-std::unique_ptr<Server> start_server(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control,
-                                     Descriptor metrics) {
-  return std::make_unique<SocketServer>(std::move(desk), std::move(inbox), std::move(control),
+std::unique_ptr<Server> start_server(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox,
+                                     Descriptor control, Descriptor metrics) {
+  return std::make_unique<SocketServer>(std::move(dispatcher), std::move(inbox), std::move(control),
                                         std::move(metrics));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "control/answers/descriptor.hpp"
-#include "control/desk.hpp"
+#include "control/dispatcher.hpp"
 #include "control/tap_inbox.hpp"
 
 namespace weft::control {
@@ -24,7 +24,7 @@ class Server {
 };
 
 /// Both sockets listen already, and either may be closed.
-std::unique_ptr<Server> start_server(Desk desk, std::shared_ptr<TapInbox> inbox, Descriptor control,
-                                     Descriptor metrics);
+std::unique_ptr<Server> start_server(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox,
+                                     Descriptor control, Descriptor metrics);
 
 }  // namespace weft::control

@@ -3,7 +3,7 @@
 #include "control/answers/listings.hpp"
 #include "control/commands.hpp"
 #include "core/base/text.hpp"
-#include "core/election/sm_info.hpp"
+#include "core/cluster/election/sm_info.hpp"
 #include "core/sweep/verdict.hpp"
 
 namespace weft::control {
@@ -40,9 +40,9 @@ Json census_json(const Topology& topology) {
 }  // namespace
 
 Json report_status(const Call& call) {
-  const Desk::Terms& terms = call.desk.terms();
+  const Dispatcher::Terms& terms = call.dispatcher.terms();
   const SweepState state = terms.daemon->sweep_state();
-  const FabricState fabric = call.desk.fabric(state);
+  const FabricState fabric = call.dispatcher.fabric(state);
   const DaemonLink::Managers managers = terms.daemon->managers();
   const SmState role = managers.all.front().standing.role;
   const auto last_up = terms.observations->totals().last_up;

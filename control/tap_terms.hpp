@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/fabric/subnet.hpp"
+#include "core/fabric/topology/subnet.hpp"
 #include "messages/event.hpp"
 
 namespace weft::control {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/cluster/records.hpp"
-#include "core/cluster/status.hpp"
-#include "core/election/watermark.hpp"
+#include "core/cluster/election/watermark.hpp"
+#include "core/cluster/replication/records.hpp"
+#include "core/cluster/replication/status.hpp"
 #include "messages/common.hpp"
 
 namespace weft {
@@ -95,7 +95,7 @@ struct BeginWrites {
 
 struct Inherited {
   /// Null once the SA of this epoch has started.
-  std::shared_ptr<const Legacy> legacy;
+  std::shared_ptr<const TakeoverState> takeover;
 };
 
 /// What a sweep has left in the fabric.

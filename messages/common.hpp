@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "core/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/smp_scheduler.hpp"
 #include "messages/type_ids.hpp"
 
 namespace weft {
 
 struct Configuration;
-struct Legacy;
+struct TakeoverState;
 
 /// An answer that says only that the request has been dealt with.
 struct Done {};
@@ -29,7 +29,7 @@ struct SweepContext {
   Epoch epoch = not_master;
   std::shared_ptr<const Configuration> configuration;
   /// What the last master left to this member of a cluster. Null once that has been taken up.
-  std::shared_ptr<const Legacy> legacy;
+  std::shared_ptr<const TakeoverState> takeover;
 };
 
 }  // namespace weft

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/fabric/topology.hpp"
+#include "core/fabric/topology/topology.hpp"
 #include "messages/cluster.hpp"
 #include "messages/sa.hpp"
 

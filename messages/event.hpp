@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/diagnostics.hpp"
-#include "core/fabric/topology.hpp"
+#include "core/fabric/topology/topology.hpp"
 
 namespace weft {
 

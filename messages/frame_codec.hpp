@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cluster/frame.hpp"
+#include "core/cluster/replication/frame.hpp"
 
 namespace weft {
 

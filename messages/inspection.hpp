@@ -2,9 +2,9 @@
 
 // What the operator's tools ask of the actors. It needs no CAF.
 
+#include "core/fabric/scheduling/smp_scheduler.hpp"
 #include "core/inspect/reply_timer.hpp"
-#include "core/plan/rehearsal.hpp"
-#include "core/scheduling/smp_scheduler.hpp"
+#include "core/sweep/plan/dry_run.hpp"
 #include "messages/event.hpp"
 
 namespace weft {
@@ -48,7 +48,7 @@ struct LinksState {
 struct InspectRouting {};
 
 struct RoutingState {
-  RouteKeeper keeper;
+  InstalledRoutes installed;
 };
 
 struct InspectScheduler {};

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/sa/subnet_view.hpp"
-#include "core/scheduling/node_job.hpp"
+#include "core/fabric/scheduling/node_job.hpp"
+#include "core/stages/subnet_view.hpp"
 #include "messages/scheduler.hpp"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/traps/trap_gate.hpp"
+#include "core/fabric/traps/trap_gate.hpp"
 #include "messages/common.hpp"
 
 namespace weft {
@@ -24,14 +24,14 @@ struct SubmitSmps {
   std::vector<SmpRequest> requests;
 };
 
-/// MADs for the priority lane: sent at once, past every queue and window, and never again.
+/// MADs for the priority queue: sent at once, past every queue and window, and never again.
 struct SendMads {
   std::vector<MadPacket> packets;
   /// Zero for replies. For a request, such as a Report, how long the port waits for its response.
   Duration timeout{};
 };
 
-/// Requests from the fabric, and responses to requests on the priority lane. The next batch is
+/// Requests from the fabric, and responses to requests on the priority queue. The next batch is
 /// sent when this one is answered; meanwhile the scheduler holds a bounded number.
 struct IncomingMads {
   std::vector<MadPacket> packets;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/discovery/scope.hpp"
-#include "core/sa/subnet_view.hpp"
-#include "core/scheduling/node_job.hpp"
+#include "core/fabric/discovery/scope.hpp"
+#include "core/fabric/scheduling/node_job.hpp"
+#include "core/stages/subnet_view.hpp"
 #include "messages/scheduler.hpp"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/mad/smp.hpp"
+#include "core/fabric/mad/smp.hpp"
 #include "sim/fabric.hpp"
 
 namespace weft::sim {

@@ -32,7 +32,7 @@ Island explore(const Fabric& fabric, PortIndex seat) {
 }
 
 /// Why a packet does not arrive.
-enum class Trouble : std::uint8_t { none, no_route, inactive, no_lane, astray, circles };
+enum class Trouble : std::uint8_t { none, no_route, inactive, no_vl, astray, circles };
 
 struct Verdict {
   Trouble trouble = Trouble::none;
@@ -154,7 +154,7 @@ class UnicastCheck {
     if (!port.is_active() || !fabric_.port(port.peer).is_active()) return {Trouble::inactive, exit};
     const auto vl = outgoing_vl(fabric_, exit, input, sl);
     if (!vl || raw(*vl) >= data_vls_of(fabric_.port(port.peer).info.operational_vls))
-      return {Trouble::no_lane, exit};
+      return {Trouble::no_vl, exit};
     channel = {exit, *vl};
     return {};
   }

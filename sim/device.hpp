@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/fabric/blueprint.hpp"
-#include "core/mad/tables.hpp"
+#include "core/fabric/mad/tables.hpp"
+#include "core/fabric/topology/blueprint.hpp"
 #include "sim/hardware.hpp"
 
 namespace weft::sim {

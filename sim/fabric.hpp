@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/mad/notice.hpp"
+#include "core/fabric/mad/notice.hpp"
 #include "sim/device.hpp"
 
 namespace weft::sim {

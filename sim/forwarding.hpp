@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/mad/smp.hpp"
+#include "core/fabric/mad/smp.hpp"
 #include "sim/fabric.hpp"
 
 namespace weft::sim {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/mad/port_info.hpp"
+#include "core/fabric/mad/port_info.hpp"
 
 namespace weft::sim {
 

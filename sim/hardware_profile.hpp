@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/source_text.hpp"
-#include "core/fabric/blueprint.hpp"
+#include "core/fabric/topology/blueprint.hpp"
 #include "sim/hardware.hpp"
 
 namespace weft::sim {

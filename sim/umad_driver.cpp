@@ -1,6 +1,6 @@
 #include "sim/umad_driver.hpp"
 
-#include "core/sa/sa_mad.hpp"
+#include "core/services/queries/sa_mad.hpp"
 
 namespace weft::sim {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/mad/port_info.hpp"
+#include "core/fabric/mad/port_info.hpp"
 
 namespace weft {
 

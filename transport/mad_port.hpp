@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/mad/mad.hpp"
+#include "core/fabric/mad/mad.hpp"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <random>
 
-#include "core/mad/wire.hpp"
+#include "core/fabric/mad/wire.hpp"
 
 namespace weft {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <variant>
 
-#include "core/cluster/replication.hpp"
+#include "core/cluster/replication/replication.hpp"
 
 namespace weft {
 

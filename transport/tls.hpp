@@ -6,7 +6,7 @@
 #include <stop_token>
 
 #include "core/base/time.hpp"
-#include "core/cluster/settings.hpp"
+#include "core/cluster/replication/settings.hpp"
 
 struct ssl_ctx_st;
 struct ssl_st;

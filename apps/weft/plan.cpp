@@ -177,7 +177,8 @@ Command plan_command() {
                   socket_option},
       .summary = "Show what a change or a fault would do, without making it.",
       .details =
-          "It runs the daemon's own stages on paper, and shows lost hosts, credit loops, changed\n"
+          "It runs the daemon's own stages as a dry run, and shows lost hosts, credit loops, "
+          "changed\n"
           "SLs and memberships, bandwidth, and the SMPs needed. The exit status is 0 if that is\n"
           "safe, and 1 if a host or a path would be lost, a credit loop would form, an engine\n"
           "would refuse the fabric, or the files have errors.\n",

@@ -3,16 +3,16 @@
 #include "config/torus_file.hpp"
 #include "control/answers/json.hpp"
 #include "core/base/text.hpp"
-#include "core/routing/torus/faults.hpp"
-#include "core/routing/torus/inference.hpp"
-#include "core/routing/torus/placement.hpp"
+#include "core/stages/routing/torus/faults.hpp"
+#include "core/stages/routing/torus/inference.hpp"
+#include "core/stages/routing/torus/placement.hpp"
 
 namespace weft::cli {
 namespace {
 
 using control::Json;
 
-/// The graph of a fabric on paper. Placing needs to know the end ports, so they are given LIDs.
+/// The graph of a fabric from a file. Placing needs to know the end ports, so they are given LIDs.
 std::shared_ptr<const SwitchGraph> graph_of(const Blueprint& blueprint) {
   auto topology = std::make_shared<const Topology>(survey(blueprint));
   constexpr unsigned all_vls = 5;

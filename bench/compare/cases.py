@@ -57,7 +57,7 @@ def repair(rig: Rig, cable: str) -> Figures:
         seconds = time.monotonic() - began
     smps = rig.mads() - mads - 2 * (asked["answered"] + asked["failed"])
     # OpenSM falls back to minhop, which promises no freedom from credit loops.
-    rig.check(one_lane=rig.name == WEFT)
+    rig.check(one_vl=rig.name == WEFT)
     return {"seconds": seconds, "smps": smps, "longest_path_wait": asked["longest_wait"]}
 
 
@@ -99,7 +99,7 @@ def torus(name: str) -> Results:
         figures = bring_up(
             rig, "-Q", "--torus_config", "torus.conf", engine="torus-2QoS", files=files
         )
-        rig.check(one_lane=False)
+        rig.check(one_vl=False)
         yield "Cold start with -Q, torus of 2,048 hosts", figures
 
 

@@ -98,7 +98,7 @@ class Rig:
         figures["megabytes"] = peak_megabytes(self.manager.pid)
         figures["smps"] = self.mads() - mads
 
-    def check(self, one_lane: bool = True, host: str = "host-1") -> int:
+    def check(self, one_vl: bool = True, host: str = "host-1") -> int:
         """Fails unless the fabric reads back sound, and returns a digest of its LIDs and routes."""
         found = json.loads(
             self.fabric.run(str(BIN / "fabric_probe"), "check", host=host, timeout=LONGEST_WAIT)
@@ -106,7 +106,7 @@ class Rig:
         if (
             found["faulty_ports"]
             or found["missing_routes"]
-            or (one_lane and found["loop_on_one_lane"])
+            or (one_vl and found["loop_on_one_vl"])
         ):
             raise RuntimeError(f"{self.name} has not left a sound fabric: {found}")
         return int(found["digest"])

@@ -12,12 +12,12 @@
 #include <random>
 #include <thread>
 
-#include "core/discovery/exploration.hpp"
-#include "core/routing/install/table_ledger.hpp"
-#include "core/routing/proof.hpp"
-#include "core/sa/path_record.hpp"
-#include "core/sa/sa_mad.hpp"
-#include "core/scheduling/smp_scheduler.hpp"
+#include "core/fabric/discovery/exploration.hpp"
+#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/services/queries/path_record.hpp"
+#include "core/services/queries/sa_mad.hpp"
+#include "core/stages/routing/install/shadow_lfts.hpp"
+#include "core/stages/routing/proof.hpp"
 
 namespace weft {
 namespace {
@@ -114,21 +114,21 @@ void check() {
     }
   }
 
-  ForwardingLedger ledger;
-  ledger.follow(*topology, subnet->lids.top(), 1);
-  ForwardingReader reader(topology, ledger);
+  ShadowLfts shadow;
+  shadow.follow(*topology, subnet->lids.top(), 1);
+  LftReader reader(topology, shadow);
   run(reader, client);
   const auto graph = std::make_shared<const SwitchGraph>(subnet);
   Routes routes{graph, {graph->size(), subnet->lids.top()}};
   for (const SwitchIndex at : graph->switches()) {
-    const auto ports = ledger.table(graph->node(at).guid()).own();
+    const auto ports = shadow.table(graph->node(at).guid()).own();
     const std::size_t live = raw(graph->node(at).switch_info.linear_top.value()) + 1;
     std::copy_n(ports.begin(), std::min(ports.size(), live), routes.tables.row(at).begin());
     digest.process_bytes(routes.tables.row(at).data(), ports.size());
   }
-  const Proof proof = prove_on_one_lane(routes);
+  const Proof proof = prove_on_one_vl(routes);
   std::cout << fmt::format(
-      R"({{"faulty_ports": {}, "missing_routes": {}, "loop_on_one_lane": {}, "digest": {}}})",
+      R"({{"faulty_ports": {}, "missing_routes": {}, "loop_on_one_vl": {}, "digest": {}}})",
       faulty_ports, proof.between_hosts().missing_routes, !proof.loop_free(), digest.checksum());
 }
 

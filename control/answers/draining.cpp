@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/inspect/names.hpp"
-#include "core/routing/quality.hpp"
+#include "core/stages/routing/quality.hpp"
 
 namespace weft::control {
 namespace {
@@ -79,7 +79,7 @@ std::string remove_drain(const Subnet& subnet, std::string_view name, Drains& dr
   return target.name(topology);
 }
 
-std::string why_not_drained(const Rehearsed& result, const Drains& drains) {
+std::string why_not_drained(const DryRunResult& result, const Drains& drains) {
   if (!result.view) {
     const EngineRefusal& first = result.routing.refusals.front();
     return fmt::format("{} could not route the rest: {}", first.engine, first.reason);

@@ -19,8 +19,8 @@ DrainTarget add_drain(const Subnet& subnet, std::string_view name, Drains& drain
 /// Takes one out, and names it. A switch that has left the fabric goes by its GUID.
 std::string remove_drain(const Subnet& subnet, std::string_view name, Drains& drains);
 
-/// Why the routes that a rehearsal came to do not carry out the drains; empty if they do.
-std::string why_not_drained(const Rehearsed& result, const Drains& drains);
+/// Why the routes that a dry run came to do not carry out the drains; empty if they do.
+std::string why_not_drained(const DryRunResult& result, const Drains& drains);
 
 Json drains_json(const Topology& topology, const Drains& drains);
 

@@ -1,6 +1,6 @@
 #include "control/answers/fabric_map.hpp"
 
-#include "core/discovery/changes.hpp"
+#include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/drawing.hpp"
 
 namespace weft::control {

@@ -2,7 +2,7 @@
 
 #include "control/answers/fabric_state.hpp"
 #include "control/answers/json.hpp"
-#include "core/routing/quality.hpp"
+#include "core/stages/routing/quality.hpp"
 
 namespace weft::control {
 

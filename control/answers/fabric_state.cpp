@@ -1,6 +1,6 @@
 #include "control/answers/fabric_state.hpp"
 
-#include "core/fabric/rate.hpp"
+#include "core/fabric/topology/rate.hpp"
 
 namespace weft::control {
 

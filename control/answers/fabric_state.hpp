@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "config/configuration.hpp"
-#include "core/plan/rehearsal.hpp"
+#include "core/sweep/plan/dry_run.hpp"
 
 namespace weft::control {
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/diagnostics.hpp"
-#include "core/fabric/topology.hpp"
+#include "core/fabric/topology/topology.hpp"
 
 namespace weft::control {
 

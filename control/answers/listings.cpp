@@ -1,9 +1,9 @@
 #include "control/answers/listings.hpp"
 
 #include "core/base/text.hpp"
-#include "core/discovery/changes.hpp"
-#include "core/inspect/lane_share.hpp"
+#include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/names.hpp"
+#include "core/inspect/vl_share.hpp"
 
 namespace weft::control {
 namespace {
@@ -111,7 +111,7 @@ Json sl2vl_json(const SubnetView& view, PortIndex port) {
 Json arbitration_json(const Arbitration& arbitration, const PortParameters& parameters) {
   Json lanes = Json::array();
   for (std::uint8_t vl = 0; vl < parameters.data_vls; ++vl) {
-    const LaneShare share = lane_share(arbitration, Vl{vl}, parameters.mtu);
+    const VlShare share = vl_share(arbitration, Vl{vl}, parameters.mtu);
     lanes.push_back({{"vl", vl},
                      {"high_weight", share.high_weight},
                      {"low_weight", share.low_weight},

@@ -2,7 +2,7 @@
 
 #include "control/answers/fabric_state.hpp"
 #include "control/answers/request.hpp"
-#include "core/multicast/group.hpp"
+#include "core/services/multicast/group.hpp"
 
 namespace weft::control {
 

@@ -1,8 +1,8 @@
 #include "control/answers/path_answer.hpp"
 
 #include "core/base/text.hpp"
-#include "core/inspect/lane_share.hpp"
 #include "core/inspect/names.hpp"
+#include "core/inspect/vl_share.hpp"
 
 namespace weft::control {
 namespace {
@@ -49,12 +49,12 @@ Json hop_json(const SubnetView& view, PathHop hop, std::optional<Sl> sl) {
             {"vl", nullptr},
             {"share", nullptr}};
   if (!sl || !view.qos->enabled()) return json;
-  const bool has_lanes = view.qos->takes_sl2vl(hop.output);
-  if (!has_lanes && parameters.data_vls > 1) return json;
-  const Vl vl = has_lanes ? view.qos->sl2vl(hop.output, hop.input)[*sl] : Vl{};
+  const bool has_vls = view.qos->takes_sl2vl(hop.output);
+  if (!has_vls && parameters.data_vls > 1) return json;
+  const Vl vl = has_vls ? view.qos->sl2vl(hop.output, hop.input)[*sl] : Vl{};
   json["vl"] = raw(vl);
   if (const Arbitration* arbitration = view.qos->arbitration(hop.output)) {
-    const LaneShare share = lane_share(*arbitration, vl, parameters.mtu);
+    const VlShare share = vl_share(*arbitration, vl, parameters.mtu);
     json["share"] = share.share;
     json["high_weight"] = share.high_weight;
     json["low_weight"] = share.low_weight;

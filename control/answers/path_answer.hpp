@@ -1,7 +1,7 @@
 #pragma once
 
 #include "control/answers/request.hpp"
-#include "core/sa/path_resolver.hpp"
+#include "core/services/sa/path_resolver.hpp"
 
 namespace weft::control {
 

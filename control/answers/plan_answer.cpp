@@ -7,11 +7,11 @@
 #include "control/answers/fabric_map.hpp"
 #include "control/answers/path_answer.hpp"
 #include "core/base/text.hpp"
-#include "core/discovery/changes.hpp"
+#include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/names.hpp"
-#include "core/plan/path_changes.hpp"
-#include "core/plan/table_changes.hpp"
-#include "core/routing/engines.hpp"
+#include "core/stages/routing/engines.hpp"
+#include "core/sweep/plan/path_changes.hpp"
+#include "core/sweep/plan/table_changes.hpp"
 #include "core/sweep/verdict.hpp"
 
 namespace weft::control {
@@ -72,11 +72,11 @@ class PlanReport {
     const Topology& topology = *subnet_.topology;
     const std::vector<PortIndex> failed = failed_ports(subnet_, request_);
     for (const std::string& name : request_.texts("drain"))
-      add_drain(subnet_, name, terms_.rehearsal.drains());
+      add_drain(subnet_, name, terms_.dry_run.drains());
     if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
     if (configuration_fits()) {
       settings_ = sweep_settings(*terms_.configuration);
-      report(terms_.rehearsal.settle(without_cables(topology, failed), settings_));
+      report(terms_.dry_run.settle(without_cables(topology, failed), settings_));
     }
     for (const PortIndex port : failed) {
       answer_["failed"].push_back({{"port", port_json(topology, port)},
@@ -110,14 +110,14 @@ class PlanReport {
     return figures_json(view, quality);
   }
 
-  void report(const Rehearsed& result) {
+  void report(const DryRunResult& result) {
     if (!result.shortage.empty()) problem(result.shortage);
     if (result.view) report_changes(result);
     report_losses(*result.subnet);
     report_routing(result);
     report_smps(result);
     if (!request_.has("drain") || !result.view) return;
-    if (const std::string why = why_not_drained(result, terms_.rehearsal.drains()); !why.empty())
+    if (const std::string why = why_not_drained(result, terms_.dry_run.drains()); !why.empty())
       problem("the drain would be refused: " + why);
   }
 
@@ -137,7 +137,7 @@ class PlanReport {
       problem(counted(count, "host is", "hosts are") + " cut off from the SM");
   }
 
-  void report_routing(const Rehearsed& result) {
+  void report_routing(const DryRunResult& result) {
     for (const EngineRefusal& refusal : result.routing.refusals) {
       answer_["refusals"].push_back({{"engine", refusal.engine}, {"reason", refusal.reason}});
       if (refusal.unproven &&
@@ -186,7 +186,7 @@ class PlanReport {
     return true;
   }
 
-  void report_smps(const Rehearsed& result) {
+  void report_smps(const DryRunResult& result) {
     Json sets = Json::object();
     std::uint64_t total = 0;
     for (const auto& [attribute, count] : result.sets) {
@@ -200,13 +200,12 @@ class PlanReport {
     }
   }
 
-  void report_changes(const Rehearsed& result) {
+  void report_changes(const DryRunResult& result) {
     const SubnetView& after = *result.view;
     answer_["after"] = measure(after, "load");
     for (const PortIndex port : after.topology().port_indices()) {
       if (after.topology().port(port).peer != no_port)
-        map_.mark(after.topology(), port,
-                  link_state(*after.subnet, terms_.rehearsal.drains(), port));
+        map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
     }
     if (before_ == nullptr) return;
     const auto moved = moved_entries(*before_->routes, *after.routes);
@@ -311,7 +310,7 @@ Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& 
   const auto base =
       load_configuration({.config_path = base_config ? base_config : line.config_path}, of_base);
   if (!base) throw Refused("bad_input", std::string(trimmed(of_base.to_string())));
-  const Rehearsed up = terms.rehearsal.settle(terms.state.subnet->topology, sweep_settings(*base));
+  const DryRunResult up = terms.dry_run.settle(terms.state.subnet->topology, sweep_settings(*base));
   terms.state = {.configuration = base, .subnet = up.subnet, .view = up.view};
   return make_plan(std::move(terms), request);
 }

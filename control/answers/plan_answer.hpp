@@ -20,7 +20,7 @@ CommandLine changed_line(CommandLine line, const Request& request, Diagnostics& 
 struct PlanTerms {
   /// Without a view, the plan is that of bringing the fabric up.
   FabricState state;
-  Rehearsal rehearsal;
+  DryRun dry_run;
   /// Null if its files have errors.
   std::shared_ptr<const Configuration> configuration;
   Diagnostics diagnostics;
@@ -29,8 +29,8 @@ struct PlanTerms {
 /// The answer to `plan`.
 Json make_plan(PlanTerms terms, const Request& request);
 
-/// The same for a topology file or a shape, which is first brought up on paper: with `base_config`
-/// if there is one, else with the request's `config`.
+/// The same for a topology file or a shape, which is first brought up in a dry run: with
+/// `base_config` if there is one, else with the request's `config`.
 Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& base_config,
                    const Request& request);
 

@@ -1,9 +1,9 @@
 #include "core/inspect/capture.hpp"
 
-#include "core/mad/notice.hpp"
-#include "core/sa/client_records.hpp"
-#include "core/sa/fabric_records.hpp"
-#include "core/sa/sa_mad.hpp"
+#include "core/fabric/mad/notice.hpp"
+#include "core/services/queries/client_records.hpp"
+#include "core/services/queries/fabric_records.hpp"
+#include "core/services/queries/sa_mad.hpp"
 
 namespace weft {
 namespace {

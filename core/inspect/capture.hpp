@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "core/mad/mad.hpp"
+#include "core/fabric/mad/mad.hpp"
 
 namespace weft {
 

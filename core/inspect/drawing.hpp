@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/routing/tree/tiers.hpp"
+#include "core/stages/routing/tree/tiers.hpp"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "core/fabric/subnet.hpp"
+#include "core/fabric/topology/subnet.hpp"
 
 namespace weft {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/base/time.hpp"
-#include "core/mad/mad.hpp"
+#include "core/fabric/mad/mad.hpp"
 
 namespace weft {
 

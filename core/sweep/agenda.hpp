@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/time.hpp"
-#include "core/discovery/scope.hpp"
+#include "core/fabric/discovery/scope.hpp"
 
 namespace weft {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/fabric/subnet.hpp"
-#include "core/scheduling/node_job.hpp"
+#include "core/fabric/scheduling/node_job.hpp"
+#include "core/fabric/topology/subnet.hpp"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/election/sm_info.hpp"
+#include "core/cluster/election/sm_info.hpp"
 #include "messages/event.hpp"
 
 namespace weft {

@@ -2,8 +2,8 @@
 
 #include <boost/core/demangle.hpp>
 
-#include "core/fabric/subnet.hpp"
-#include "core/sa/sa_mad.hpp"
+#include "core/fabric/topology/subnet.hpp"
+#include "core/services/queries/sa_mad.hpp"
 
 namespace weft {
 namespace {

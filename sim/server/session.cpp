@@ -1,6 +1,6 @@
 #include "sim/server/session.hpp"
 
-#include "core/fabric/rate.hpp"
+#include "core/fabric/topology/rate.hpp"
 
 namespace weft::sim {
 namespace {

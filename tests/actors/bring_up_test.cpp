@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/routing/engines.hpp"
+#include "core/stages/routing/engines.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
 #include "tests/actors/world.hpp"
@@ -93,7 +93,7 @@ TEST(BringUp, AReloadAtAnyMomentOfTheFirstSweepTakesEffect) {
   }
 }
 
-TEST(BringUp, Q1_LanesAreFoldedOnTheFirstSweep) {
+TEST(BringUp, VlsAreFoldedOnTheFirstSweep) {
   World world("ft2:4");
   const TestDaemon& daemon = world.bring_up({.options = "qos TRUE\nmax_op_vls 3"});
   ASSERT_EQ(daemon.count<SweepStarted>(), 1U) << daemon.log();
@@ -104,7 +104,7 @@ TEST(BringUp, Q1_LanesAreFoldedOnTheFirstSweep) {
   }
 }
 
-TEST(BringUp, Q2_APortWithOneLaneGetsNoArbitration) {
+TEST(BringUp, APortWithOneVlGetsNoArbitration) {
   World world(built_of("ft2:4", {.data_vls = 1}));
   world.bring_up({.options = "qos TRUE\nqos_high_limit 6"});
   EXPECT_EQ(world.faults(), "");
@@ -112,7 +112,7 @@ TEST(BringUp, Q2_APortWithOneLaneGetsNoArbitration) {
   EXPECT_EQ(world.fabric().port(first_trunk(world.fabric())).info.vl_high_limit, 0);
 }
 
-TEST(BringUp, Q3_AReturningPortHasItsTablesBeforeItIsActive) {
+TEST(BringUp, AReturningPortHasItsTablesBeforeItIsActive) {
   for (const bool wildcard : {false, true}) {
     World world(built_of("ft2:4", {.wildcard_sl2vl = wildcard}));
     world.bring_up({.options = "qos TRUE\nuse_optimized_slvl TRUE\nqos_vlarb_low 0:9,3:77\n"
@@ -141,7 +141,7 @@ TEST(BringUp, Q3_AReturningPortHasItsTablesBeforeItIsActive) {
   }
 }
 
-TEST(BringUp, Q6_ExtendedSpeedsAreAskedForWithTheBit) {
+TEST(BringUp, ExtendedSpeedsAreAskedForWithTheBit) {
   World world(built_of("ft2:4", {.hides_extended_speeds = true}));
   std::map<bool, unsigned> asked;
   world.simulator()->network().watch([&](PortIndex, const SmpPacket& smp) {

@@ -113,7 +113,7 @@ TEST(Failover, AStandbyWritesNothing) {
   EXPECT_EQ(site.faults(0), "");
 }
 
-TEST(Failover, F1_WithoutAClusterHostsRegisterAgainWithinSeconds) {
+TEST(Failover, WithoutAClusterHostsRegisterAgainWithinSeconds) {
   Site site(false);
   ASSERT_TRUE(site.registers());
   const auto routes = addresses_and_routes_of(site.world.fabric());
@@ -126,7 +126,7 @@ TEST(Failover, F1_WithoutAClusterHostsRegisterAgainWithinSeconds) {
   EXPECT_EQ(site.client.port().reregistrations, told + 1);
 }
 
-TEST(Failover, F1_AMemberTakesOverWithAllStateAndRewritesNoTable) {
+TEST(Failover, AMemberTakesOverWithAllStateAndRewritesNoTable) {
   Site site(true);
   // These routes are not those that a cold start would give.
   site.world.apply("pull leaf-3 4");
@@ -218,7 +218,7 @@ TEST(Failover, AMasterOnALossyPathIsNotDeposed) {
     EXPECT_THAT(site.sms[member]->log(), ::testing::Not(HasSubstr("now master")));
 }
 
-TEST(Failover, F2_ASplitHealsWithOneMasterAndAllHostsRegisterAgain) {
+TEST(Failover, ASplitHealsWithOneMasterAndAllHostsRegisterAgain) {
   for (const bool clustered : {false, true}) {
     Site site(clustered);
     site.world.apply("split leaf-2 leaf-3 spine-1");
@@ -237,7 +237,7 @@ TEST(Failover, F2_ASplitHealsWithOneMasterAndAllHostsRegisterAgain) {
   }
 }
 
-TEST(Failover, F3_AReturningMasterTrustsNothingOfItsOwn) {
+TEST(Failover, AReturningMasterTrustsNothingOfItsOwn) {
   Site site(false);
   ASSERT_TRUE(site.registers());
   const auto settings = settings_of(site.world.fabric());
@@ -255,7 +255,7 @@ TEST(Failover, F3_AReturningMasterTrustsNothingOfItsOwn) {
   EXPECT_EQ(site.client.port().reregistrations, told + 1);
 }
 
-TEST(Failover, F3_AStoredStateIsNotTrustedAfterAnotherSmHasServed) {
+TEST(Failover, AStoredStateIsNotTrustedAfterAnotherSmHasServed) {
   const TemporaryFolder folder;
   World world("ft2:4");
   Host client(world, 7);
@@ -266,7 +266,7 @@ TEST(Failover, F3_AStoredStateIsNotTrustedAfterAnotherSmHasServed) {
   EXPECT_EQ(client.port().reregistrations, told + 1);
 }
 
-TEST(Failover, F3_AMasterWhoseCableReturnsStandsForElectionAgain) {
+TEST(Failover, AMasterWhoseCableReturnsStandsForElectionAgain) {
   for (const bool clustered : {false, true}) {
     Site site(clustered);
     site.world.apply("pull host-0 1");
@@ -279,7 +279,7 @@ TEST(Failover, F3_AMasterWhoseCableReturnsStandsForElectionAgain) {
   }
 }
 
-TEST(Failover, F4_ADifferentConfigurationIsToldOfAtOnce) {
+TEST(Failover, ADifferentConfigurationIsToldOfAtOnce) {
   for (const bool clustered : {false, true}) {
     Site site(clustered);
     EXPECT_THAT(site.logs(), ::testing::Not(HasSubstr("configured differently")));

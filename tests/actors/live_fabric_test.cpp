@@ -35,7 +35,7 @@ bool crosses(const sim::Fabric& fabric, NodeIndex node, Lid lid, PortIndex cable
   return false;
 }
 
-TEST(LiveFabric, R2_OnlyTheRoutesOverALostLinkMoveAndTheyMoveBack) {
+TEST(LiveFabric, OnlyTheRoutesOverALostLinkMoveAndTheyMoveBack) {
   World world("ft3:6");
   const TestDaemon& daemon = world.bring_up({.options = "routing_engine ftree,no_fallback"});
   const sim::Fabric before = world.fabric();
@@ -210,7 +210,7 @@ TEST(LiveFabric, ASilentSwitchHoldsNothingElseDown) {
   EXPECT_EQ(world.faults(), "") << daemon.log();
 }
 
-TEST(LiveFabric, L1_ADuplicateGuidIsIsolatedAndTheRestComesUp) {
+TEST(LiveFabric, ADuplicateGuidIsIsolatedAndTheRestComesUp) {
   for (const bool at_start : {true, false}) {
     World world("ft2:4");
     if (at_start) world.apply("clone host-6 host-3");
@@ -231,7 +231,7 @@ TEST(LiveFabric, L1_ADuplicateGuidIsIsolatedAndTheRestComesUp) {
   }
 }
 
-TEST(LiveFabric, L1_AMovedCableIsNoDuplicate) {
+TEST(LiveFabric, AMovedCableIsNoDuplicate) {
   World world("ft2:4");
   const TestDaemon& daemon = world.bring_up();
   sim::Fabric& fabric = world.fabric();
@@ -247,7 +247,7 @@ TEST(LiveFabric, L1_AMovedCableIsNoDuplicate) {
   EXPECT_EQ(fabric.port(fabric.seat(3)).info.lid.value(), lid);
 }
 
-TEST(LiveFabric, L2_OnlyConfirmedAndUniqueLidsAreRouted) {
+TEST(LiveFabric, OnlyConfirmedAndUniqueLidsAreRouted) {
   World world("ft2:4");
   sim::Fabric& fabric = world.fabric();
   for (const NodeIndex host : {2, 5}) fabric.port(fabric.seat(host)).info.lid = Lid{40};
@@ -269,7 +269,7 @@ TEST(LiveFabric, L2_OnlyConfirmedAndUniqueLidsAreRouted) {
   EXPECT_EQ(world.faults(), "") << daemon.log();
 }
 
-TEST(LiveFabric, L3_TrapsCostLittle) {
+TEST(LiveFabric, TrapsCostLittle) {
   World world("ft2:16");
   const TestDaemon& daemon = world.bring_up({.options = "sweep_interval 0"});
   sim::Fabric& fabric = world.fabric();
@@ -298,7 +298,7 @@ TEST(LiveFabric, L3_TrapsCostLittle) {
   EXPECT_EQ(daemon.count<ActorRestarted>(), 0U);
 }
 
-TEST(LiveFabric, L4_TheSmsOwnCableIsToldOfOnceAndRecovers) {
+TEST(LiveFabric, TheSmsOwnCableIsToldOfOnceAndRecovers) {
   World world("ft2:4");
   const TestDaemon& daemon = world.bring_up();
   const auto before = addresses_and_routes_of(world.fabric());
@@ -326,7 +326,7 @@ TEST(LiveFabric, HostsThatWereOutOfSightRegisterAgain) {
   EXPECT_EQ(std::pair(told(2), told(7)), std::pair(before.first, before.second + 1));
 }
 
-TEST(LiveFabric, R4_ASwitchMayVanishAtAnyMomentOfADiscovery) {
+TEST(LiveFabric, ASwitchMayVanishAtAnyMomentOfADiscovery) {
   for (const char* engine : {"ftree", "dfsssp"}) {
     for (unsigned moment = 0; moment < 130; moment += 7) {
       World world("ft2:4");
@@ -345,7 +345,7 @@ TEST(LiveFabric, R4_ASwitchMayVanishAtAnyMomentOfADiscovery) {
   }
 }
 
-TEST(LiveFabric, R5_AFabricThatNoEngineRoutesIsToldOfOnceAndTriedAtTheTimer) {
+TEST(LiveFabric, AFabricThatNoEngineRoutesIsToldOfOnceAndTriedAtTheTimer) {
   World world("ring:6,hosts=1");
   const TestDaemon& daemon = world.bring_up({.options = "routing_engine minhop,no_fallback"});
   world.run_for(60s);

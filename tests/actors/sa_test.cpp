@@ -78,7 +78,7 @@ TEST(SaAtWork, ATreeIsRepairedWhenLinksAndMembersGo) {
   }
 }
 
-TEST(SaAtWork, L5_APortIsReportedOnlyOnceItIsRouted) {
+TEST(SaAtWork, APortIsReportedOnlyOnceItIsRouted) {
   World world("ft2:4", 1, sim::TimeModel::assumed());
   world.apply("kill host-6");
   world.bring_up();

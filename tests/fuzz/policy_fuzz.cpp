@@ -6,7 +6,7 @@
 #include "config/partition_file.hpp"
 #include "config/policy_file.hpp"
 #include "config/validation.hpp"
-#include "core/policy/policy_checks.hpp"
+#include "core/stages/policy/policy_checks.hpp"
 #include "tests/support/shapes.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {  // NOLINT

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "core/traps/trap_gate.hpp"
-#include "core/traps/trap_scope.hpp"
+#include "core/fabric/traps/trap_gate.hpp"
+#include "core/fabric/traps/trap_scope.hpp"
 #include "tests/support/sa_rig.hpp"
 
 namespace {

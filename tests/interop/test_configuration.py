@@ -102,7 +102,7 @@ def test_opensm_reads_what_create_config_writes(keys_of, folder):
         "spaced.partitions.conf",
     ],
 )
-def test_c5_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
+def test_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
     flag = "-P" if name.endswith("partitions.conf") else "-F"
     fabric = start_fabric(MIXED)
     weftd = fabric.weftd(flag, str(shared / "configs" / name), "--dump_files_dir", ".")
@@ -121,7 +121,7 @@ def test_c5_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
         (["-f", "."], "cannot open the log"),
     ],
 )
-def test_c3_a_mistake_stops_the_start_and_says_why(simulate, flags, message):
+def test_a_mistake_stops_the_start_and_says_why(simulate, flags, message):
     weftd = simulate("ring:3", *flags)
     assert weftd.wait() != 0
     assert message in weftd.output()

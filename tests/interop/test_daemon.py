@@ -88,7 +88,7 @@ def test_a_pulled_cable_is_routed_around_and_used_again(start_fabric):
     assert after.lids() == before.lids()
 
 
-def test_l4_the_managers_own_cable_may_be_pulled(start_fabric):
+def test_the_managers_own_cable_may_be_pulled(start_fabric):
     fabric = start_fabric(topogen.fat_tree_2(4))
     weftd = fabric.weftd("--sweep", "1")
     lids = fabric.wait_routed().lids()
@@ -177,7 +177,7 @@ def test_sighup_applies_a_good_file_and_survives_a_bad_one(start_fabric):
     weftd.reload({"opensm.conf": "head_of_queue_lifetime 9\n"})
     fabric.eventually(lambda: lifetime() == "9")
 
-    weftd.reload({"opensm.conf": "# C3\nhead_of_queue_lifetime 0x25\n"})
+    weftd.reload({"opensm.conf": "# a comment\nhead_of_queue_lifetime 0x25\n"})
     weftd.wait_for_log("reload refused")
     assert re.search(r"opensm.conf:2:.*0 to 31", weftd.log())
     fabric.unlink("edge", 4)
@@ -195,7 +195,7 @@ def test_subnet_up_is_true_when_it_is_logged(start_fabric):
     fabric.survey().check_reachability()
 
 
-def test_r3_tables_with_a_credit_loop_are_installed_only_on_request(start_fabric):
+def test_tables_with_a_credit_loop_are_installed_only_on_request(start_fabric):
     fabric = start_fabric(topogen.torus([6], 1))
     refusing = fabric.weftd("--once", "-R", "minhop,no_fallback")
     assert refusing.wait() != 0

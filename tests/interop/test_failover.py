@@ -68,7 +68,7 @@ def is_registered(fabric, survey):
 
 @each_simulator
 @pytest.mark.parametrize("clustered", [False, True])
-def test_f1_a_killed_master_is_replaced_and_returns(start_fabric, folder, simulator, clustered):
+def test_a_killed_master_is_replaced_and_returns(start_fabric, folder, simulator, clustered):
     fabric, cluster, members, survey = bring_up(start_fabric, folder, simulator, clustered)
     register(fabric, survey)
     fabric.eventually(lambda: is_registered(fabric, survey))

@@ -26,7 +26,7 @@ def test_a_pulled_cable_breaks_routes_that_nobody_repairs(start_fabric):
         fabric.survey().check_reachability()
 
 
-def test_shortest_paths_round_a_ring_need_more_than_one_lane(start_fabric):
+def test_shortest_paths_round_a_ring_need_more_than_one_vl(start_fabric):
     fabric = start_fabric(topogen.torus([5], 1))
     fabric.opensm("-Q", "-R", "lash")
     survey = fabric.wait_routed()

@@ -65,7 +65,7 @@ def test_sweeps_of_an_unchanged_fabric_send_no_set(start_fabric):
     assert len(methods) > 50 and "02" not in methods
 
 
-def test_l1_a_duplicate_guid_holds_nothing_else_down(start_fabric):
+def test_a_duplicate_guid_holds_nothing_else_down(start_fabric):
     text = str(topogen.fat_tree_2(4))
     first, second = re.findall(r"caguid=(\w+)", text)[5:7]
     fabric = start_fabric(text.replace(second, first), arguments=["-I"])

@@ -68,7 +68,7 @@ def test_each_missing_piece_is_named_with_its_remedy(host):
     assert "Permission denied; run as root" in host.complaint()
 
 
-def test_l6_unfit_ports_are_listed_and_passed_over(host):
+def test_unfit_ports_are_listed_and_passed_over(host):
     host.add_adapter("mlx5_0", 1, link_layer="Ethernet")
     host.add_adapter("mlx5_1", 2, capabilities=SM_DISABLED)
     host.add_adapter("mlx5_2", 3)

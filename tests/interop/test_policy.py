@@ -122,7 +122,7 @@ def check_config(folder, given, *flags):
     return done.returncode, done.stdout
 
 
-def test_c1_a_typo_is_refused_at_start(start_fabric):
+def test_a_typo_is_refused_at_start(start_fabric):
     fabric = start_fabric(FABRIC)
     manager = fabric.weftd(files=files(MISTYPED))
     assert manager.wait() == 1
@@ -130,7 +130,7 @@ def test_c1_a_typo_is_refused_at_start(start_fabric):
     assert fabric.smpquery("-D", "portinfo", "0", 1)["LinkState"] == "Initialize"
 
 
-def test_c1_a_refused_reload_keeps_all_files(start_fabric):
+def test_a_refused_reload_keeps_all_files(start_fabric):
     fabric = start_fabric(FABRIC)
     manager, survey = bring_up(fabric, files(CLOSED + TENANT))
     manager.reload(files(MISTYPED, POLICY.replace("sl: 3", "sl: 4"), "head_of_queue_lifetime 9\n"))
@@ -149,7 +149,7 @@ def test_c1_a_refused_reload_keeps_all_files(start_fabric):
     assert fabric.smpquery("portinfo", survey.port("edge/0").lid, 4)["HoqLife"] == "18"
 
 
-def test_c2_a_link_failure_rereads_no_file(start_fabric):
+def test_a_link_failure_rereads_no_file(start_fabric):
     fabric = start_fabric(FABRIC)
     manager, survey = bring_up(fabric, files())
     write_files(manager.folder, {"qos-policy.conf": POLICY[: POLICY.index("sl: 3")]})
@@ -169,7 +169,7 @@ def test_c2_a_link_failure_rereads_no_file(start_fabric):
     assert path(fabric, survey, "compute1", "storage/1")["sl"] == 4
 
 
-def test_c6_spellings_of_real_sites_take_effect(start_fabric):
+def test_spellings_of_real_sites_take_effect(start_fabric):
     partitions = """\
 default=0x7fff, ipoib : ALL=full;
 A=0x10, ipoib : 0x100021=full;
@@ -201,7 +201,7 @@ def test_partition_files_of_real_sites(start_fabric, shared, name, keys):
     assert pkeys(fabric, survey.port("slow").peer) == keys
 
 
-def test_q4_a_starved_sl_is_a_warning(start_fabric, folder):
+def test_a_starved_sl_is_a_warning(start_fabric, folder):
     given = files(options="qos_swe_vlarb_low 0:8,1:8,3:0\n")
     status, said = check_config(folder, given)
     assert status == 0
@@ -210,7 +210,7 @@ def test_q4_a_starved_sl_is_a_warning(start_fabric, folder):
     assert manager.log().count("SL 3 is starved") == 1
 
 
-def test_q5_ipoib_with_two_sls_is_served_with_a_warning(start_fabric):
+def test_ipoib_with_two_sls_is_served_with_a_warning(start_fabric):
     fabric = start_fabric(FABRIC)
     policy = "qos-ulps\ndefault : 0\nipoib : 2\nend-qos-ulps\n"
     manager, survey = bring_up(fabric, files("\nDefault=0x7fff,ipoib,sl=1 : ALL=full;\n", policy))
@@ -222,7 +222,7 @@ def test_q5_ipoib_with_two_sls_is_served_with_a_warning(start_fabric):
 
 
 @pytest.mark.parametrize("speed, exact, rounded", [("EDR", 20, 7), ("FDR", 19, 15)])
-def test_q7_an_old_adapter_gets_a_rate_that_it_knows(start_fabric, folder, speed, exact, rounded):
+def test_an_old_adapter_gets_a_rate_that_it_knows(start_fabric, folder, speed, exact, rounded):
     """The compute nodes have 2x links, of which storage has not heard."""
     profile = f'all speed={speed}\nswitches speed=HDR\n"compute1" width=2x\n"compute2" width=2x'
     fabric = on_hardware(start_fabric, folder, profile)

@@ -35,7 +35,7 @@ def route(start_fabric, fabric, engine, *flags, options=""):
         *((engine, "random", True) for engine in ("minhop", "dnup")),
     ],
 )
-def test_ibdmchk_agrees_with_the_proof_on_one_lane(start_fabric, engine, fabric, has_loop):
+def test_ibdmchk_agrees_with_the_proof_on_one_vl(start_fabric, engine, fabric, has_loop):
     fabric, manager, survey = route(start_fabric, fabric, engine, options="allow_credit_loops TRUE")
     assert (LOOP in manager.log()) == has_loop
     assert fabric.has_credit_loop(survey) == has_loop
@@ -48,7 +48,7 @@ def test_dnup_has_no_loop_on_a_flat_fabric_unless_loops_are_allowed(start_fabric
 
 
 @pytest.mark.parametrize("engine", ["dfsssp", "lash", "nue", "auto"])
-def test_an_engine_with_lanes_needs_them_and_has_no_loop(start_fabric, engine):
+def test_an_engine_with_vls_needs_them_and_has_no_loop(start_fabric, engine):
     fabric = start_fabric(FABRICS["ring"]())
     fabric.weftd("-Q", "-R", f"{engine},no_fallback", "--nue_max_num_vls", "4").wait_for_log(
         "SUBNET UP"

@@ -85,7 +85,7 @@ def test_ibnetdiscover_gives_a_published_file_back(start_fabric, shared, name):
     assert rates(found) == rates(path.read_text())
 
 
-def test_c7_a_topology_captured_from_a_terminal_comes_up(start_fabric, folder):
+def test_a_topology_captured_from_a_terminal_comes_up(start_fabric, folder):
     clean = start_fabric(topogen.fat_tree_2(4), "weft-sim").run("ibnetdiscover")
     body = clean.replace("\t", "").replace("lid 0", "lid 65535")
     capture = f"Last login: Fri May  3\n[root@head ~]# ibnetdiscover\n{body}[root@head ~]# "

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/scheduling/smp_job.hpp"
+#include "core/fabric/scheduling/smp_job.hpp"
 #include "sim/fabric.hpp"
 
 namespace weft::testing {

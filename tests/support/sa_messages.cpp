@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "core/sa/fabric_records.hpp"
+#include "core/services/queries/fabric_records.hpp"
 
 namespace weft::testing {
 namespace {

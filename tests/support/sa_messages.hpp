@@ -2,7 +2,7 @@
 
 // The requests that clients send to an SA, and its replies.
 
-#include "core/sa/client_records.hpp"
+#include "core/services/queries/client_records.hpp"
 
 namespace weft::testing {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/multicast/multicast_manager.hpp"
-#include "core/sa/administrator.hpp"
+#include "core/services/multicast/multicast_manager.hpp"
+#include "core/services/sa/administrator.hpp"
 #include "tests/support/sa_messages.hpp"
 #include "tests/support/views.hpp"
 

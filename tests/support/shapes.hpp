@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/fabric/blueprint.hpp"
+#include "core/fabric/topology/blueprint.hpp"
 
 namespace weft::testing {
 

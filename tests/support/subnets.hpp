@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/fabric/blueprint.hpp"
-#include "core/routing/switch_graph.hpp"
+#include "core/fabric/topology/blueprint.hpp"
+#include "core/stages/routing/switch_graph.hpp"
 
 namespace weft::testing {
 

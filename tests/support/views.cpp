@@ -4,8 +4,8 @@
 
 #include "config/partition_file.hpp"
 #include "config/policy_file.hpp"
-#include "core/policy/compiled_policy.hpp"
-#include "core/routing/planner.hpp"
+#include "core/stages/policy/compiled_policy.hpp"
+#include "core/stages/routing/planner.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

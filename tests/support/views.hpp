@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/policy/qos_policy.hpp"
-#include "core/sa/subnet_view.hpp"
+#include "core/stages/policy/qos_policy.hpp"
+#include "core/stages/subnet_view.hpp"
 
 namespace weft::testing {
 

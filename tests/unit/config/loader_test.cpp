@@ -7,7 +7,7 @@
 
 #include "config/option_table.hpp"
 #include "config/option_texts.hpp"
-#include "core/partitions/partition_config.hpp"
+#include "core/stages/partitions/partition_config.hpp"
 #include "tests/unit/config/loading.hpp"
 
 namespace weft {
@@ -112,7 +112,7 @@ TEST(OptionTable, NoNameIsUsedTwiceAndHelpShowsEveryFlag) {
   }
 }
 
-TEST(Loader, C3AMissingFileThatIsNamedIsAnError) {
+TEST(Loader, AMissingFileThatIsNamedIsAnError) {
   Diagnostics diagnostics;
   EXPECT_EQ(load_configuration(parsed({"-F", "/no/such.conf"}), diagnostics), nullptr);
   EXPECT_THAT(diagnostics.to_string(), AllOf(HasSubstr("/no/such.conf"), HasSubstr("cannot open")));

@@ -49,7 +49,7 @@ TEST(OptionsFile, KeysReachTheirMembers) {
   EXPECT_EQ(options->qos.resolve(PortClass::adapter).sl2vl[Sl{1}], Vl{1});
 }
 
-TEST(OptionsFile, C3BadValuesAreErrorsThatGiveTheRange) {
+TEST(OptionsFile, BadValuesAreErrorsThatGiveTheRange) {
   const std::pair<const char*, const char*> cases[] = {
       {"qos_vlarb_low 0:4,1:300", "a weight must be 0 to 255, not '300'"},
       {"qos_vlarb_low 15:1", "a VL must be 0 to 14"},
@@ -74,11 +74,11 @@ TEST(OptionsFile, C3BadValuesAreErrorsThatGiveTheRange) {
   }
 }
 
-TEST(OptionsFile, R3AnUnknownEngineIsAnError) {
+TEST(OptionsFile, AnUnknownEngineIsAnError) {
   EXPECT_THAT(refusal_of("routing_engine ftre"), HasSubstr("did you mean 'ftree'?"));
 }
 
-TEST(OptionsFile, C4SavedAndTypedFormsGiveTheCleanResult) {
+TEST(OptionsFile, SavedAndTypedFormsGiveTheCleanResult) {
   const std::string clean = reading_of("qos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\n");
   ASSERT_THAT(clean, HasSubstr("\nqos TRUE\n"));
   for (const char* form : {
@@ -94,7 +94,7 @@ TEST(OptionsFile, C4SavedAndTypedFormsGiveTheCleanResult) {
   }
 }
 
-TEST(OptionsFile, C5AVendorsFileStartsAndListsOnceWhatIsNotHonoured) {
+TEST(OptionsFile, AVendorsFileStartsAndListsOnceWhatIsNotHonoured) {
   const auto [options, said] = load(
       "routing_engine ar_updn\nshield_mode 3\nshield_mode 3\nsharp_enabled 0\n"
       "mc_roots_file (null)\nperfmgr TRUE\nperfmgr_redir true\nconsole off\nsm_db_dump TRUE\n");

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/mad/notice.hpp"
+#include "core/fabric/mad/notice.hpp"
 #include "tests/unit/election/society.hpp"
 
 namespace weft {
@@ -51,7 +51,7 @@ TEST(Election, AStandbyThatOutranksTheMasterSendsTrap144) {
   EXPECT_THAT(sms.masters(), ElementsAre(1));
 }
 
-TEST(Election, F1_AKilledMasterIsReplacedWithinASecond) {
+TEST(Election, AKilledMasterIsReplacedWithinASecond) {
   Society sms({9, 5, 1});
   sms.start_all();
   sms.kill(0);
@@ -61,7 +61,7 @@ TEST(Election, F1_AKilledMasterIsReplacedWithinASecond) {
   EXPECT_EQ(sms.most_masters, 1);
 }
 
-TEST(Election, F1_ASilentMasterIsReplacedWithinThreeSeconds) {
+TEST(Election, ASilentMasterIsReplacedWithinThreeSeconds) {
   Society sms({9, 5});
   sms.start_all();
   sms[0].paused = true;
@@ -177,7 +177,7 @@ TEST(Election, APausedStandbyDoesNotBlameTheMaster) {
   EXPECT_EQ(sms[1].transitions.size(), 1);
 }
 
-TEST(Election, F2_TwoMastersMeetAndTheWinnerStartsAnew) {
+TEST(Election, TwoMastersMeetAndTheWinnerStartsAnew) {
   for (unsigned seed = 1; seed <= 20; ++seed) {
     Society sms({9, 5}, seed);
     sms.start_all();
@@ -195,7 +195,7 @@ TEST(Election, F2_TwoMastersMeetAndTheWinnerStartsAnew) {
   }
 }
 
-TEST(Election, F3_EverySpellHasANewEpoch) {
+TEST(Election, EverySpellHasANewEpoch) {
   Society sms({5, 9});
   sms.start_all();
   sms.kill(1);

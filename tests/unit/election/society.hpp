@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "core/election/election.hpp"
+#include "core/cluster/election/election.hpp"
 
 namespace weft::testing {
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "core/routing/distances.hpp"
+#include "core/stages/routing/distances.hpp"
 #include "tests/unit/general_routing/scene.hpp"
 
 namespace weft::testing {
@@ -146,11 +146,11 @@ INSTANTIATE_TEST_SUITE_P(Engine, OnDamagedGraphs,
                          ::testing::Values("nue", "sssp", "dfsssp", "lash", "dor"),
                          [](const auto& test) { return test.param; });
 
-TEST(Nue, RoutesOnOneLaneWhereItsSearchStrandsSwitches) {
+TEST(Nue, RoutesOnOneVlWhereItsSearchStrandsSwitches) {
   for (const char* shape : {"torus:6x6x6,hosts=1", "torus:12x12,hosts=1,remove=0.1",
                             "random:150,degree=3,hosts=1", "ring:60,hosts=1"}) {
     const Scene scene(shape, 0, 1);
-    EXPECT_TRUE(prove_on_one_lane(scene.route("nue")).flawless()) << shape;
+    EXPECT_TRUE(prove_on_one_vl(scene.route("nue")).flawless()) << shape;
   }
 }
 

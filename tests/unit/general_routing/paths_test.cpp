@@ -1,7 +1,7 @@
 #include <set>
 
-#include "core/routing/quality.hpp"
-#include "core/routing/routing_files.hpp"
+#include "core/stages/routing/quality.hpp"
+#include "core/stages/routing/routing_files.hpp"
 #include "tests/unit/general_routing/scene.hpp"
 
 namespace weft::testing {
@@ -116,7 +116,7 @@ TEST(GeneralEngines, BeatOpenSmsBandwidthOnShapesLikeThoseItWasMeasuredOn) {
 TEST(Sssp, AddsNoLoopToATreeForSwitchLidsOrMulticast) {
   const Scene scene("ft3:6");
   const Routes routes = scene.route("sssp");
-  const Proof proof = prove_on_one_lane(routes);
+  const Proof proof = prove_on_one_vl(routes);
   EXPECT_TRUE(proof.flawless());
   const std::vector all(scene.graph->switches().begin(), scene.graph->switches().end());
   EXPECT_TRUE(DependencyGraph(proof.dependencies())
@@ -127,7 +127,7 @@ TEST(Dor, HasNoLoopOnMeshesAndHypercubesEvenWithMulticast) {
   for (const char* shape : {"mesh:5x4,hosts=1", "mesh:4x3x5,hosts=1", "mesh:2x2x2x2x2,hosts=1"}) {
     const Scene scene(shape);
     const Routes routes = scene.route("dor");
-    const Proof proof = prove_on_one_lane(routes);
+    const Proof proof = prove_on_one_vl(routes);
     EXPECT_TRUE(proof.flawless()) << shape;
     const std::vector all(scene.graph->switches().begin(), scene.graph->switches().end());
     EXPECT_TRUE(DependencyGraph(proof.dependencies())
@@ -156,9 +156,9 @@ TEST(Dor, ThePortSearchOrderMendsAMeshThatIsCabledInconsistently) {
     files.port_orders[blueprint.nodes[at].guid] = {3};
   }
   Scene scene(blueprint);
-  EXPECT_FALSE(prove_on_one_lane(scene.route("dor")).loop_free());
+  EXPECT_FALSE(prove_on_one_vl(scene.route("dor")).loop_free());
   scene.settings.files = std::make_shared<RoutingFiles>(files);
-  EXPECT_TRUE(prove_on_one_lane(scene.route("dor")).flawless());
+  EXPECT_TRUE(prove_on_one_vl(scene.route("dor")).flawless());
 }
 
 TEST(Dor, GoesRoundAHeavyHopInThatDirectionOnly) {

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "core/qos/qos_tables.hpp"
-#include "core/routing/engines.hpp"
-#include "core/routing/proof.hpp"
-#include "core/routing/settings.hpp"
+#include "core/stages/qos/qos_tables.hpp"
+#include "core/stages/routing/engines.hpp"
+#include "core/stages/routing/proof.hpp"
+#include "core/stages/routing/settings.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

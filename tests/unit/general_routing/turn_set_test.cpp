@@ -1,4 +1,4 @@
-#include "core/routing/general/turn_set.hpp"
+#include "core/stages/routing/general/turn_set.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "core/routing/settings.hpp"
+#include "core/stages/routing/settings.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>
 
-#include "core/mad/node_attributes.hpp"
-#include "core/mad/notice.hpp"
-#include "core/mad/port_info.hpp"
-#include "core/mad/smp.hpp"
+#include "core/fabric/mad/node_attributes.hpp"
+#include "core/fabric/mad/notice.hpp"
+#include "core/fabric/mad/port_info.hpp"
+#include "core/fabric/mad/smp.hpp"
 #include "tests/unit/mad/random_bytes.hpp"
 
 namespace weft {

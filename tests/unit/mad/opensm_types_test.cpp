@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <infiniband/iba/ib_types.h>
 
-#include "core/mad/notice.hpp"
-#include "core/mad/port_info.hpp"
-#include "core/mad/smp.hpp"
-#include "core/mad/tables.hpp"
+#include "core/fabric/mad/notice.hpp"
+#include "core/fabric/mad/port_info.hpp"
+#include "core/fabric/mad/smp.hpp"
+#include "core/fabric/mad/tables.hpp"
 #include "tests/unit/mad/random_bytes.hpp"
 
 namespace weft {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "core/mad/mad.hpp"
+#include "core/fabric/mad/mad.hpp"
 
 namespace weft {
 

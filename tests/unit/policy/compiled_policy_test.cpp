@@ -1,4 +1,4 @@
-#include "core/policy/compiled_policy.hpp"
+#include "core/stages/policy/compiled_policy.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <random>
 
 #include "config/validation.hpp"
-#include "core/policy/port_groups.hpp"
+#include "core/stages/policy/port_groups.hpp"
 #include "tests/support/subnets.hpp"
 #include "tests/support/views.hpp"
 
@@ -162,16 +162,16 @@ TEST_F(Site, MapScopesSelectInputsAndOutputs) {
                 scopes("sl2vl", {"group: core\nfrom: *\nto: 1-2" + table(1),
                                  "group: core\nfrom: 4\nacross-from: disks\nto: 2" + table(2),
                                  "across-to: disks" + table(3), "group: disks" + table(12)}));
-  const auto lanes = [&](PortIndex output) {
+  const auto vls = [&](PortIndex output) {
     std::vector<int> by_input(6);
     for (PortNumber input = 0; input < 6; ++input)
       by_input[input] = raw(tables.sl2vl(output, input)[Sl{0}]);
     return by_input;
   };
-  EXPECT_THAT(lanes(port("core", 1)), ElementsAre(1, 1, 1, 1, 1, 1));
-  EXPECT_THAT(lanes(port("core", 2)), ElementsAre(1, 1, 1, 2, 2, 1));
-  EXPECT_THAT(lanes(port("core", 3)), ElementsAre(3, 3, 3, 3, 3, 3));
-  EXPECT_THAT(lanes(port("edge", 1)), ElementsAre(0, 0, 0, 0, 0, 0));
+  EXPECT_THAT(vls(port("core", 1)), ElementsAre(1, 1, 1, 1, 1, 1));
+  EXPECT_THAT(vls(port("core", 2)), ElementsAre(1, 1, 1, 2, 2, 1));
+  EXPECT_THAT(vls(port("core", 3)), ElementsAre(3, 3, 3, 3, 3, 3));
+  EXPECT_THAT(vls(port("edge", 1)), ElementsAre(0, 0, 0, 0, 0, 0));
   EXPECT_EQ(tables.sl2vl(port("storage"), 0)[Sl{0}], Vl{4}) << "VL12 is folded into 8 VLs";
 }
 
@@ -191,7 +191,7 @@ TEST_F(Site, AbsentPortsAndIdleScopesAreWarnings) {
   EXPECT_THAT(said, HasSubstr("warning: this scope selects no port"));
 }
 
-TEST_F(Site, Q4WarnsOfSlsThatAreStarvedOrDropped) {
+TEST_F(Site, WarnsOfSlsThatAreStarvedOrDropped) {
   const std::string policy = "qos-ulps\ndefault: 0\nsdp: 1\nrds: 2\niser: 3\nend-qos-ulps";
   EXPECT_EQ(validate(policy), "");
   QosSettings qos{.enabled = true};

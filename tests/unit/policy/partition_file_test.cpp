@@ -64,7 +64,7 @@ TEST(PartitionFile, GroupsStartFromThePartitionsFlags) {
                           "ff15::1 qkeydeadbeef mtu2 rate6 sl1 tc9"));
 }
 
-TEST(PartitionFile, C6DefinitionsOfOneKeyMerge) {
+TEST(PartitionFile, DefinitionsOfOneKeyMerge) {
   EXPECT_THAT(meaning_of("default=0x7fff,ipoib:\n"
                          "   mgid=ff12:401b::16 # IGMP; and: more\n"
                          "   ALL=full;\n"
@@ -83,7 +83,7 @@ TEST(PartitionFile, AGeneratedKeyNeverMergesTwoTenants) {
                           "C=0x0003 sl0: 0/c/l"));
 }
 
-TEST(PartitionFile, C1AHostNameRefusesTheWholeFile) {
+TEST(PartitionFile, AHostNameRefusesTheWholeFile) {
   EXPECT_THAT(said_of("Default=0x7fff,ipoib : ALL=limited, SELF=full;\n"
                       "A=0x10,ipoib : node-01=full;\n",
                       false),

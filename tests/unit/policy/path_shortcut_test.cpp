@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/routing/planner.hpp"
-#include "core/sa/path_resolver.hpp"
+#include "core/services/sa/path_resolver.hpp"
+#include "core/stages/routing/planner.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 #include "tests/support/views.hpp"

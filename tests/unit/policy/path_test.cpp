@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/sa/path_search.hpp"
+#include "core/services/sa/path_search.hpp"
 #include "tests/support/subnets.hpp"
 #include "tests/support/views.hpp"
 
@@ -204,13 +204,13 @@ TEST_F(Paths, ARouteThatEndsShortOrLoopsIsNoPath) {
   }
 }
 
-TEST_F(Paths, Q7RoundsDownToARateThatBothEndsKnow) {
-  const auto rate_with = [&](LaneSpeed speed, std::uint32_t lacking, unsigned lanes = 2) {
+TEST_F(Paths, RoundsDownToARateThatBothEndsKnow) {
+  const auto rate_with = [&](LaneSpeed speed, std::uint32_t lacking, unsigned vls = 2) {
     topology = testing::small_site();
     for (const PortIndex index : topology.port_indices())
       set_link_rate(topology.port(index).info, 4, LaneSpeed::ndr);
     for (const PortIndex index : {port("edge", 4), port("core", 1)})
-      set_link_rate(topology.port(index).info, lanes, speed);
+      set_link_rate(topology.port(index).info, vls, speed);
     PortInfo& old = topology.port(port("compute2")).info;
     old.capability_mask = old.capability_mask & ~lacking;
     publish();

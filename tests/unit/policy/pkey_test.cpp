@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/partitions/pkey_job.hpp"
-#include "core/partitions/pkey_layout.hpp"
+#include "core/stages/partitions/pkey_job.hpp"
+#include "core/stages/partitions/pkey_layout.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
@@ -125,7 +125,7 @@ class Programming : public ::testing::Test {
     const auto topology = std::make_shared<const Topology>(testing::survey(fabric));
     PKeyJob job(topology,
                 std::make_shared<PKeyTables>(*topology, partitions_of(text), PartitionSettings{}),
-                1, ledger);
+                1, shadow);
     const auto record = testing::run_job(job, fabric, options);
     failures = job.report().failures.size();
     return record.count(Method::set);
@@ -138,7 +138,7 @@ class Programming : public ::testing::Test {
 
   sim::Fabric fabric{testing::blueprint_of("ring:3,hosts=1")};
   PortIndex host = fabric.port_named("host-1", 1);
-  PKeyLedger ledger;
+  ShadowPKeys shadow;
   std::size_t failures = 0;
 };
 
@@ -151,7 +151,7 @@ TEST_F(Programming, WritesEndPortsAndTheirSwitchPortsOnce) {
 
 TEST_F(Programming, AKeyKeepsItsIndexEvenAcrossARestart) {
   program("A=0x10:ALL_CAS; B=0x20:ALL_CAS;");
-  ledger.forget_all();
+  shadow.forget_all();
   program("C=0x5:ALL_CAS; B=0x20:ALL_CAS=full;");
   EXPECT_THAT(held(host), ElementsAre(0x7fff, 0, 0x8020, 0x5));
 }

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/policy/policy_checks.hpp"
+#include "core/stages/policy/policy_checks.hpp"
 #include "tests/support/views.hpp"
 
 namespace weft {
@@ -77,7 +77,7 @@ TEST(PolicyFile, EachUlpMatchesItsServiceIds) {
   }
 }
 
-TEST(PolicyFile, C6SpellingsOfRealSitesLoad) {
+TEST(PolicyFile, SpellingsOfRealSitesLoad) {
   const auto policy =
       policy_of(ulps("default : 4\nany, service-id 0x100- 0x1ff : 2") +
                 group("name: g\nport-guid: 0x21, 0x21") + level("name: default\nsl: 1"));
@@ -155,7 +155,7 @@ TEST(PolicyChecks, WarnsOfWhatCanNeverTakeEffect) {
       "");
 }
 
-TEST(PolicyChecks, Q5NamesBothLinesWhenIpoibHasTwoSls) {
+TEST(PolicyChecks, NamesBothLinesWhenIpoibHasTwoSls) {
   const std::string partitions = "Default=0x7fff,ipoib,sl=1:ALL;\nA=0x10,ipoib,sl=2:ALL;";
   EXPECT_THAT(said_of_policy(ulps("default:1\nipoib, pkey 0x10 : 7"), true, partitions),
               AllOf(HasSubstr("q.conf:3:1: warning: IPoIB unicast in partition 0x0010 gets SL 7"),

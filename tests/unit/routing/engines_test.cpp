@@ -1,4 +1,4 @@
-#include "core/routing/tree/engines.hpp"
+#include "core/stages/routing/tree/engines.hpp"
 
 #include <gmock/gmock.h>
 #include <tbb/global_control.h>
@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <random>
 
-#include "core/routing/distances.hpp"
-#include "core/routing/quality.hpp"
+#include "core/stages/routing/distances.hpp"
+#include "core/stages/routing/quality.hpp"
 #include "tests/unit/routing/fabrics.hpp"
 
 namespace weft::testing {
@@ -64,7 +64,7 @@ TEST(Ftree, ParallelLinksHaveNoContentionForShifts) {
   EXPECT_EQ(worst_shift(make_graph(fabric)), 1U);
 }
 
-TEST(Ftree, R1RoutesATreeWithHostsOnSpinesAndUnevenUplinks) {
+TEST(Ftree, RoutesATreeWithHostsOnSpinesAndUnevenUplinks) {
   Blueprint fabric = blueprint_of("ft3:8,remove=0.04");
   for (const auto& node : std::vector(fabric.nodes)) {
     if (node.type == NodeType::switch_node) add_hosts(fabric, node.description, 1);
@@ -79,17 +79,17 @@ TEST(Ftree, R1RoutesATreeWithHostsOnSpinesAndUnevenUplinks) {
   const Graph graph = make_graph(fabric);
 
   const Routes routes = route("ftree", graph);
-  EXPECT_TRUE(prove_on_one_lane(routes).flawless());
+  EXPECT_TRUE(prove_on_one_vl(routes).flawless());
   EXPECT_THAT(routes.notes, ElementsAre("a tree with 3 tiers of 33, 33 and 16 switches"));
   EXPECT_THAT(routes.warnings, IsEmpty());
 }
 
-TEST(Ftree, R1RoutesThePublishedTrees) {
+TEST(Ftree, RoutesThePublishedTrees) {
   if (!std::filesystem::exists("../shared")) GTEST_SKIP() << "../shared is absent";
   // The least bandwidth is that of OpenSM's best engine.
   for (const auto& [name, least] : {std::pair{"ndr-582", 0.74}, {"qdr-144", 0.54}}) {
     const Routes routes = route("ftree", graph_of(fmt::format("../shared/fabrics/{}.topo", name)));
-    EXPECT_TRUE(prove_on_one_lane(routes).flawless()) << name;
+    EXPECT_TRUE(prove_on_one_vl(routes).flawless()) << name;
     EXPECT_GE(effective_bisection_bandwidth(routes), least) << name;
   }
 }
@@ -132,7 +132,7 @@ TEST(Engines, ReachEveryLidOnDamagedFabricsOrRefuse) {
         continue;
       }
       trees += name == "ftree" ? 1 : 0;
-      const Proof proof = prove_on_one_lane(std::get<Routes>(result));
+      const Proof proof = prove_on_one_vl(std::get<Routes>(result));
       ASSERT_EQ(proof.between_all().missing_routes, 0U);
       ASSERT_TRUE(name == "minhop" || proof.flawless());
     }
@@ -151,7 +151,7 @@ TEST(Engines, GiveTheSameTablesOnOneThreadAndInAnyOrderOfDiscovery) {
       }
     }
     for (const char* engine : {"auto", "minhop", "updn", "dnup"}) {
-      const ForwardingTables tables = route(engine, make_graph(fabric)).tables;
+      const Lfts tables = route(engine, make_graph(fabric)).tables;
       const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
       EXPECT_TRUE(tables == route(engine, make_graph(reversed)).tables) << engine << " " << shape;
     }
@@ -210,14 +210,14 @@ TEST(Updn, TakesItsRootsFromTheFileAndBreaksTiesByIds) {
 TEST(Updn, JoinsRootsThatHaveNothingAboveThem) {
   const Graph graph = graph_of("ring:6,hosts=1");
   const auto settings = with_files({.roots = {guid_of(graph, "sw-0"), guid_of(graph, "sw-3")}});
-  EXPECT_TRUE(prove_on_one_lane(route("updn", graph, settings)).flawless());
+  EXPECT_TRUE(prove_on_one_vl(route("updn", graph, settings)).flawless());
 }
 
 TEST(Dnup, RanksASwitchWithoutHostsHighest) {
   Blueprint fabric = blueprint_of("ring:6,hosts=1");
   fabric.disconnect(3, 1);
   const Routes routes = route("dnup", make_graph(fabric));
-  EXPECT_TRUE(prove_on_one_lane(routes).flawless());
+  EXPECT_TRUE(prove_on_one_vl(routes).flawless());
   EXPECT_THAT(way_of(routes, "sw-2", lid_of(routes.graph, "host-4")), ElementsAre("sw-3", "sw-4"));
 }
 
@@ -225,8 +225,8 @@ TEST(Dnup, OrdersSwitchesOfOneRankUnlessLoopsAreAllowed) {
   const Graph graph = graph_of("random:40,degree=5");
   const Routes ordered = route("dnup", graph);
   const Routes shortest = route("dnup", graph, {.allow_credit_loops = true});
-  EXPECT_TRUE(prove_on_one_lane(ordered).flawless());
-  EXPECT_FALSE(prove_on_one_lane(shortest).loop_free());
+  EXPECT_TRUE(prove_on_one_vl(ordered).flawless());
+  EXPECT_FALSE(prove_on_one_vl(shortest).loop_free());
   EXPECT_LT(measure_quality(shortest, 10).mean_hops(), measure_quality(ordered, 10).mean_hops());
 }
 
@@ -304,18 +304,18 @@ TEST(Preferences, AThrottledLinkIsUsedOnlyIfNoOtherWill) {
   EXPECT_THAT(spines_to(route("ftree", graph), {2, 3}), Contains("spine-0"));
   const Routes routes = route("ftree", graph, {.avoid_throttled_links = true});
   EXPECT_THAT(spines_to(routes, {2, 3, 4, 5, 6, 7}), Not(Contains("spine-0")));
-  EXPECT_TRUE(prove_on_one_lane(routes).flawless());
+  EXPECT_TRUE(prove_on_one_vl(routes).flawless());
 }
 
 TEST(Preferences, ShiftingScatteringAndProfilingChangeRoutesAndKeepThemSound) {
   const Graph graph = graph_of("ft3:6");
-  std::vector<ForwardingTables> seen{route("updn", graph).tables};
+  std::vector<Lfts> seen{route("updn", graph).tables};
   for (const RoutingSettings& settings : {RoutingSettings{.port_shifting = true},
                                           {.scatter_ports = 1},
                                           {.scatter_ports = 2},
                                           {.port_profile_switch_nodes = true}}) {
     const Routes routes = route("updn", graph, settings);
-    EXPECT_TRUE(prove_on_one_lane(routes).flawless());
+    EXPECT_TRUE(prove_on_one_vl(routes).flawless());
     EXPECT_EQ(std::ranges::count(seen, routes.tables), 0);
     seen.push_back(routes.tables);
   }

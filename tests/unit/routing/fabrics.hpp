@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/routing/engines.hpp"
-#include "core/routing/planner.hpp"
-#include "core/routing/routing_files.hpp"
+#include "core/stages/routing/engines.hpp"
+#include "core/stages/routing/planner.hpp"
+#include "core/stages/routing/routing_files.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "config/loader.hpp"
 #include "config/routing_files.hpp"
-#include "core/routing/dumps.hpp"
+#include "core/stages/routing/dumps.hpp"
 #include "tests/support/temporary_folder.hpp"
 #include "tests/unit/routing/fabrics.hpp"
 
@@ -113,7 +113,7 @@ TEST(RoutingFiles, DamagedTablesAreReadOrRefusedAndNeverCrash) {
         with_files({.tables = parse_stored_tables({"f", text}, diagnostics)});
     ++outcomes[diagnostics.has_errors() ? 1 : 0];
     if (diagnostics.has_errors()) continue;
-    const Proof proof = prove_on_one_lane(route("file", plan.routes->graph, settings));
+    const Proof proof = prove_on_one_vl(route("file", plan.routes->graph, settings));
     EXPECT_EQ(proof.holds(), proof.failure().empty());
   }
   EXPECT_GT(std::ranges::min(outcomes), 20);

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/routing/quality.hpp"
+#include "core/stages/routing/quality.hpp"
 #include "tests/unit/routing/fabrics.hpp"
 
 namespace weft::testing {
@@ -35,7 +35,7 @@ TEST(Planner, FallsBackOnAutoUnlessToldNotTo) {
   EXPECT_FALSE(plan_routes(subnet_of("ring:8"), with_engines({"ftree"}, true), {}).routed());
 }
 
-TEST(Planner, R3NeverInstallsALoopUnasked) {
+TEST(Planner, NeverInstallsALoopUnasked) {
   RoutingSettings settings = with_engines({"minhop"}, true);
   EXPECT_THAT(plan_routes(subnet_of("ring:8"), settings, {}).refusals,
               ElementsAre(refusal("minhop", "allow_credit_loops TRUE")));
@@ -59,7 +59,7 @@ class TwoLayers : public RoutingHooks {
   Graph graph_;
 };
 
-TEST(Planner, R3LayersCountOnlyIfTheMapsInForceKeepThemApart) {
+TEST(Planner, LayersCountOnlyIfTheMapsInForceKeepThemApart) {
   const auto layered = [](const RoutingInput& input) -> RoutingResult {
     Routes routes = route("minhop", input.graph);
     routes.hooks = std::make_shared<TwoLayers>(input.graph);
@@ -76,14 +76,14 @@ TEST(Planner, R3LayersCountOnlyIfTheMapsInForceKeepThemApart) {
               ElementsAre(refusal("layers", "qos_sl2vl")));
 }
 
-TEST(Planner, R4AnEngineThatThrowsHasOnlyRefused) {
+TEST(Planner, AnEngineThatThrowsHasOnlyRefused) {
   const auto broken = [](const RoutingInput&) -> RoutingResult { throw std::out_of_range("gone"); };
   const RoutingPlan plan = plan_routes(subnet_of("ft2:4"), {.engines = {{"broken", broken}}}, {});
   EXPECT_TRUE(plan.routed());
   EXPECT_THAT(plan.refusals, ElementsAre(refusal("broken", "gone")));
 }
 
-TEST(Planner, R4NoEngineFailsOnASwitchThatWasOnlyHalfSeen) {
+TEST(Planner, NoEngineFailsOnASwitchThatWasOnlyHalfSeen) {
   for (const char* shape : {"ft3:4", "torus:3x3,hosts=1"}) {
     const auto whole = subnet_of(shape);
     const SwitchGraph graph(whole);
@@ -147,7 +147,7 @@ TEST(Auto, SaysWhatItRecognised) {
   }
 }
 
-TEST(Auto, TakesLanesOnlyIfTheSiteHasNoUseForThem) {
+TEST(Auto, TakesVlsOnlyIfTheSiteHasNoUseForThem) {
   const Graph graph = graph_of("random:24,degree=3,hosts=2");
   const Routes layered = route("auto", graph, {}, {.enabled = true});
   EXPECT_TRUE(layered.hooks->shapes_path_sl());
@@ -156,8 +156,8 @@ TEST(Auto, TakesLanesOnlyIfTheSiteHasNoUseForThem) {
         route("auto", graph, with_files({.assign_sls = true}), {.enabled = true}),
         route("auto", graph, {}, {.enabled = true, .common = {.high_limit = 4}})}) {
     EXPECT_FALSE(routes.hooks->shapes_path_sl() || routes.hooks->shapes_sl2vl());
-    EXPECT_TRUE(prove_on_one_lane(routes).flawless());
-    EXPECT_THAT(routes.notes, Contains(HasSubstr("keeps to one lane")));
+    EXPECT_TRUE(prove_on_one_vl(routes).flawless());
+    EXPECT_THAT(routes.notes, Contains(HasSubstr("keeps to one VL")));
     EXPECT_LT(effective_bisection_bandwidth(routes), effective_bisection_bandwidth(layered));
   }
 }

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/routing/distances.hpp"
-#include "core/routing/quality.hpp"
+#include "core/stages/routing/distances.hpp"
+#include "core/stages/routing/quality.hpp"
 #include "tests/unit/routing/fabrics.hpp"
 
 namespace weft::testing {
@@ -70,9 +70,9 @@ struct Oracle {
 };
 
 /// Path SLs and per-input maps drawn from a seed. Only a hint's lowest bit matters.
-class RandomLanes : public RoutingHooks {
+class RandomVls : public RoutingHooks {
  public:
-  RandomLanes(Graph graph, unsigned seed) : graph_(std::move(graph)), seed_(seed) {}
+  RandomVls(Graph graph, unsigned seed) : graph_(std::move(graph)), seed_(seed) {}
 
   bool shapes_sl2vl() const override { return true; }
   bool shapes_path_sl() const override { return true; }
@@ -105,14 +105,14 @@ TEST(Proof, AgreesWithSendingEveryPacket) {
     if (seed % 8 == 3) continue;
     const auto graph = std::make_shared<const SwitchGraph>(damaged_subnet(seed));
     Routes routes = route("minhop", graph);
-    const bool with_lanes = seed / 8 % 3 != 0;
-    if (with_lanes) routes.hooks = std::make_shared<RandomLanes>(graph, seed);
-    const QosTables qos(graph->subnet(), {.enabled = with_lanes}, {}, *routes.hooks);
+    const bool with_vls = seed / 8 % 3 != 0;
+    if (with_vls) routes.hooks = std::make_shared<RandomVls>(graph, seed);
+    const QosTables qos(graph->subnet(), {.enabled = with_vls}, {}, *routes.hooks);
     const Proof proof = prove(routes, qos);
     const Oracle oracle(routes, qos);
     ASSERT_EQ(proof.loop_free(), !oracle.hosts.has_cycle());
     ASSERT_EQ(proof.flawless(), !oracle.all.has_cycle());
-    ++verdicts[{with_lanes, proof.loop_free()}];
+    ++verdicts[{with_vls, proof.loop_free()}];
 
     const auto& loop = proof.between_hosts().loop;
     const auto channel = [&](const Proof::Step& step) {
@@ -125,7 +125,7 @@ TEST(Proof, AgreesWithSendingEveryPacket) {
           oracle.hosts.edges.contains({channel(loop[i]), channel(loop[(i + 1) % loop.size()])}));
     }
   }
-  EXPECT_EQ(verdicts.size(), 4U) << "both verdicts must occur, with and without lanes";
+  EXPECT_EQ(verdicts.size(), 4U) << "both verdicts must occur, with and without VLs";
 }
 
 TEST(Proof, CountsEveryRouteThatDoesNotArrive) {
@@ -146,7 +146,7 @@ TEST(Proof, CountsEveryRouteThatDoesNotArrive) {
 }
 
 TEST(Proof, NamesThePortsOfALoop) {
-  const Proof proof = prove_on_one_lane(route("minhop", graph_of("ring:5")));
+  const Proof proof = prove_on_one_vl(route("minhop", graph_of("ring:5")));
   EXPECT_FALSE(proof.holds());
   EXPECT_EQ(proof.between_hosts().loop.size(), 5U);
   for (const char* part : {"credit loop", "\"sw-0\"", "\"sw-4\"", " port ", "VL 0"}) {
@@ -160,7 +160,7 @@ TEST(Proof, NamesARouteThatGoesInCircles) {
   const Lid lid = endpoint_named(*graph, "host-7").lids.base;
   const auto& up = link_between(*graph, "leaf-0", way_of(routes, "leaf-0", lid).front());
   routes.tables.set(up.to, lid, up.peer_port);
-  const Proof proof = prove_on_one_lane(routes);
+  const Proof proof = prove_on_one_vl(routes);
   EXPECT_FALSE(proof.reaches_all_hosts());
   EXPECT_THAT(proof.failure(), HasSubstr("\"host-7\""));
 }
@@ -170,7 +170,7 @@ TEST(Proof, FaultsBetweenSwitchesOnlyWarn) {
   Routes routes = route("ftree", graph);
   routes.tables.set(switch_named(*graph, "spine-0"), endpoint_named(*graph, "spine-1").lids.base,
                     no_route);
-  const Proof proof = prove_on_one_lane(routes);
+  const Proof proof = prove_on_one_vl(routes);
   EXPECT_TRUE(proof.holds());
   EXPECT_FALSE(proof.flawless());
   EXPECT_THAT(proof.warnings(), ElementsAre(HasSubstr("1 route does not arrive")));
@@ -203,7 +203,7 @@ TEST(DependencyGraph, AddsATurnExactlyIfItClosesNoLoop) {
 
 TEST(DependencyGraph, TakesAMulticastTreeWholeOrNotAtAll) {
   const Graph graph = graph_of("ft2:4");
-  DependencyGraph dependencies = prove_on_one_lane(route("ftree", graph)).dependencies();
+  DependencyGraph dependencies = prove_on_one_vl(route("ftree", graph)).dependencies();
   const auto link = [&](const char* from, const char* to) {
     return graph->index_of(link_between(*graph, from, to));
   };
@@ -216,7 +216,7 @@ TEST(DependencyGraph, TakesAMulticastTreeWholeOrNotAtAll) {
   EXPECT_FALSE(dependencies.has_turn(link("spine-0", "leaf-1"), link("leaf-1", "spine-1")));
   EXPECT_TRUE(dependencies.try_add_tree(star, members, Sl{0}));
 
-  DependencyGraph looped = prove_on_one_lane(route("minhop", graph_of("ring:5"))).dependencies();
+  DependencyGraph looped = prove_on_one_vl(route("minhop", graph_of("ring:5"))).dependencies();
   EXPECT_FALSE(looped.try_add_tree({0}, members, Sl{0}));
 }
 

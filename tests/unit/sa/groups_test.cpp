@@ -146,7 +146,7 @@ TEST(Groups, OnePortCannotUseUpTheMlids) {
   EXPECT_TRUE(join(rig, 2, ip_group(30'000)).ok());
 }
 
-TEST(Groups, Q8_ASlowLinkIsRefusedWithBothRatesAndTheRemedy) {
+TEST(Groups, ASlowLinkIsRefusedWithBothRatesAndTheRemedy) {
   Topology topology = survey(blueprint_of("ft2:4"));
   const PortIndex slow = port_named(topology, host(3), 1);
   for (const PortIndex end : {slow, topology.port(slow).peer}) {

@@ -1,10 +1,10 @@
-#include "core/cluster/replication.hpp"
+#include "core/cluster/replication/replication.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "core/cluster/topology_records.hpp"
+#include "core/cluster/replication/topology_records.hpp"
 #include "tests/support/shapes.hpp"
 
 namespace weft::testing {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/sa/fabric_records.hpp"
+#include "core/services/queries/fabric_records.hpp"
 #include "tests/unit/sa/rigs.hpp"
 
 namespace weft::testing {
@@ -107,11 +107,11 @@ TEST(Requests, AReportIsRepeatedUntilItIsAnsweredOrGivenUp) {
 }
 
 /// The slices of work after which a host has the answer to a query for one path.
-unsigned slices_until_answered(SaRig& rig, const std::string& asker) {
+unsigned slices_until_answered(SaRig& rig, const std::string& requester) {
   rig.replies.clear();
-  rig.post(rig.lid(asker), path_request(rig.gid(asker), rig.gid(host(0))));
+  rig.post(rig.lid(requester), path_request(rig.gid(requester), rig.gid(host(0))));
   const auto is_answer = [&](const SaReply& reply) {
-    return reply.packet.address.lid == rig.lid(asker) && reply.ok();
+    return reply.packet.address.lid == rig.lid(requester) && reply.ok();
   };
   unsigned slices = 0;
   for (; slices < 1000 && std::ranges::none_of(rig.replies, is_answer); ++slices) rig.step();

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "core/cluster/sa_records.hpp"
+#include "core/cluster/replication/sa_records.hpp"
 #include "tests/unit/sa/rigs.hpp"
 
 namespace weft::testing {

@@ -67,7 +67,7 @@ TEST(Checker, NamesWhereAndWhyAPacketStops) {
   }
 }
 
-TEST(Checker, FindsTheCreditLoopOfARingWithItsLanes) {
+TEST(Checker, FindsTheCreditLoopOfARingWithItsVls) {
   sim::Fabric fabric = running("ring:5,hosts=1");
   EXPECT_THAT(sim::check(fabric).credit_loop, SizeIs(5));
   // Routes that cross between the last switch and the first get SL 1, and so a lane of their own.

@@ -7,8 +7,8 @@
 #include <regex>
 
 #include "config/text_file.hpp"
-#include "core/fabric/shapes.hpp"
-#include "core/fabric/topology_file.hpp"
+#include "core/fabric/topology/shapes.hpp"
+#include "core/fabric/topology/topology_file.hpp"
 #include "tests/support/shapes.hpp"
 
 namespace weft {
@@ -108,7 +108,7 @@ TEST(TopologyFile, ReadsEveryField) {
   EXPECT_EQ(std::tuple(port.lanes, port.speed), std::tuple(2, LaneSpeed::hdr));
 }
 
-TEST(TopologyFile, C7ATerminalCaptureReadsAsTheCleanFile) {
+TEST(TopologyFile, ATerminalCaptureReadsAsTheCleanFile) {
   const std::string banner = "Last login: Fri 3 May\n[12:30:01] [root@head ~]# ibnetdiscover\n";
   for (const std::string& text :
        {edited("\n", "\r\n"), edited("\t", ""), edited("\n", "\n\n  "), edited("Switch", "SWITCH"),

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "config/cache_files.hpp"
-#include "core/fabric/blueprint.hpp"
+#include "core/fabric/topology/blueprint.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

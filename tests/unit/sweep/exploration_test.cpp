@@ -1,4 +1,4 @@
-#include "core/discovery/exploration.hpp"
+#include "core/fabric/discovery/exploration.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -29,7 +29,7 @@ class Explorer {
   explicit Explorer(const Blueprint& blueprint) : fabric(blueprint) {}
 
   /// Returns what is left to do.
-  ExplorationScope explore(ExplorationScope scope = {Look::check}) {
+  ExplorationScope explore(ExplorationScope scope = {Look::light}) {
     ExplorationJob job(topology, {++generation, std::move(scope), true}, memory);
     record = testing::run_job(job, fabric, options);
     topology = job.topology();
@@ -93,7 +93,7 @@ TEST(Exploration, AnUnchangedFabricCostsOneSmpASwitchAndGivesTheSameTopology) {
   const auto first = sm.topology;
   sm.explore();
   EXPECT_EQ(sm.record.requests.size(), 12U + 2);
-  sm.explore({Look::full});
+  sm.explore({Look::heavy});
   EXPECT_EQ(sm.topology, first);
 }
 
@@ -108,7 +108,7 @@ TEST(Exploration, NoSmpCrossesALinkThatHasFailed) {
   EXPECT_EQ(cabling_of(*sm.topology), cabling_of(testing::survey(sm.fabric)));
 }
 
-TEST(Exploration, L1_OfTwoSwitchesWithOneGuidOneIsLeftOut) {
+TEST(Exploration, OfTwoSwitchesWithOneGuidOneIsLeftOut) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     Explorer sm(testing::blueprint_of(fmt::format("random:8,degree=3,hosts=1,seed={}", seed)));
     sm.fabric.copy_guids(8 + seed % 8, 8 + (seed + 1 + seed / 8) % 8);

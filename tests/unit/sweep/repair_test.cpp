@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/routing/engines.hpp"
-#include "core/routing/install/route_keeper.hpp"
-#include "core/routing/install/table_installer.hpp"
+#include "core/stages/routing/engines.hpp"
+#include "core/stages/routing/install/installed_routes.hpp"
+#include "core/stages/routing/install/lft_writer.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 
@@ -44,11 +44,11 @@ void expect_working_routes_kept(const Routes& before, const Routes& after) {
 }
 
 /// Installs routes, applying the Sets that are outstanding in any order, and losing some.
-std::size_t install(const std::shared_ptr<const Routes>& routes, ForwardingLedger& ledger,
-                    ForwardingTables& switches, std::mt19937& random) {
+std::size_t install(const std::shared_ptr<const Routes>& routes, ShadowLfts& shadow, Lfts& switches,
+                    std::mt19937& random) {
   const SwitchGraph& graph = *routes->graph;
-  ledger.follow(graph.topology(), routes->tables.top(), 1);
-  TableInstaller job(routes, ledger);
+  shadow.follow(graph.topology(), routes->tables.top(), 1);
+  LftWriter job(routes, shadow);
   std::vector<SmpRequest> wire;
   for (job.produce(wire, 1000); !wire.empty(); job.produce(wire, 1000)) {
     std::swap(wire.back(), wire[random() % wire.size()]);
@@ -77,15 +77,15 @@ TEST(Repair, KeepsWhatWorksPassesTheFullProofAndNeverCircles) {
     std::mt19937 random(seed);
     auto subnet = testing::make_subnet(survey(testing::blueprint_of(shapes[seed % 5])), seed % 2);
     const RoutingSettings settings{.engines = {*find_engine(engines[seed % 3])}};
-    RouteKeeper keeper;
-    ForwardingLedger ledger;
+    InstalledRoutes installed;
+    ShadowLfts shadow;
     std::shared_ptr<const Routes> before;
-    ForwardingTables switches(SwitchGraph(subnet).size(), subnet->lids.top());
+    Lfts switches(SwitchGraph(subnet).size(), subnet->lids.top());
     for (int failures = 0; failures < 4; ++failures, subnet = without_a_link(*subnet, random)) {
-      const RouteDecision decision = keeper.decide({subnet, settings, {}, {}});
+      const RouteDecision decision = installed.decide({subnet, settings, {}, {}});
       ASSERT_TRUE(decision.plan.routed());
       const auto& routes = decision.plan.routes;
-      const Proof oracle = prove_on_one_lane(*routes);
+      const Proof oracle = prove_on_one_vl(*routes);
       ASSERT_EQ(oracle.failure(), "");
       EXPECT_EQ(oracle.flawless(), decision.plan.proof->flawless());
       EXPECT_EQ(oracle.between_all().missing_routes, 0U);
@@ -93,11 +93,11 @@ TEST(Repair, KeepsWhatWorksPassesTheFullProofAndNeverCircles) {
         ++repaired;
         expect_working_routes_kept(*before, *routes);
       }
-      while (install(routes, ledger, switches, random) > 0) {
+      while (install(routes, shadow, switches, random) > 0) {
       }
       ASSERT_TRUE(switches == routes->tables);
       for (const SwitchIndex at : routes->graph->switches())
-        EXPECT_TRUE(ledger.table(routes->graph->node(at).guid()).is_following());
+        EXPECT_TRUE(shadow.table(routes->graph->node(at).guid()).is_following());
       before = routes;
     }
   }

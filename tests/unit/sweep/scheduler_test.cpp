@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "core/scheduling/smp_scheduler.hpp"
-#include "core/traps/trap_gate.hpp"
+#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/traps/trap_gate.hpp"
 
 namespace weft {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "core/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/smp_scheduler.hpp"
 
 namespace weft {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/routing/torus/engine.hpp"
+#include "core/stages/routing/torus/engine.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/routing/engines.hpp"
+#include "core/stages/routing/engines.hpp"
 #include "tests/support/subnets.hpp"
 #include "tests/unit/torus/torus_rig.hpp"
 
@@ -91,7 +91,7 @@ TEST(TorusEngine, AWholeTorusWithFairArbitrationHasNoWarning) {
   EXPECT_TRUE(find_engine("torus-2qos"));
 }
 
-TEST(TorusEngine, R3ABrokenRingIsRefusedWithItsFailures) {
+TEST(TorusEngine, ABrokenRingIsRefusedWithItsFailures) {
   TorusRig rig({6, 5, 1});
   rig.cut({2, 1, 0}, 0);
   rig.cut({3, 1, 0}, 0);
@@ -218,7 +218,7 @@ RoutingPlan plan_with_vl_codes(const TorusRig& rig, unsigned switches, unsigned 
   return rig.plan(make_subnet(std::move(topology)));
 }
 
-TEST(TorusLanes, EndPortsAndSwitchLinksAreCountedSeparately) {
+TEST(TorusVls, EndPortsAndSwitchLinksAreCountedSeparately) {
   const TorusRig rig({3, 3, 3});
   const std::string levels = "0000000011111111";
   const std::string flat = "0000000000000000";
@@ -234,7 +234,7 @@ TEST(TorusLanes, EndPortsAndSwitchLinksAreCountedSeparately) {
               ElementsAre(StartsWith("a second QoS level needs 2 data VLs on links to end ports")));
 }
 
-TEST(TorusLanes, EachShortageIsNamed) {
+TEST(TorusVls, EachShortageIsNamed) {
   const TorusRig rig({3, 3, 3});
   const auto level = StartsWith("a second QoS level needs 8 data VLs on links between switches");
   const auto detour = StartsWith("surviving a failed switch needs 4");
@@ -250,7 +250,7 @@ TEST(TorusLanes, EachShortageIsNamed) {
                                                  detour, level, HasSubstr("end ports")));
 }
 
-TEST(TorusLanes, AShortageThatClosesALoopIsRefused) {
+TEST(TorusVls, AShortageThatClosesALoopIsRefused) {
   TorusRig rig({5, 5, 1});
   EXPECT_THAT(verdict_of(plan_with_vl_codes(rig, 1, 1)), StartsWith("freedom from credit loops"));
   rig.fail({2, 2, 0});
@@ -258,7 +258,7 @@ TEST(TorusLanes, AShortageThatClosesALoopIsRefused) {
               AllOf(StartsWith("surviving a failed switch"), HasSubstr("the switch at (2,2,0)")));
 }
 
-TEST(TorusLanes, PortsThatFaceAdaptersKeepVl0AndVl4) {
+TEST(TorusVls, PortsThatFaceAdaptersKeepVl0AndVl4) {
   TorusRig rig({3, 3, 1});
   const auto entry = [](std::uint8_t vl, std::uint8_t weight) {
     return VlArbEntry{Vl{vl}, weight};
@@ -274,7 +274,7 @@ TEST(TorusLanes, PortsThatFaceAdaptersKeepVl0AndVl4) {
   EXPECT_EQ(low(2)[1], entry(4, 20));
 }
 
-TEST(TorusLanes, OverriddenAndUnfairKeysAreNamed) {
+TEST(TorusVls, OverriddenAndUnfairKeysAreNamed) {
   TorusRig rig({3, 3, 1});
   auto& adapters = rig.qos.classes[raw(PortClass::adapter)];
   adapters.vlarb_low = VlArbTable{VlArbEntry{Vl{0}, 1}, VlArbEntry{Vl{1}, 200}};

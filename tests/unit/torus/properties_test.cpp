@@ -6,7 +6,7 @@
 
 #include "config/torus_file.hpp"
 #include "core/base/text.hpp"
-#include "core/routing/torus/inference.hpp"
+#include "core/stages/routing/torus/inference.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 #include "tests/unit/torus/torus_rig.hpp"

@@ -62,7 +62,7 @@ TEST(TorusFile, SuffixesOpenAndCloseDimensions) {
   EXPECT_EQ(parse("mesh 3T 4 5" + seed), parse("torus 3 4M 5m" + seed));
 }
 
-TEST(TorusFile, C4AnyWayOfSavingGivesTheSameResult) {
+TEST(TorusFile, AnyWayOfSavingGivesTheSameResult) {
   std::string windows = "\xef\xbb\xbf";
   std::string shouted;
   for (const char letter : sample) {

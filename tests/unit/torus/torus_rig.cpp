@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/routing/torus/engine.hpp"
+#include "core/stages/routing/torus/engine.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/fabric/blueprint.hpp"
-#include "core/routing/planner.hpp"
-#include "core/routing/torus/torus_config.hpp"
+#include "core/fabric/topology/blueprint.hpp"
+#include "core/stages/routing/planner.hpp"
+#include "core/stages/routing/torus/torus_config.hpp"
 
 namespace weft::testing {
 

@@ -51,7 +51,7 @@ ReceivedMad received_of(FakeUmad& host, int device, FakeUmad::Message message) {
   return first.get_future().get();
 }
 
-TEST(PortChoice, L6PassesOverEthernetPortsWithoutSmiAndPortsWithoutALink) {
+TEST(PortChoice, PassesOverEthernetPortsWithoutSmiAndPortsWithoutALink) {
   LocalPort unplugged = local("mlx5_2", 3);
   unplugged.physical_state = PhysicalState::polling;
   const FakeUmad host(
@@ -60,7 +60,7 @@ TEST(PortChoice, L6PassesOverEthernetPortsWithoutSmiAndPortsWithoutALink) {
   EXPECT_EQ(open_umad_port(Guid{3})->guid(), Guid{3});
 }
 
-TEST(PortChoice, L6SaysWhyEachPortIsUnfit) {
+TEST(PortChoice, SaysWhyEachPortIsUnfit) {
   const FakeUmad host({local("mlx5_0", 1, "Ethernet"),
                        without_smi("mlx5_1", 2),
                        local("mlx5_2", 3),
@@ -80,7 +80,7 @@ TEST(PortChoice, FindsThePortAfterAHundredVirtualFunctions) {
   EXPECT_EQ(open_umad_port({})->guid(), Guid{999});
 }
 
-TEST(UmadPort, L6SeparateSmiAndGsiDevicesEachCarryTheirOwnTraffic) {
+TEST(UmadPort, SeparateSmiAndGsiDevicesEachCarryTheirOwnTraffic) {
   FakeUmad host({without_smi("mlx5_0", 7), without_smi("mlx5_1", 8), local("smi0", 7)});
   {
     const auto port = open_umad_port({});

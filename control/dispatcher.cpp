@@ -1,0 +1,155 @@
+#include "control/dispatcher.hpp"
+
+#include "control/answers/listings.hpp"
+#include "control/answers/path_answer.hpp"
+#include "control/answers/plan_answer.hpp"
+#include "control/commands.hpp"
+#include "core/base/text.hpp"
+#include "core/inspect/names.hpp"
+
+namespace weft::control {
+namespace {
+
+SweepState routed_state(const Call& call) {
+  SweepState state = call.dispatcher.daemon().sweep_state();
+  require_master(state, true);
+  return state;
+}
+
+template <Json (*answer)(const Call&)>
+Reply as_json(const Call& call) {
+  return {to_line(answer(call))};
+}
+
+template <std::string (*list)(const FabricState&, const Request&)>
+Reply of_fabric(const Call& call) {
+  return {list(explored_fabric(call.dispatcher), call.request)};
+}
+
+Reply answer_partitions(const Call& call) {
+  return {list_partitions(*routed_state(call).view, call.request)};
+}
+
+Reply answer_groups(const Call& call) {
+  const SweepState state = routed_state(call);
+  return {list_groups(*state.view, call.dispatcher.daemon().groups(), call.request)};
+}
+
+Reply answer_path(const Call& call) {
+  const SweepState state = routed_state(call);
+  const PathResolver resolver(*state.view, state.configuration->options.sa);
+  return {to_line(explain_path(resolver, call.request))};
+}
+
+Refused owner_only(std::string_view what) {
+  return {"forbidden", fmt::format("only the user that runs weftd, or root, may {}", what)};
+}
+
+Reply answer_tap(const Call& call) {
+  const auto subnet = call.request.has("nodes")
+                          ? call.dispatcher.fabric(call.dispatcher.daemon().sweep_state()).subnet
+                          : nullptr;
+  TapTerms terms = TapTerms::of(call.request, subnet.get());
+  if (terms.traces() && !call.caller.is_owner) throw owner_only("tap MADs or messages");
+  Json answer = new_answer();
+  answer["topics"] = answer["unresolved_nodes"] = Json::array();
+  for (const Topic topic : terms.topics) answer["topics"].push_back(to_string(topic));
+  for (const std::string& name : terms.absent_names)
+    answer["unresolved_nodes"].push_back(printable(name));
+  return {to_line(answer), std::move(terms)};
+}
+
+struct Verb {
+  std::string_view name;
+  std::vector<std::string_view> fields;
+  Reply (*run)(const Call&);
+  Queue queue = Queue::look;
+
+  bool needs_owner() const { return queue == Queue::change || queue == Queue::handover; }
+};
+
+const Verb& find_verb(std::string_view name) {
+  static const std::vector<Verb> verbs{
+      {"status", {"map"}, as_json<report_status>},
+      {"nodes", {"node"}, of_fabric<list_nodes>},
+      {"links", {"node", "faults"}, of_fabric<list_links>},
+      {"port", {"port"}, of_fabric<show_port>},
+      {"partitions", {"node", "members"}, answer_partitions},
+      {"groups", {"node", "members"}, answer_groups},
+      {"path",
+       {"source", "destination", "service_id", "pkey", "qos_class", "sl", "mtu", "rate",
+        "packet_life", "reversible"},
+       answer_path},
+      {"tap", {"topics", "nodes", "severity", "history", "follow"}, answer_tap},
+      {"plan", {plan_fields.begin(), plan_fields.end()}, as_json<plan_change>, Queue::plan},
+      {"sweep", {"full", "wait"}, as_json<sweep_fabric>, Queue::change},
+      {"reload", {"wait"}, as_json<reload_files>, Queue::change},
+      {"drain", {"target"}, as_json<drain_fabric>, Queue::change},
+      {"undrain", {"target"}, as_json<undrain_fabric>, Queue::change},
+      {"handover", {"undo"}, as_json<hand_over>, Queue::handover}};
+  const auto found = std::ranges::find(verbs, name, &Verb::name);
+  if (found != verbs.end()) return *found;
+  std::vector<std::string_view> names;
+  std::ranges::transform(verbs, std::back_inserter(names), &Verb::name);
+  throw unknown_word("unknown_command", "command", name, names);
+}
+
+Reply carry_out(const Verb& verb, const Call& call) {
+  try {
+    return verb.run(call);
+  } catch (const Refused& refusal) {
+    return {to_line(refusal_json(refusal))};
+  } catch (const BadName& error) {
+    return {refusal_line("bad_name", error.what())};
+  } catch (const NoAnswer& error) {
+    return {refusal_line("not_ready", error.what())};
+  } catch (const std::exception& error) {
+    return {refusal_line("internal", printable(error.what()))};
+  }
+}
+
+}  // namespace
+
+std::string refusal_line(std::string code, const std::string& text) {
+  return to_line(refusal_json({std::move(code), text}));
+}
+
+Dispatcher::Job Dispatcher::accept(std::string_view line, Caller caller) const {
+  try {
+    const Request request(line);
+    const Verb& verb = find_verb(request.command());
+    request.allow_only(verb.fields);
+    if (!caller.is_owner && verb.needs_owner()) throw owner_only(fmt::format("use {}", verb.name));
+    // Errors quote lines of the files, which the daemon reads with its own rights.
+    if (!caller.is_owner && verb.queue == Queue::plan && reads_files(request))
+      throw owner_only("plan with other files");
+    return {verb.queue, [this, &verb, request, caller] {
+              return carry_out(verb, {*this, request, caller});
+            }};
+  } catch (const Refused& refusal) {
+    return {Queue::look, [text = to_line(refusal_json(refusal))] { return Reply{text}; }};
+  }
+}
+
+FabricState Dispatcher::fabric(const SweepState& state) const {
+  FabricState fabric{state.configuration, state.subnet, state.view, daemon().holds(),
+                     terms_.observations->down_links()};
+  if (!fabric.subnet && state.topology) fabric.subnet = subnet_as_found(state.topology);
+  return fabric;
+}
+
+FabricState explored_fabric(const Dispatcher& dispatcher) {
+  FabricState fabric = dispatcher.fabric(dispatcher.daemon().sweep_state());
+  if (!fabric.subnet) throw Refused("not_ready", "the fabric has not been explored yet");
+  return fabric;
+}
+
+void require_master(const SweepState& state, bool routed) {
+  if (!state.topology) throw Refused("not_ready", "the fabric has not been explored yet");
+  if (state.epoch == not_master)
+    throw Refused("not_master", "this SM is not the master; `weft status` says which is");
+  if (routed && !state.view)
+    throw Refused("not_ready", "the fabric has not been routed; `weft status` says why");
+}
+
+}  // namespace weft::control

@@ -1,0 +1,277 @@
+#include "core/cluster/election/election.hpp"
+
+namespace weft {
+namespace {
+
+using std::chrono::seconds;
+
+/// How long a master holds its sweep back for a second master to give way.
+constexpr seconds rival_grace{2};
+/// A leader that stays standby for this long follows a master that this SM does not know.
+constexpr seconds longest_interregnum{5};
+
+}  // namespace
+
+Election::Election(Guid local, const ElectionRules& rules) : local_(local), rules_(rules) {
+  if (rules.settings.sm_inactive)
+    enter({.state = SmState::not_active, .cause = "sm_inactive is set"});
+}
+
+SmInfo Election::info() const {
+  SmInfo shown{};
+  shown.guid = local_;
+  shown.sm_key = rules_.settings.sm_key;
+  shown.activity_count = activity_;
+  shown.state = aside_ ? SmState::not_active : state_;
+  shown.priority = rules_.settings.sm_priority;
+  return shown;
+}
+
+std::vector<SmInfo> Election::managers() const {
+  std::vector<SmInfo> known{info()};
+  for (const Peer& peer : peers_.all()) {
+    if (peer.info) known.push_back(*peer.info);
+  }
+  return known;
+}
+
+bool Election::is_handing_over() const {
+  return successor_ || (control_ && control_->what == SmControl::handover);
+}
+
+void Election::configure(const ElectionRules& rules, Instant now) {
+  begin(now);
+  const ElectionSettings old = std::exchange(rules_, rules).settings;
+  if (old.sm_inactive && !rules.settings.sm_inactive && state_ == SmState::not_active) {
+    discover("sm_inactive was cleared");
+  } else if (!old.sm_inactive && rules.settings.sm_inactive) {
+    enter({.state = SmState::not_active, .cause = "sm_inactive was set"});
+  }
+  if (old.sm_priority != rules.settings.sm_priority && state_ == SmState::standby) {
+    next_announcement_ = now;
+    announce_priority();
+  }
+  for (Peer& peer : peers_.all()) peer.next_poll = now;
+  finish();
+}
+
+void Election::explored(const Exploration& exploration, Instant now) {
+  begin(now);
+  local_ = exploration.local;
+  peers_.replace(rules_.settings.ignore_other_sm ? std::vector<SmPort>{} : exploration.others, now);
+  // The master of nothing has no clients, so it need not contest the fabric that it rejoins.
+  if (std::exchange(isolated_, exploration.isolated) && state_ == SmState::master &&
+      !peers_.empty()) {
+    discover("the local port is connected again");
+  }
+  for (Peer& peer : peers_.all()) {
+    if (state_ == SmState::discovering) {
+      peer.info.reset();
+      peer.awaited = true;
+    }
+    if (peer.awaited || peer.info) peer.next_poll = now;
+    if (peer.awaited) peer.silent_since.reset();
+  }
+  deciding_until_ = now + rules_.answer_time;
+  finish();
+}
+
+void Election::poll_now(Instant now) {
+  begin(now);
+  if (state_ == SmState::standby) suspicious_until_ = now + rules_.answer_time;
+  for (Peer& peer : peers_.all()) peer.next_poll = std::min(peer.next_poll, now);
+  finish();
+}
+
+void Election::tick(Instant now) {
+  begin(now);
+  finish();
+}
+
+bool Election::step_aside(Instant now) {
+  begin(now);
+  const Peer* const best = peers_.best({SmState::standby});
+  const bool possible = state_ == SmState::master && best != nullptr;
+  if (possible) {
+    stepping_aside_ = true;
+    if (!successor_) effects_.successor = successor_ = best->port.guid;
+  }
+  finish();
+  return possible;
+}
+
+void Election::step_back_in(Instant now) {
+  begin(now);
+  aside_ = false;
+  finish();
+}
+
+void Election::release(Instant now) {
+  begin(now);
+  if (successor_) {
+    const Peer* const to = peers_.find(*successor_);
+    const bool planned = std::exchange(stepping_aside_, false);
+    if (to != nullptr && to->is(SmState::standby) && (planned || outranks(*to->info, info()))) {
+      aside_ = planned;
+      hand_over(*to, fmt::format(fmt::runtime(planned ? "handing over to {} as asked"
+                                                      : "handing over to {}, which ranks higher"),
+                                 to->port.name));
+    } else {
+      effects_.problems.push_back(
+          {*successor_, peers_.name(*successor_) + " is no longer fit to take over"});
+      successor_.reset();
+    }
+  }
+  finish();
+}
+
+void Election::begin(Instant now) {
+  now_ = now;
+  if (!deadline_ || now - *deadline_ < patience()) return;
+  // This process has stood still. The silence of others proves nothing, and its own may have
+  // made another SM master.
+  deadline_.reset();
+  for (Peer& peer : peers_.all()) peer.silent_since.reset();
+  if (deciding_until_) deciding_until_ = now + rules_.answer_time;
+  if (state_ == SmState::master && peers_.best({SmState::standby, SmState::discovering}) != nullptr)
+    discover("this process was stopped for so long that a standby may have taken over");
+}
+
+void Election::finish() {
+  if (deciding_until_ && now_ >= *deciding_until_) {
+    for (Peer& peer : peers_.all()) peer.awaited = false;
+  }
+  if (state_ == SmState::discovering) {
+    decide_as_discoverer();
+  } else if (state_ == SmState::standby) {
+    decide_as_standby();
+  } else if (state_ == SmState::master) {
+    decide_as_master();
+  }
+  if (state_ == SmState::standby || state_ == SmState::not_active) deciding_until_.reset();
+  poll_due_peers();
+  repeat_control();
+  plan_deadline();
+}
+
+void Election::decide_as_discoverer() {
+  if (!deciding_until_) return;
+  if (const Peer* const master = peers_.best({SmState::master})) {
+    follow(*master, master->port.name + " is master");
+    return;
+  }
+  if (peers_.any_awaited()) return;
+  const Peer* const best = peers_.best({SmState::standby, SmState::discovering});
+  if (best != nullptr && (aside_ || outranks(*best->info, info()))) {
+    follow(*best, best->port.name + " is to be master");
+    return;
+  }
+  deciding_until_.reset();
+  become_master(last_master_,
+                best == nullptr ? "no other SM is active" : "no other SM ranks higher");
+}
+
+void Election::decide_as_standby() {
+  const Peer* const leader = peers_.find(leader_);
+  if (leader == nullptr) {
+    discover("no master is known");
+  } else if (leader->silent_since && now_ - *leader->silent_since >= patience()) {
+    discover(leader->port.name + " does not answer");
+  } else if (!leader->info) {
+    return;
+  } else if (leader->is(SmState::master)) {
+    leader_was_master_ = true;
+    last_master_ = leader_;
+    if (!aside_ && !control_ && outranks(info(), *leader->info)) announce_priority();
+  } else if (!control_) {
+    const bool contends =
+        leader->is(SmState::discovering) ||
+        (leader->is(SmState::standby) && now_ - entered_at_ < longest_interregnum);
+    if (leader_was_master_ || !contends || !(aside_ || outranks(*leader->info, info())))
+      discover(leader->port.name + (leader->hung ? " shows no activity" : " is not master"));
+  }
+}
+
+void Election::decide_as_master() {
+  if (const Peer* const other = peers_.best({SmState::master})) {
+    meet_master(*other);
+  } else if (rival_ != Guid{}) {
+    become_master(rival_, peers_.name(rival_) + " is no longer master");
+  } else if (const Peer* const best = peers_.best({SmState::standby});
+             best != nullptr && !successor_ && !best->silent_since &&
+             outranks(*best->info, info())) {
+    effects_.successor = successor_ = best->port.guid;
+  }
+  if (!deciding_until_ || peers_.any_awaited()) return;
+  if (rival_ != Guid{} && now_ < rival_since_ + rival_grace) {
+    deciding_until_ = rival_since_ + rival_grace;
+  } else {
+    deciding_until_.reset();
+  }
+}
+
+void Election::meet_master(const Peer& other) {
+  if (outranks(*other.info, info())) {
+    hand_over(other, other.port.name + " is master too, and ranks higher");
+    return;
+  }
+  if (std::exchange(rival_, other.port.guid) == Guid{}) {
+    rival_since_ = now_;
+    effects_.problems.push_back(
+        {rival_, other.port.name + " is master too, ranks lower, and is expected to give way"});
+  }
+  announce_priority();
+}
+
+void Election::hand_over(const Peer& to, std::string cause) {
+  follow(to, std::move(cause));
+  control_ = {SmControl::handover, to.port.guid, to.port.route, now_, now_ + rules_.answer_time};
+}
+
+Watermark Election::testimony_of(Guid master) const {
+  return testimony_.master == master && !testimony_.outdated ? testimony_.mark : Watermark{};
+}
+
+void Election::become_master(Guid predecessor, std::string cause) {
+  const Watermark inheritance = testimony_of(predecessor);
+  testimony_ = {};
+  aside_ = false;
+  predecessor_ = predecessor;
+  last_master_ = {};
+  own_mark_ = {};
+  enter({SmState::master, ++spells_, predecessor, inheritance, std::move(cause)});
+}
+
+void Election::follow(const Peer& leader, std::string cause) {
+  enter({.state = SmState::standby, .other = leader.port.guid, .cause = std::move(cause)});
+  leader_ = leader.port.guid;
+  leader_was_master_ = leader.is(SmState::master);
+  if (leader_was_master_) last_master_ = leader_;
+}
+
+void Election::discover(std::string cause) {
+  enter({.state = SmState::discovering,
+         .other = leader_,
+         .inheritance = testimony_of(leader_),
+         .cause = std::move(cause)});
+  // Routes may be stale and SMs may have come: only a new exploration can decide.
+  deciding_until_.reset();
+}
+
+void Election::enter(Transition transition) {
+  state_ = transition.state;
+  entered_at_ = next_announcement_ = suspicious_until_ = now_;
+  stale_transaction_ = last_transaction_;
+  leader_ = rival_ = {};
+  leader_was_master_ = stepping_aside_ = false;
+  successor_.reset();
+  effects_.successor.reset();
+  control_.reset();
+  for (Peer& peer : peers_.all()) {
+    if (peer.info) peer.silent_since.reset();
+    if (state_ != SmState::master) peer.awaited = false;
+  }
+  effects_.transitions.push_back(std::move(transition));
+}
+
+}  // namespace weft

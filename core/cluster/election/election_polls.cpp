@@ -1,0 +1,184 @@
+// What an election asks of other subnet managers, and when.
+
+#include "core/cluster/election/election.hpp"
+
+namespace weft {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+/// Between polls whose answer a decision waits for, and between repeats of a Set.
+constexpr milliseconds urgent_period{50};
+/// Between polls of an SM that has been given up.
+constexpr seconds idle_period{5};
+/// Between traps to a master that should hand over. Each may cost it a sweep.
+constexpr seconds announcement_period{5};
+/// A master counts at least its sweeps, which may be this far apart.
+constexpr seconds longest_inactivity{60};
+
+bool has_default_timers(const ElectionSettings& settings) {
+  const ElectionSettings defaults;
+  return settings.sminfo_polling_timeout == defaults.sminfo_polling_timeout &&
+         settings.polling_retry_number == defaults.polling_retry_number;
+}
+
+}  // namespace
+
+Duration Election::patience() const {
+  // The first poll that is missed comes one period after the last answer.
+  const std::uint32_t further_polls = std::max(rules_.settings.polling_retry_number, 1U) - 1;
+  return std::max<Duration>(rules_.settings.sminfo_polling_timeout * further_polls,
+                            rules_.answer_time);
+}
+
+Duration Election::retry_period() const {
+  return std::max<Duration>(rules_.settings.sminfo_polling_timeout / 8, urgent_period);
+}
+
+bool Election::is_polled(const Peer& peer) const {
+  return state_ == SmState::master || peer.awaited || peer.port.guid == leader_;
+}
+
+void Election::poll_due_peers() {
+  if (state_ == SmState::master) peers_.drop_strangers(now_ - patience());
+  for (Peer& peer : peers_.all()) {
+    if (is_polled(peer) && peer.next_poll <= now_) poll(peer);
+  }
+}
+
+void Election::poll(Peer& peer) {
+  const bool missed = peer.silent_since.has_value();
+  if (!missed) peer.silent_since = now_;
+  const bool given_up = now_ - *peer.silent_since >= patience() && !peer.awaited;
+  if (given_up) {
+    peer.info.reset();
+    peer.next_poll = now_ + idle_period;
+  } else {
+    peer.next_poll = now_ + (peer.awaited || is_suspicious() ? urgent_period : retry_period());
+  }
+  ask(peer);
+  // The kernel clears IsSM when an SM's process ends, which settles the matter at once. A site
+  // that chose its own timers gets the wait that it asked for.
+  const bool in_haste = peer.awaited || is_suspicious() || has_default_timers(rules_.settings);
+  if (in_haste && !given_up && (missed || is_suspicious()))
+    effects_.port_reads.push_back(peer.port);
+}
+
+void Election::ask(const Peer& peer) {
+  CallingCard card{};
+  card.requester = info();
+  card.requester.sm_key = 0;
+  card.configuration_digest = rules_.configuration_digest;
+  card.stream = own_mark_.stream;
+  card.version = own_mark_.version;
+  send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(card)}, peer.port.route);
+}
+
+void Election::vouch(Watermark mark, std::span<const Guid> peers, Instant now) {
+  begin(now);
+  if (state_ == SmState::master) {
+    own_mark_ = mark;
+    for (const Guid guid : peers) {
+      if (const Peer* const peer = peers_.find(guid)) ask(*peer);
+    }
+  }
+  finish();
+}
+
+void Election::port_read(Guid port, const PortInfo& info, Instant now) {
+  begin(now);
+  Peer* const peer = peers_.find(port);
+  if (port == local_) {
+    const Lid master = info.master_sm_lid;
+    if (is_unicast(info.lid) && is_unicast(master) && master != info.lid.value())
+      effects_.replies.push_back(priority_trap(info, ++last_transaction_));
+  } else if (peer != nullptr && peer->silent_since &&
+             (info.capability_mask & capability::is_sm) == 0) {
+    peer->info.reset();
+    peer->awaited = false;
+    peer->silent_since = now - patience();
+    if (port == leader_) discover("the SM on " + peer->port.name + " has ended");
+  }
+  finish();
+}
+
+void Election::announce_priority() {
+  if (now_ < next_announcement_) return;
+  next_announcement_ = now_ + announcement_period;
+  // The trap needs the LIDs that the local port has now.
+  effects_.port_reads.push_back({.guid = local_});
+}
+
+void Election::repeat_control() {
+  if (!control_ || now_ < control_->next) return;
+  if (now_ >= control_->until) {
+    control_.reset();
+    return;
+  }
+  control_->next = now_ + urgent_period;
+  // The receiver checks the sender's state, which is to be the one from before the handover.
+  SmInfo sender = info();
+  sender.state = control_->what == SmControl::handover ? SmState::master : SmState::standby;
+  send_request(Smp::set(SmpAttribute::sm_info, raw(control_->what), sender), control_->route);
+}
+
+void Election::send_request(const Smp& smp, const DirectedRoute& route) {
+  ++activity_;
+  effects_.requests.push_back(
+      directed_mad(directed_packet(smp, route, ++last_transaction_, rules_.m_key)));
+}
+
+void Election::absorb(const SmpPacket& response) {
+  const std::uint32_t age = last_transaction_ - response.header.transaction_id.value();
+  if (age >= last_transaction_ - stale_transaction_) return;
+  const bool ok = (response.header.status & ~mad_status::returning) == mad_status::ok;
+  if (response.header.modifier != 0) {
+    if (!control_ || response.header.modifier != raw(control_->what)) return;
+    if (!ok && control_->what == SmControl::handover)
+      effects_.problems.push_back({control_->to, peers_.name(control_->to) + " refused HANDOVER"});
+    // What it said before the Set no longer holds.
+    if (Peer* const peer = peers_.find(control_->to); peer != nullptr && peer->port.guid == leader_)
+      peer->info.reset();
+    control_.reset();
+    return;
+  }
+  const auto said = decode<SmInfo>(response.data);
+  Peer* const peer = peers_.find(said.guid);
+  if (!ok || peer == nullptr) return;
+
+  const bool foreign = said.sm_key != rules_.settings.sm_key;
+  if (foreign && !peer->foreign) {
+    effects_.problems.push_back(
+        {said.guid, fmt::format("the SM on {} has a different SM_Key and is ignored, though it may "
+                                "act as master; give it the same sm_key and m_key, or stop it",
+                                peer->port.name)});
+  }
+  if (said.state != SmState::master || peer->activity != said.activity_count.value()) {
+    peer->activity = said.activity_count;
+    peer->active_at = now_;
+  }
+  if (said.state == SmState::master && said.guid.value() == testimony_.master)
+    testimony_.outdated = now_ - testimony_.heard > 2 * rules_.settings.sminfo_polling_timeout;
+  peer->hung = now_ - peer->active_at >= std::max<Duration>(longest_inactivity, patience());
+  peer->foreign = foreign;
+  peer->info = said;
+  peer->awaited = false;
+  peer->silent_since.reset();
+  // A process that is being killed may close its sockets first, and answer once more.
+  peer->next_poll =
+      now_ + (is_suspicious() ? urgent_period : rules_.settings.sminfo_polling_timeout);
+}
+
+void Election::plan_deadline() {
+  deadline_ = deciding_until_;
+  const auto not_after = [&](Instant time) {
+    deadline_ = std::min(deadline_.value_or(time), time);
+  };
+  if (control_) not_after(control_->next);
+  for (const Peer& peer : peers_.all()) {
+    if (is_polled(peer)) not_after(peer.next_poll);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,150 @@
+#include "core/cluster/replication/takeover_state.hpp"
+
+#include "core/cluster/replication/sa_records.hpp"
+#include "core/cluster/replication/topology_records.hpp"
+#include "core/stages/routing/install/shadow_lfts.hpp"
+#include "core/stages/routing/routes.hpp"
+
+namespace weft {
+namespace {
+
+// The records of `Section::progress`.
+constexpr const char* settled_key = "settled";
+/// It is there once all hosts have been told to register, or have had no need to.
+constexpr const char* registered_key = "registered";
+
+struct WireLids {
+  Big<Lid> base;
+  std::uint8_t lmc;
+};
+
+std::uint32_t count_switch_links(const Topology& topology) {
+  return std::ranges::count_if(topology.ports(), [&](const Port& port) {
+    return port.peer != no_port && topology.node(port.node).is_switch() &&
+           topology.node_of(port.peer).is_switch();
+  });
+}
+
+bool read_lids(const Records& records, LidBook& book) {
+  for (const auto& [key, value] : records) {
+    const auto port = from_record<Big<Guid>>(key);
+    const auto lids = from_record<WireLids>(value);
+    if (!port || !lids || lids->lmc > 7 || !is_unicast(lids->base)) return false;
+    const LidRange range{lids->base, lids->lmc};
+    if (raw(range.base) % range.size() != 0) return false;
+    book.emplace(*port, range);
+  }
+  return true;
+}
+
+bool read_tables(const Records& records, std::map<Guid, std::string>& tables) {
+  for (const auto& [key, table] : records) {
+    const auto node = from_record<Big<Guid>>(key);
+    if (!node || table.size() % sizeof(LftBlock) != 0) return false;
+    tables.emplace(*node, table);
+  }
+  return true;
+}
+
+Records table_records(const Routes& routes) {
+  Records records;
+  for (const SwitchIndex at : routes.graph->switches()) {
+    const auto row = routes.tables.row(at);
+    records.emplace_hint(records.end(), as_record(Big<Guid>(routes.graph->node(at).guid())),
+                         std::string(row.begin(), row.end()));
+  }
+  return records;
+}
+
+}  // namespace
+
+Settlement Settlement::of(const Topology& topology, std::uint64_t routing_digest,
+                          std::uint64_t configuration_digest) {
+  return {routing_digest, configuration_digest, count_switch_links(topology)};
+}
+
+std::optional<Settlement> Settlement::in(const RecordStore& records) {
+  return from_record<Settlement>(records.read(Section::progress, settled_key).value.value_or(""));
+}
+
+TakeoverState TakeoverState::of(const Inheritance& inheritance, std::string& fault) {
+  const RecordStore& records = inheritance.records;
+  TakeoverState takeover;
+  if (!read_lids(records[Section::lids], takeover.lids)) {
+    fault = "a record of LIDs is malformed";
+    return {};
+  }
+  if (const auto text = records.read(Section::drains, "").value) {
+    Diagnostics ignored;
+    takeover.drains = parse_drains({"the replicated state", *text}, ignored);
+  }
+  if (inheritance.trust == Trust::old) return takeover;
+  const bool is_complete = inheritance.trust == Trust::complete;
+  if (auto state = read_sa_records(records, inheritance.masters_time, fault)) {
+    state->complete = is_complete && records[Section::progress].contains(registered_key);
+    takeover.sa = std::make_shared<const SaState>(std::move(*state));
+  }
+  if (is_complete) takeover.settlement = Settlement::in(records);
+  if (takeover.settlement && !read_tables(records[Section::routes], takeover.tables)) {
+    fault = "a forwarding table is malformed";
+    takeover.tables.clear();
+    takeover.settlement.reset();
+  }
+  return takeover;
+}
+
+bool TakeoverState::fits(const Topology& topology, std::uint64_t configuration_digest) const {
+  // Only a master makes a link Active, so with as many links as before they are the same ones.
+  const auto is_settled = [](const Port& port) {
+    return port.peer == no_port || port.info.state == PortState::active;
+  };
+  return settlement && settlement->configuration_digest == configuration_digest &&
+         settlement->switch_links == count_switch_links(topology) &&
+         std::ranges::all_of(topology.ports(), is_settled);
+}
+
+void TakeoverState::seed(ShadowLfts& shadow, const Topology& topology) const {
+  for (const auto& [node, ports] : tables) {
+    const NodeIndex index = topology.find_node(node);
+    if (index == no_node || !topology.node(index).is_switch()) continue;
+    ShadowLfts::Table& table = shadow.table(node);
+    // A switch with no Active link may have rebooted since.
+    if (!std::exchange(table.live, false)) continue;
+    table.learn_all(std::vector<PortNumber>(ports.begin(), ports.end()));
+  }
+}
+
+StateChanges lid_changes(const LidBook& book) {
+  Records records;
+  for (const auto& [port, lids] : book) {
+    records.emplace_hint(records.end(), as_record(Big<Guid>(port)),
+                         as_record(WireLids{lids.base, lids.lmc}));
+  }
+  StateChanges changes;
+  changes.sections.emplace_back(Section::lids, std::move(records));
+  return changes;
+}
+
+StateChanges drain_changes(const Drains& drains) {
+  return {.sections = {{Section::drains, {{"", format_drains(drains)}}}}};
+}
+
+StateChanges writes_begin(bool sa_is_new) {
+  if (sa_is_new) return {.sections = {{Section::progress, {}}}};
+  return {.records = {{Section::progress, settled_key}}};
+}
+
+StateChanges writes_end(const Topology* topology, const Routes* routes,
+                        const std::optional<Settlement>& settlement, bool registered) {
+  StateChanges changes;
+  changes.sections.emplace_back(Section::topology,
+                                topology != nullptr ? topology_records(*topology) : Records{});
+  changes.sections.emplace_back(Section::routes,
+                                routes != nullptr ? table_records(*routes) : Records{});
+  if (settlement)
+    changes.records.push_back({Section::progress, settled_key, as_record(*settlement)});
+  if (registered) changes.records.push_back({Section::progress, registered_key, ""});
+  return changes;
+}
+
+}  // namespace weft

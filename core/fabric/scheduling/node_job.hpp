@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "core/fabric/scheduling/smp_job.hpp"
+#include "core/fabric/topology/topology.hpp"
+
+namespace weft {
+
+/// An SMP that did not succeed, by the port that it was about.
+struct SmpFailure {
+  PortIndex port = no_port;
+  SmpOutcome outcome = SmpOutcome::timed_out;
+  std::string cause;
+};
+
+/// How a job went.
+struct JobReport {
+  std::size_t gets = 0;
+  std::size_t sets = 0;
+  /// At most one for each port.
+  std::vector<SmpFailure> failures;
+
+  void merge(const JobReport& other);
+};
+
+/// A job that goes through numbered steps on each node of a topology: in order within a node and
+/// in turns across nodes. A node has few requests outstanding, so a dead one holds up no other.
+class NodeJob : public SmpJob {
+ public:
+  /// An SMP and the port that it is about. An adapter gets it through that port.
+  struct Step {
+    PortIndex port;
+    Smp smp;
+    bool slow = false;
+  };
+
+  explicit NodeJob(std::shared_ptr<const Topology> topology);
+
+  void produce(std::vector<SmpRequest>& requests, std::size_t room) final;
+  void absorb(const SmpResult& result) final;
+
+  const JobReport& report() const { return report_; }
+
+ protected:
+  const Topology& topology() const { return *topology_; }
+
+  /// How many steps a node has. Called once for each node, before its first step.
+  virtual std::uint32_t begin_node(NodeIndex node) = 0;
+  /// A step's SMP, or nothing if there is no need for it.
+  virtual std::optional<Step> step(NodeIndex node, std::uint32_t number) = 0;
+  /// Takes a step's result. It returns false to have the step reported as failed.
+  virtual bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) = 0;
+
+ private:
+  struct Cursor {
+    std::uint32_t next = 0;
+    std::uint32_t end = 0;
+    std::uint16_t outstanding = 0;
+    bool in_turn = false;
+    /// The scheduler has given up on the node, so its other steps fail without being sent.
+    bool silent = false;
+  };
+
+  void take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::size_t limit);
+  void join_turns(NodeIndex node);
+  void finish(PortIndex port, std::uint32_t number, const SmpResult& result);
+
+  std::shared_ptr<const Topology> topology_;
+  std::vector<Cursor> cursors_;
+  std::deque<NodeIndex> turns_;
+  std::vector<bool> failed_ports_;
+  JobReport report_;
+  bool begun_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,71 @@
+#include "core/fabric/scheduling/table_writer.hpp"
+
+namespace weft {
+
+std::uint64_t ShadowTable::digest(const Smp& smp) {
+  const auto mix = [](std::uint64_t value) {
+    value *= 0x9e37'79b9'7f4a'7c15;
+    value ^= value >> 32;
+    value *= 0xd6e8'feb8'6659'fd93;
+    return value ^ value >> 29;
+  };
+  std::uint64_t state = mix(std::uint64_t{raw(smp.attribute)} << 32 | smp.modifier);
+  for (const auto word : std::bit_cast<std::array<std::uint64_t, 8>>(smp.data))
+    state = mix(state ^ word);
+  return state == 0 ? 1 : state;
+}
+
+void ShadowTable::keep_only(const Topology& topology) {
+  std::erase_if(rows_, [&](const auto& row) { return topology.find_node(row.first) == no_node; });
+}
+
+TableWriter::TableWriter(std::shared_ptr<const Topology> topology, Generation generation,
+                         ShadowTable& shadow)
+    : NodeJob(std::move(topology)),
+      generation_(generation),
+      shadow_(shadow),
+      rows_(this->topology().nodes().size()),
+      checked_(rows_.size()),
+      overwritten_(rows_.size()) {
+  shadow_.keep_only(this->topology());
+}
+
+std::uint32_t TableWriter::begin_node(NodeIndex node) {
+  const std::uint32_t count = slot_count(node);
+  if (count == 0) return 0;
+  ShadowTable::Row& row = shadow_.row(topology().node(node).guid());
+  if (topology().node(node).since > row.generation) row.digests.clear();
+  row.digests.resize(count);
+  checked_[node] = std::exchange(row.generation, generation_);
+  rows_[node] = &row;
+  return count;
+}
+
+std::optional<NodeJob::Step> TableWriter::step(NodeIndex node, std::uint32_t number) {
+  auto& digests = rows_[node]->digests;
+  const auto due = desired(node, number);
+  if (due && digests[number] == ShadowTable::digest(due->smp) &&
+      topology().port(due->port).since <= checked_[node]) {
+    return std::nullopt;
+  }
+  // A slot that is left alone may belong to a port that is down and will lose its tables.
+  digests[number] = 0;
+  if (due && overwrites_later_slots(node, number)) {
+    std::fill(digests.begin() + number, digests.end(), 0);
+    overwritten_[node] = true;
+  } else if (due && overwritten_[node] && is_implied(node, number)) {
+    // If that Set fails it is sent again by the next job, which then forgets this digest too.
+    digests[number] = ShadowTable::digest(due->smp);
+    return std::nullopt;
+  }
+  return due;
+}
+
+bool TableWriter::finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) {
+  if (!result.ok() && !(result.outcome == SmpOutcome::rejected && tolerates(result))) return false;
+  // Record what was asked for, not the echo: a device may acknowledge a value and not keep it.
+  rows_[node]->digests[number] = ShadowTable::digest(desired(node, number)->smp);
+  return true;
+}
+
+}  // namespace weft

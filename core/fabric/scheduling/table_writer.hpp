@@ -1,0 +1,70 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/fabric/scheduling/node_job.hpp"
+
+namespace weft {
+
+/// What devices have acknowledged of one kind of table, across sweeps. A node's table is a row of
+/// numbered slots, each of one SMP. A slot holds a 64-bit digest of that SMP, or is unknown.
+class ShadowTable {
+ public:
+  struct Row {
+    /// 0 means unknown.
+    std::vector<std::uint64_t> digests;
+    /// The sweep whose topology the row was last checked against.
+    Generation generation = 0;
+  };
+
+  /// The digest of a Set: of its attribute, modifier and data. Never 0.
+  static std::uint64_t digest(const Smp& smp);
+
+  Row& row(Guid node) { return rows_[node]; }
+  /// Makes every slot of a node unknown.
+  void forget(Guid node) { rows_.erase(node); }
+  void forget_all() { rows_.clear(); }
+  /// Drops the rows of nodes that have left the fabric.
+  void keep_only(const Topology& topology);
+
+ private:
+  std::unordered_map<Guid, Row> rows_;
+};
+
+/// Brings one kind of table to its desired state: it sends only the slots that differ from the
+/// shadow table, and records what is acknowledged. Slots of a node that rebooted, and of a port
+/// whose link went down, count as unknown.
+class TableWriter : public NodeJob {
+ public:
+  /// `generation` is that of the sweep that made the topology. The shadow table outlives the job.
+  TableWriter(std::shared_ptr<const Topology> topology, Generation generation, ShadowTable& shadow);
+
+ protected:
+  /// How many slots a node has. A slot's number must mean the same in every sweep.
+  virtual std::uint32_t slot_count(NodeIndex node) const = 0;
+  /// The Set that a slot should hold, or nothing to leave it alone.
+  virtual std::optional<Step> desired(NodeIndex node, std::uint32_t slot) const = 0;
+  /// Whether a refusal counts as done, and is neither reported nor tried again.
+  virtual bool tolerates(const SmpResult& /*refusal*/) const { return false; }
+  /// Whether a slot's Set overwrites the later slots of its node, which must then be sent again.
+  virtual bool overwrites_later_slots(NodeIndex /*node*/, std::uint32_t /*slot*/) const {
+    return false;
+  }
+  /// Whether such a Set leaves a later slot as it should be.
+  virtual bool is_implied(NodeIndex /*node*/, std::uint32_t /*slot*/) const { return false; }
+
+ private:
+  std::uint32_t begin_node(NodeIndex node) final;
+  std::optional<Step> step(NodeIndex node, std::uint32_t number) final;
+  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) final;
+
+  Generation generation_;
+  ShadowTable& shadow_;
+  std::vector<ShadowTable::Row*> rows_;
+  /// By node: the generation that its row had before this job.
+  std::vector<Generation> checked_;
+  /// By node: this job has sent a Set that overwrites later slots.
+  std::vector<bool> overwritten_;
+};
+
+}  // namespace weft

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <ranges>
+
+#include "core/fabric/topology/topology.hpp"
+
+namespace weft {
+
+/// The LIDs of one end port: `2^lmc` of them from an aligned base.
+struct LidRange {
+  Lid base = no_lid;
+  std::uint8_t lmc = 0;
+
+  bool assigned() const { return base != no_lid; }
+  unsigned size() const { return 1U << lmc; }
+  Lid last() const { return base + (size() - 1); }
+  bool contains(Lid lid) const { return assigned() && lid >= base && lid <= last(); }
+  bool operator==(const LidRange&) const = default;
+};
+
+/// Which end port has which LIDs, both ways.
+class LidMap {
+ public:
+  explicit LidMap(std::size_t port_count = 0) : ranges_(port_count) {}
+
+  /// Gives free LIDs to an end port that has none.
+  void assign(PortIndex port, LidRange range);
+  /// Takes a port's LIDs away.
+  void release(PortIndex port);
+
+  /// Unassigned unless `port` is an end port.
+  LidRange of(PortIndex port) const { return ranges_[port]; }
+  /// The end port that has this LID, or `no_port`.
+  PortIndex owner(Lid lid) const { return raw(lid) < owners_.size() ? owners_[raw(lid)] : no_port; }
+  /// The highest LID in use.
+  Lid top() const { return owners_.empty() ? no_lid : static_cast<Lid>(owners_.size() - 1); }
+
+ private:
+  std::vector<LidRange> ranges_;
+  std::vector<PortIndex> owners_;
+};
+
+/// What is decided about a port before routing and QoS, so that both see the values in force.
+struct PortParameters {
+  /// Operational data VLs: 1, 2, 4, 8 or 15.
+  std::uint8_t data_vls = 1;
+  Mtu mtu = Mtu::bytes_256;
+  /// Whether the port is to carry traffic: cabled and not held back, or a switch's port 0.
+  bool usable = false;
+
+  bool operator==(const PortParameters&) const = default;
+};
+
+/// A topology with addresses and port parameters: the input of routing, QoS and the SA.
+struct Subnet {
+  std::shared_ptr<const Topology> topology;
+  LidMap lids;
+  /// By port index.
+  std::vector<PortParameters> parameters;
+  std::uint64_t prefix = default_subnet_prefix;
+
+  /// The far end of a port's link if that carries traffic, else `no_port`.
+  PortIndex usable_peer(PortIndex port) const {
+    return parameters[port].usable ? topology->port(port).peer : no_port;
+  }
+  Lid sm_lid() const { return lids.of(topology->sm_port()).base; }
+  Gid gid(PortIndex end_port) const { return {prefix, raw(topology->port(end_port).guid)}; }
+};
+
+/// Gives each link the most VLs, up to the code `max_op_vls`, and the largest MTU of both ends.
+std::vector<PortParameters> decide_port_parameters(const Topology& topology, unsigned max_op_vls);
+
+}  // namespace weft

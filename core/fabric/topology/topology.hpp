@@ -1,0 +1,139 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/fabric/mad/node_attributes.hpp"
+#include "core/fabric/mad/port_info.hpp"
+#include "core/fabric/mad/smp.hpp"
+
+namespace weft {
+
+/// Dense indices into one `Topology`. They differ between snapshots; GUIDs do not.
+using NodeIndex = std::uint32_t;
+using PortIndex = std::uint32_t;
+
+inline constexpr NodeIndex no_node = std::numeric_limits<NodeIndex>::max();
+inline constexpr PortIndex no_port = std::numeric_limits<PortIndex>::max();
+
+struct Node {
+  NodeInfo info{};
+  /// All zero unless the node is a switch.
+  SwitchInfo switch_info{};
+  /// Anyone's bytes: show it through `Topology::name` or `printable`.
+  std::string description;
+  /// The name that the site's node name map gives it, if any.
+  std::string alias;
+  /// The index of port 0. Ports 0 to `info.port_count` follow each other.
+  PortIndex first_port = no_port;
+  /// The sweep since which the node is known to have kept its tables.
+  Generation since = 0;
+
+  Guid guid() const { return info.node_guid; }
+  /// What people call it: its alias, or else its description.
+  const std::string& label() const { return alias.empty() ? description : alias; }
+  bool is_switch() const { return info.type == NodeType::switch_node; }
+  PortIndex port(PortNumber number) const { return first_port + number; }
+  /// Ports 0 to `info.port_count`. Port 0 of an adapter or a router is a placeholder, never seen.
+  auto ports() const { return std::views::iota(first_port, first_port + info.port_count + 1U); }
+};
+
+struct Port {
+  NodeIndex node = no_node;
+  /// The other end of the cable, if both ends were seen.
+  PortIndex peer = no_port;
+  /// A switch's ports all have the GUID of its port 0.
+  Guid guid{};
+  /// The sweep since which the link is known to have stayed up, and the port its tables.
+  Generation since = 0;
+  PortNumber number = 0;
+  /// Whether `info` was read. An adapter's port that the SM has no way to is never seen.
+  bool seen = false;
+  /// SMPs that left by this port went unanswered, so they take another way if there is one.
+  bool avoided = false;
+  PortInfo info{};
+};
+
+/// The nodes and cables that one sweep saw, and how SMPs reach them. It never changes once shared.
+class Topology {
+ public:
+  /// Adds a node with unseen ports. It takes the place of any other with its GUID in `find_node`.
+  NodeIndex add_node(const NodeInfo& info);
+  /// Cables two ports to each other.
+  void connect(PortIndex a, PortIndex b);
+  /// Takes the cable, if any, out of a port and its peer.
+  void disconnect(PortIndex port);
+  /// The part that SMPs can reach from `sm_port`, with nodes in the order of their GUIDs, so that
+  /// nothing depends on the order of discovery. Only this result can find end ports.
+  Topology reachable_from(PortIndex sm_port) const;
+
+  std::span<const Node> nodes() const { return nodes_; }
+  std::span<const Port> ports() const { return ports_; }
+  const Node& node(NodeIndex index) const { return nodes_[index]; }
+  Node& node(NodeIndex index) { return nodes_[index]; }
+  const Port& port(PortIndex index) const { return ports_[index]; }
+  Port& port(PortIndex index) { return ports_[index]; }
+  const Node& node_of(PortIndex index) const { return nodes_[ports_[index].node]; }
+  auto node_indices() const { return std::views::iota(NodeIndex{0}, NodeIndex(nodes_.size())); }
+  auto port_indices() const { return std::views::iota(PortIndex{0}, PortIndex(ports_.size())); }
+
+  /// The end port on which the SM runs.
+  PortIndex sm_port() const { return sm_port_; }
+  /// The node with this GUID, or `no_node`.
+  NodeIndex find_node(Guid guid) const;
+  /// The end port with this port GUID, or `no_port`.
+  PortIndex find_end_port(Guid guid) const;
+
+  /// An end port has a GUID and LIDs: a seen port of an adapter or a router, or a switch's port 0.
+  bool is_end_port(PortIndex index) const {
+    return ports_[index].seen && node_of(index).is_switch() == (ports_[index].number == 0);
+  }
+  /// The end port that speaks for a port: itself, or port 0 on a switch.
+  PortIndex end_port_of(PortIndex index) const {
+    return node_of(index).is_switch() ? node_of(index).first_port : index;
+  }
+  /// Whether the port has every `capability` bit in `bits`.
+  bool has_capability(PortIndex index, std::uint32_t bits) const {
+    return (ports_[end_port_of(index)].info.capability_mask & bits) == bits;
+  }
+  /// Whether the port has every `capability2` bit in `bits`.
+  bool has_capability2(PortIndex index, std::uint16_t bits) const {
+    return has_capability(index, capability::mask2) &&
+           (ports_[end_port_of(index)].info.capability_mask2 & bits) == bits;
+  }
+
+  /// The way to a reachable port's agent. An adapter's port is reached through its own cable.
+  DirectedRoute route_to(PortIndex index) const;
+  /// The port by which SMPs for this port leave the node before it; `no_port` if unreachable.
+  PortIndex last_hop(PortIndex index) const { return arrivals_[end_port_of(index)]; }
+  /// Finds the shortest routes from `sm_port` afresh.
+  void trace_routes(PortIndex sm_port);
+  /// Lets SMPs reach the far end of a new cable through it, unless they have a way already.
+  void extend_route(PortIndex exit);
+
+  /// `"description" (0xGUID)`, safe to print.
+  std::string name(NodeIndex index) const;
+  /// `"description" (0xGUID) port N`, safe to print.
+  std::string port_name(PortIndex index) const;
+
+ private:
+  /// For each end port, the port by which SMPs leave the node before it. `no_port` if unreachable.
+  std::vector<PortIndex> find_arrivals(PortIndex sm_port) const;
+  void index_end_ports();
+  /// Where a GUID is in `end_ports_by_guid_`, or the free place at which the search for it ends.
+  std::size_t place_of(Guid guid) const;
+
+  std::vector<Node> nodes_;
+  std::vector<Port> ports_;
+  std::unordered_map<Guid, NodeIndex> nodes_by_guid_;
+  /// A hash table in one array, since each SA query looks into it and a repair copies it.
+  std::vector<std::pair<Guid, PortIndex>> end_ports_by_guid_{{Guid{}, no_port}};
+  std::vector<PortIndex> arrivals_;
+  PortIndex sm_port_ = no_port;
+};
+
+}  // namespace weft

@@ -1,0 +1,129 @@
+#include "core/services/multicast/group_table.hpp"
+
+namespace weft {
+
+const Group* GroupTable::find(Gid mgid) const {
+  const auto found = entries_.find(mgid);
+  return found == entries_.end() ? nullptr : &found->second.group;
+}
+
+const std::set<Gid>& GroupTable::users_of(Lid mlid) const {
+  static const std::set<Gid> none;
+  return offset_of(mlid) < users_.size() ? users_[offset_of(mlid)] : none;
+}
+
+std::size_t GroupTable::memberships_of(Guid port) const {
+  const auto found = memberships_.find(port);
+  return found == memberships_.end() ? 0 : found->second;
+}
+
+std::optional<Lid> GroupTable::free_mlid(std::size_t capacity) const {
+  const std::size_t offset = std::ranges::find_if(users_, &std::set<Gid>::empty) - users_.begin();
+  return offset < capacity ? std::optional(first_multicast_lid + offset) : std::nullopt;
+}
+
+std::optional<Lid> GroupTable::shared_mlid(Gid mgid, Sl sl) const {
+  if (!is_solicited_node_group(mgid)) return std::nullopt;
+  const auto first = entries_.lower_bound({mgid.high, mgid.low >> 24 << 24});
+  if (first == entries_.end()) return std::nullopt;
+  const Group& other = first->second.group;
+  const bool alike = other.mgid.high == mgid.high && is_solicited_node_group(other.mgid) &&
+                     other.parameters.sl == sl;
+  return alike ? std::optional(other.mlid) : std::nullopt;
+}
+
+void GroupTable::put(Group group) {
+  const Gid mgid = group.mgid;
+  if (entries_.contains(mgid)) erase(mgid);
+  group.serial = ++last_serial_;
+  users_.resize(std::max(users_.size(), offset_of(group.mlid) + 1));
+  users_[offset_of(group.mlid)].insert(mgid);
+  Entry& entry = entries_[mgid] = {std::move(group)};
+  for (const Member& member : entry.group.members) count(entry, member, 1);
+  touch(entry.group);
+}
+
+void GroupTable::set_declared(Gid mgid, bool declared) {
+  Entry& entry = entries_.at(mgid);
+  if (std::exchange(entry.group.declared, declared) != declared) changed_.insert(mgid);
+  erase_if_abandoned(entry);
+}
+
+void GroupTable::set_member(Gid mgid, const Member& member) {
+  Entry& entry = entries_.at(mgid);
+  auto& members = entry.group.members;
+  auto place = std::ranges::lower_bound(members, member.guid, {}, &Member::guid);
+  if (place == members.end() || place->guid != member.guid) {
+    place = members.insert(place, member);
+  } else if (*place == member) {
+    return;
+  } else {
+    count(entry, std::exchange(*place, member), -1);
+  }
+  if (member.states == 0) {
+    members.erase(place);
+  } else {
+    count(entry, member, 1);
+  }
+  touch(entry.group);
+  erase_if_abandoned(entry);
+}
+
+void GroupTable::remove_members(const std::function<bool(const Group&, const Member&)>& is_gone) {
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    Entry& entry = next++->second;
+    const auto removed = std::erase_if(entry.group.members, [&](const Member& member) {
+      if (!is_gone(entry.group, member)) return false;
+      count(entry, member, -1);
+      return true;
+    });
+    if (removed > 0) touch(entry.group);
+    erase_if_abandoned(entry);
+  }
+}
+
+std::vector<Gid> GroupTable::declared() const {
+  std::vector<Gid> mgids;
+  for (const auto& [mgid, entry] : entries_) {
+    if (entry.group.declared) mgids.push_back(mgid);
+  }
+  return mgids;
+}
+
+Groups GroupTable::take_changes() {
+  Groups changes;
+  for (const Gid mgid : std::exchange(changed_, {})) {
+    const Group* group = find(mgid);
+    changes[mgid] = group == nullptr ? nullptr : std::make_shared<const Group>(*group);
+  }
+  return changes;
+}
+
+void GroupTable::count(Entry& entry, const Member& member, int change) {
+  for (std::size_t bit = 0; bit < entry.holders.size(); ++bit) {
+    if ((member.states >> bit & 1) != 0) entry.holders[bit] += change;
+  }
+  memberships_[member.port] += change;
+  if (memberships_[member.port] == 0) memberships_.erase(member.port);
+}
+
+void GroupTable::touch(const Group& group) {
+  changed_.insert(group.mgid);
+  changed_mlids_.insert(group.mlid);
+}
+
+void GroupTable::erase_if_abandoned(const Entry& entry) {
+  const auto holders = [&](std::uint8_t state) { return entry.holders[std::countr_zero(state)]; };
+  if (!entry.group.declared && holders(join_state::full) + holders(join_state::send_only_full) == 0)
+    erase(entry.group.mgid);
+}
+
+void GroupTable::erase(Gid mgid) {
+  Entry entry = std::move(entries_.extract(mgid).mapped());
+  for (const Member& member : entry.group.members) count(entry, member, -1);
+  users_[offset_of(entry.group.mlid)].erase(mgid);
+  while (!users_.empty() && users_.back().empty()) users_.pop_back();
+  touch(entry.group);
+}
+
+}  // namespace weft

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <unordered_map>
+
+#include "core/services/multicast/group.hpp"
+
+namespace weft {
+
+/// Groups, their members and their MLIDs. It keeps the books, and leaves the rules to its caller.
+class GroupTable {
+ public:
+  const Group* find(Gid mgid) const;
+  std::size_t size() const { return entries_.size(); }
+  /// The MGIDs that use an MLID. There is more than one only for solicited-node groups.
+  const std::set<Gid>& users_of(Lid mlid) const;
+  /// One more than the offset of the highest MLID in use.
+  std::size_t mlid_span() const { return users_.size(); }
+  /// How many groups a port is in, with its aliases.
+  std::size_t memberships_of(Guid port) const;
+
+  /// The lowest of the first `capacity` MLIDs that is free.
+  std::optional<Lid> free_mlid(std::size_t capacity) const;
+  /// The MLID of the solicited-node groups that have this one's scope, P_Key and SL.
+  std::optional<Lid> shared_mlid(Gid mgid, Sl sl) const;
+
+  /// Adds a group with its MLID and members, or replaces the one of its MGID.
+  void put(Group group);
+  /// Whether a group stays without members. One that is not declared and has none is deleted.
+  void set_declared(Gid mgid, bool declared);
+  /// Gives a member exactly these states; none takes it out. A group that is not declared is
+  /// deleted with its last full or send-only full member.
+  void set_member(Gid mgid, const Member& member);
+  /// Takes members out of all groups.
+  void remove_members(const std::function<bool(const Group&, const Member&)>& is_gone);
+  /// The MGIDs of the groups that are declared.
+  std::vector<Gid> declared() const;
+
+  /// The groups that have changed since the last call.
+  Groups take_changes();
+  /// The MLIDs whose members have changed since the last call.
+  std::set<Lid> take_changed_mlids() { return std::exchange(changed_mlids_, {}); }
+
+ private:
+  struct Entry {
+    Group group;
+    /// How many members hold each join state.
+    std::array<std::uint32_t, 4> holders{};
+  };
+
+  void count(Entry& entry, const Member& member, int change);
+  void touch(const Group& group);
+  void erase_if_abandoned(const Entry& entry);
+  void erase(Gid mgid);
+
+  std::map<Gid, Entry> entries_;
+  /// By MLID, from the first.
+  std::vector<std::set<Gid>> users_;
+  std::unordered_map<Guid, std::size_t> memberships_;
+  std::set<Gid> changed_;
+  std::set<Lid> changed_mlids_;
+  std::uint64_t last_serial_ = 0;
+};
+
+/// An MLID's place among the MLIDs.
+constexpr std::size_t offset_of(Lid mlid) { return raw(mlid) - raw(first_multicast_lid); }
+
+}  // namespace weft

@@ -1,0 +1,242 @@
+#include "core/services/multicast/mfts.hpp"
+
+namespace weft {
+namespace {
+
+constexpr unsigned ports_per_position = 16;
+
+unsigned blocks_for(std::size_t mlids) { return (mlids + Mfts::block_size - 1) / Mfts::block_size; }
+
+}  // namespace
+
+class Mfts::BlockWriter : public NodeJob {
+ public:
+  explicit BlockWriter(Mfts& tables) : NodeJob(tables.graph_->subnet().topology), tables_(tables) {}
+
+ private:
+  SwitchIndex switch_of(NodeIndex node) const { return tables_.graph_->switch_of(node); }
+  Table& table_of(NodeIndex node) const { return *tables_.bound_[switch_of(node)]; }
+
+  std::uint32_t begin_node(NodeIndex node) override {
+    return switch_of(node) != no_switch && table_of(node).any_due ? table_of(node).due.size() : 0;
+  }
+
+  std::optional<Step> step(NodeIndex node, std::uint32_t slot) override {
+    const Table& table = table_of(node);
+    if (!table.due[slot]) return std::nullopt;
+    const unsigned block = slot / table.positions;
+    const unsigned position = slot % table.positions;
+    return Step{topology().node(node).first_port,
+                Smp::set(SmpAttribute::multicast_forwarding, mft_modifier(block, position),
+                         tables_.block(switch_of(node), block, position))};
+  }
+
+  bool finish_step(NodeIndex node, std::uint32_t slot, const SmpResult& result) override {
+    table_of(node).due[slot] = !result.ok();
+    return result.ok();
+  }
+
+  Mfts& tables_;
+};
+
+/// Reads the SwitchInfo of switches whose top is due, or writes it back with that top.
+class Mfts::TopPass : public NodeJob {
+ public:
+  using Infos = std::map<SwitchIndex, SwitchInfo>;
+
+  /// The reading pass leaves in `to_write` what the writing pass is to send.
+  TopPass(Mfts& tables, Method method, bool in_sweep, Infos& to_write)
+      : NodeJob(tables.graph_->subnet().topology),
+        tables_(tables),
+        method_(method),
+        in_sweep_(in_sweep),
+        to_write_(to_write) {}
+
+ private:
+  SwitchIndex switch_of(NodeIndex node) const { return tables_.graph_->switch_of(node); }
+  Top& top_of(NodeIndex node) const { return *tables_.bound_[switch_of(node)]->top; }
+
+  std::uint32_t begin_node(NodeIndex node) override {
+    const SwitchIndex at = switch_of(node);
+    if (at == no_switch) return 0;
+    return method_ == Method::get ? tables_.is_top_due(at, in_sweep_) : to_write_.contains(at);
+  }
+
+  std::optional<Step> step(NodeIndex node, std::uint32_t /*number*/) override {
+    const PortIndex port = topology().node(node).first_port;
+    if (method_ == Method::get) return Step{port, Smp::get(SmpAttribute::switch_info)};
+    top_of(node).may_have_crossed |= !in_sweep_;
+    return Step{port, Smp::set(SmpAttribute::switch_info, 0, to_write_.at(switch_of(node)))};
+  }
+
+  bool finish_step(NodeIndex node, std::uint32_t /*number*/, const SmpResult& result) override {
+    if (!result.ok()) return false;
+    auto held = result.as<SwitchInfo>();
+    // Writing 1 would clear the switch's note of a link change before a sweep has read it.
+    held.port_state_change = 0;
+    SwitchInfo wanted = held;
+    wanted.multicast_top = tables_.wanted_top(switch_of(node));
+    Top& top = top_of(node);
+    if (in_sweep_ && top.may_have_crossed) {
+      wanted.linear_top = topology().node(node).switch_info.linear_top;
+      wanted.lifetime = topology().node(node).switch_info.lifetime;
+    }
+    if (method_ == Method::get && !same_bytes(wanted, held)) {
+      to_write_[switch_of(node)] = wanted;
+    } else {
+      // A switch that acknowledges a top and keeps another is not asked again and again.
+      top.held = wanted.multicast_top;
+      top.may_have_crossed &= !in_sweep_;
+    }
+    return true;
+  }
+
+  Mfts& tables_;
+  Method method_;
+  bool in_sweep_;
+  Infos& to_write_;
+};
+
+/// Blocks come first, so that a top never uncovers what an earlier SM left.
+class Mfts::Job : public JobSequence {
+ public:
+  Job(Mfts& tables, bool in_sweep) : tables_(tables), in_sweep_(in_sweep) {}
+
+ private:
+  std::unique_ptr<NodeJob> next_pass(std::span<const SmpFailure> failures) override {
+    for (const SmpFailure& failure : failures) {
+      if (failed_.insert(failure.port).second) fail(failure);
+    }
+    const auto switches = tables_.graph_->switches();
+    const auto is_due = [this](SwitchIndex at) { return tables_.is_top_due(at, in_sweep_); };
+    const unsigned pass = passes_++;
+    if (pass == 0) return std::make_unique<BlockWriter>(tables_);
+    if (pass > 2 || std::ranges::none_of(switches, is_due)) return nullptr;
+    return std::make_unique<TopPass>(tables_, pass == 1 ? Method::get : Method::set, in_sweep_,
+                                     to_write_);
+  }
+
+  Mfts& tables_;
+  bool in_sweep_;
+  unsigned passes_ = 0;
+  TopPass::Infos to_write_;
+  std::set<PortIndex> failed_;
+};
+
+void Mfts::Table::extend(unsigned count) {
+  count = std::min(count, capacity_in_blocks);
+  if (count <= block_count()) return;
+  due.resize(count * positions, true);
+  any_due = true;
+}
+
+void Mfts::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation, bool use_top) {
+  graph_ = std::move(graph);
+  use_top_ = use_top;
+  in_sweep_ = true;
+  std::erase_if(tables_, [this](const auto& table) {
+    return graph_->topology().find_node(table.first) == no_node;
+  });
+  bound_.clear();
+  for (const SwitchIndex at : graph_->switches()) {
+    const Node& node = graph_->node(at);
+    const auto [place, is_new] = tables_.try_emplace(node.guid());
+    Table& table = place->second;
+    if (is_new) table.positions = node.info.port_count / ports_per_position + 1;
+    table.capacity_in_blocks = blocks_for(node.switch_info.multicast_capacity);
+    if (node.since > std::exchange(table.generation, generation)) {
+      table.due.assign(table.due.size(), true);
+      table.any_due = true;
+      table.top.reset();
+    }
+    if (table.capacity_in_blocks > 0 &&
+        graph_->topology().has_capability(node.first_port, capability::multicast_top)) {
+      const Lid surveyed = node.switch_info.multicast_top;
+      if (!table.top) table.top = Top{surveyed, surveyed};
+      if (std::exchange(table.top->surveyed, surveyed) != surveyed || table.top->may_have_crossed)
+        table.top->held = surveyed;
+    }
+    bound_.push_back(&table);
+  }
+}
+
+void Mfts::set(Lid mlid, std::vector<MulticastExit> exits) {
+  // Switches are numbered in the order of their GUIDs, so the masks come out in order too.
+  std::ranges::sort(exits);
+  std::vector<Mask> masks;
+  for (const auto [at, port] : exits) {
+    const Mask empty{graph_->node(at).guid(), static_cast<std::uint8_t>(port / ports_per_position)};
+    if (masks.empty() || masks.back() < empty) masks.push_back(empty);
+    masks.back().ports |= 1U << port % ports_per_position;
+  }
+  masks_.resize(std::max(masks_.size(), offset_of(mlid) + 1));
+  auto& held = masks_[offset_of(mlid)];
+  const auto place = [](const Mask& mask) { return std::pair(mask.node, mask.position); };
+  std::vector<Mask> gone;
+  std::vector<Mask> changed;
+  std::ranges::set_difference(held, masks, std::back_inserter(gone), {}, place, place);
+  std::ranges::set_difference(masks, held, std::back_inserter(changed));
+  for (const Mask& mask : gone) write(mlid, {mask.node, mask.position, 0});
+  for (const Mask& mask : changed) write(mlid, mask);
+  held = std::move(masks);
+  while (!masks_.empty() && masks_.back().empty()) masks_.pop_back();
+}
+
+void Mfts::write(Lid mlid, const Mask& mask) {
+  const auto found = tables_.find(mask.node);
+  if (found == tables_.end()) return;
+  Table& table = found->second;
+  const unsigned number = offset_of(mlid) / block_size;
+  table.extend(number + 1);
+  if (number >= table.block_count() || mask.position >= table.positions) return;
+  const std::uint32_t slot = number * table.positions + mask.position;
+  MftBlock& block = table.blocks[slot];
+  block[offset_of(mlid) % block_size] = mask.ports;
+  if (same_bytes(block, MftBlock{})) table.blocks.erase(slot);
+  table.due[slot] = table.any_due = true;
+}
+
+std::vector<MulticastEntry> Mfts::entries() const {
+  std::vector<MulticastEntry> all;
+  for (unsigned offset = 0; offset < masks_.size(); ++offset) {
+    const Lid mlid = first_multicast_lid + offset;
+    for (const Mask& mask : masks_[offset]) {
+      if (all.empty() || all.back().switch_guid != mask.node || all.back().mlid != mlid)
+        all.push_back({mask.node, mlid});
+      for (unsigned bit = 0; bit < 16; ++bit) {
+        if ((mask.ports >> bit & 1) != 0) all.back().ports.push_back(mask.position * 16 + bit);
+      }
+    }
+  }
+  return all;
+}
+
+Lid Mfts::wanted_top(SwitchIndex at) const {
+  const unsigned capacity = graph_->node(at).switch_info.multicast_capacity;
+  return use_top_ ? last_unicast_lid + std::min(block_count(at) * block_size, capacity) : no_lid;
+}
+
+bool Mfts::is_top_due(SwitchIndex at, bool in_sweep) const {
+  const std::optional<Top>& top = bound_[at]->top;
+  return top && (top->held != wanted_top(at) || (in_sweep && top->may_have_crossed));
+}
+
+std::shared_ptr<JobSequence> Mfts::job(std::size_t mlid_span) {
+  const bool in_sweep = std::exchange(in_sweep_, false);
+  bool any_due = false;
+  for (const SwitchIndex at : graph_->switches()) {
+    Table* table = bound_[at];
+    table->extend(blocks_for(mlid_span));
+    table->any_due = table->any_due && std::ranges::find(table->due, true) != table->due.end();
+    any_due = any_due || table->any_due || is_top_due(at, in_sweep);
+  }
+  return any_due ? std::make_shared<Job>(*this, in_sweep) : nullptr;
+}
+
+MftBlock Mfts::block(SwitchIndex at, unsigned block, unsigned position) const {
+  const Table& table = *bound_[at];
+  const auto found = table.blocks.find(block * table.positions + position);
+  return found == table.blocks.end() ? MftBlock{} : found->second;
+}
+
+}  // namespace weft

@@ -1,0 +1,342 @@
+#include "core/services/multicast/multicast_manager.hpp"
+
+#include "core/base/text.hpp"
+#include "core/services/queries/fabric_queries.hpp"
+
+namespace weft {
+namespace {
+
+using Record = McMemberRecord;
+
+constexpr std::uint64_t member_components =
+    Record::with_mgid | Record::with_port_gid | Record::with_join_state;
+
+std::size_t mlid_capacity_of(const SwitchGraph& graph) {
+  std::size_t capacity = offset_of(last_multicast_lid) + 1;
+  for (const SwitchIndex at : graph.switches()) {
+    // A switch without a multicast table must not take multicast from all the others.
+    if (const std::size_t own = graph.node(at).switch_info.multicast_capacity; own > 0)
+      capacity = std::min(capacity, own);
+  }
+  return capacity;
+}
+
+GroupParameters parameters_of(const DeclaredGroup& declared, std::uint8_t lifetime) {
+  return {.qkey = declared.qkey,
+          .pkey = declared.pkey,
+          .mtu = declared.mtu,
+          .rate = declared.rate,
+          .lifetime = lifetime,
+          .sl = declared.sl,
+          .flow_label = declared.flow_label,
+          .traffic_class = declared.traffic_class,
+          .scope = declared.scope};
+}
+
+SaAnswer invalid(const SaRequest& request, std::string reason,
+                 Severity severity = Severity::verbose) {
+  return refused(request, SaStatus::invalid, std::move(reason), severity);
+}
+
+SaAnswer exhausted(const SaRequest& request, std::string reason) {
+  return refused(request, SaStatus::no_resources, std::move(reason), Severity::warning);
+}
+
+}  // namespace
+
+MulticastManager::MulticastManager(const Groups& stored, bool keeps_all)
+    : keeps_all_stored_(keeps_all) {
+  for (const auto& [mgid, group] : stored) groups_.put(*group);
+}
+
+Diagnostics MulticastManager::set_view(std::shared_ptr<const SubnetView> view,
+                                       std::shared_ptr<const Proof> proof,
+                                       const SaSettings& settings, bool allow_credit_loops) {
+  const auto before = std::exchange(view_, std::move(view));
+  settings_ = settings;
+  mlid_capacity_ = mlid_capacity_of(*view_->routes->graph);
+  host_limits_.reset();
+  trees_.bind(view_->routes, std::move(proof), allow_credit_loops);
+  tables_.bind(view_->routes->graph, view_->generation, settings_.use_mfttop);
+  all_trees_due_ = true;
+  Diagnostics diagnostics;
+  declare_groups(diagnostics);
+  drop_absent_members(before.get());
+  return diagnostics;
+}
+
+void MulticastManager::drop_absent_members(const SubnetView* before) {
+  const Topology& topology = view_->topology();
+  groups_.remove_members([&](const Group& group, const Member& member) {
+    const PortIndex index = topology.find_end_port(member.port);
+    if (settings_.disable_multicast || index == no_port ||
+        !view_->pkeys->is_member(index, group.parameters.pkey))
+      return true;
+    // A host whose link comes back joins again, and after a reboot it may want other groups.
+    const Port& port = topology.port(index);
+    const bool is_new = before == nullptr ? !keeps_all_stored_ : port.since > before->generation;
+    return is_new && port.number != 0 && port.info.state != PortState::active;
+  });
+}
+
+void MulticastManager::declare_groups(Diagnostics& diagnostics) {
+  std::map<Gid, const DeclaredGroup*> wanted;
+  std::vector<const DeclaredGroup*> in_order;
+  for (const Partition& partition : view_->pkeys->config().partitions) {
+    for (const DeclaredGroup& declared : partition.groups) {
+      if (!settings_.disable_multicast && wanted.emplace(declared.mgid, &declared).second)
+        in_order.push_back(&declared);
+    }
+  }
+  for (const Gid mgid : groups_.declared()) groups_.set_declared(mgid, wanted.contains(mgid));
+  for (const DeclaredGroup* declared : in_order) {
+    const GroupParameters parameters = parameters_of(*declared, view_->subnet_timeout);
+    const Group* held = groups_.find(declared->mgid);
+    if (held != nullptr && held->parameters == parameters) {
+      groups_.set_declared(declared->mgid, true);
+      continue;
+    }
+    const auto mlid = held != nullptr ? held->mlid : groups_.free_mlid(mlid_capacity_);
+    if (!mlid) {
+      diagnostics.error(declared->where,
+                        fmt::format("group {} is not created: all {} MLIDs are in use",
+                                    to_string(declared->mgid), mlid_capacity_),
+                        "declare fewer groups, or set consolidate_ipv6_snm_req TRUE");
+      continue;
+    }
+    groups_.put({declared->mgid, *mlid, parameters, true,
+                 held != nullptr ? held->members : std::vector<Member>()});
+  }
+}
+
+GroupResults MulticastManager::serve(GroupWork work) {
+  if (auto& dropped = work.dropped_aliases; !dropped.empty()) {
+    std::ranges::sort(dropped);
+    groups_.remove_members([&](const Group& /*group*/, const Member& member) {
+      return member.guid != member.port && std::ranges::binary_search(dropped, member.guid);
+    });
+  }
+  GroupResults results;
+  for (GroupRequest& each : work.requests) {
+    SaAnswer given = answer(each);
+    results.served.push_back({std::move(each.request), std::move(given)});
+  }
+  results.changes = groups_.take_changes();
+  return results;
+}
+
+SaAnswer MulticastManager::answer(const GroupRequest& each) {
+  const SaRequest& request = each.request;
+  const Requester requester{view_, view_->topology().find_end_port(request.requester)};
+  if (requester.port == no_port) return refused(request, SaStatus::busy);
+  if (request.attribute() == SaAttribute::multicast_forwarding)
+    return run_to_end(query_tables(request, requester), request);
+
+  if (settings_.disable_multicast) return invalid(request, "disable_multicast is TRUE");
+  const bool is_join = request.method() == Method::set;
+  // A join without an MGID asks for a new group.
+  if (!request.has(is_join ? member_components & ~Record::with_mgid : member_components)) {
+    return refused(request, SaStatus::insufficient_components,
+                   "it needs an MGID, a PortGID and a JoinState");
+  }
+  const auto record = request.record<Record>();
+  if (record.join_state == 0) return invalid(request, "its JoinState is 0");
+  const PortIndex port = view_->topology().find_end_port(each.port);
+  if (port == no_port || !requester.sees(port)) {
+    return invalid(request, fmt::format("no port in its partitions has GID {}",
+                                        to_string(record.port_gid.value())));
+  }
+  return is_join ? join(request, port) : leave(request, port);
+}
+
+SaAnswer MulticastManager::join(const SaRequest& request, PortIndex port) {
+  const auto record = request.record<Record>();
+  const Group* group = groups_.find(record.mgid.value());
+  if ((group == nullptr || group->find(record.port_gid.value().guid()) == nullptr) &&
+      groups_.memberships_of(view_->topology().port(port).guid) >= most_per_port)
+    return exhausted(request, fmt::format("a port may be in {} groups; leave some", most_per_port));
+  if (group == nullptr) return create(request, port);
+
+  std::string reason = check_membership(request, port, *group);
+  if (reason.empty() && settings_.mcgroup_join_validation) {
+    reason = check_request(request, group->parameters);
+    if (!reason.empty()) reason = fmt::format("group {}: {}", to_string(group->mgid), reason);
+  }
+  return reason.empty() ? admit(request, port, *group)
+                        : invalid(request, std::move(reason), Severity::warning);
+}
+
+SaAnswer MulticastManager::create(const SaRequest& request, PortIndex port) {
+  const auto record = request.record<Record>();
+  const Gid mgid = record.mgid.value();
+  if ((record.join_state & join_state::sustaining) == 0) {
+    return invalid(request, fmt::format("there is no group {}, and only a full member creates one",
+                                        to_string(mgid)));
+  }
+  if (!request.has(creation_components)) {
+    const bool is_broadcast = mgid == broadcast_group(static_cast<PKey>(mgid.high >> 16)).mgid;
+    return refused(
+        request, SaStatus::insufficient_components,
+        fmt::format("there is no group {}; {}", to_string(mgid),
+                    is_broadcast ? "give its partition the flag ipoib in the partition file"
+                                 : "the request says too little to create it"),
+        is_broadcast ? Severity::warning : Severity::verbose);
+  }
+  if (auto reason = mgid == Gid{} ? "" : check_new_mgid(mgid); !reason.empty())
+    return invalid(request, std::move(reason));
+
+  // Or a tenant could take the names of another tenant's groups.
+  if (const auto named = static_cast<PKey>(mgid.high >> 16);
+      is_ip_group(mgid) && base_of(named) != base_of(record.pkey)) {
+    return invalid(request,
+                   fmt::format("{} is a group of partition {}, not of {}", to_string(mgid),
+                               base_of(named), base_of(record.pkey)),
+                   Severity::warning);
+  }
+
+  const Group* broadcast =
+      is_ip_group(mgid) ? groups_.find(broadcast_group(record.pkey, mgid.high >> 48 & 0xf).mgid)
+                        : nullptr;
+  if (!host_limits_) host_limits_ = LinkLimits::of_all_hosts(*view_->subnet);
+  const auto parameters = choose_parameters(
+      request,
+      broadcast != nullptr ? LinkLimits{broadcast->parameters.mtu, broadcast->parameters.rate}
+                           : *host_limits_,
+      view_->subnet_timeout);
+  if (!parameters) return invalid(request, "no MTU, rate or packet lifetime passes its selectors");
+  Group group{.mgid = mgid, .parameters = *parameters};
+  std::string reason = check_membership(request, port, group);
+  if (reason.empty() && broadcast != nullptr && settings_.ipoib_mcgroup_creation_validation)
+    reason = check_against_broadcast(*parameters, *broadcast);
+  if (!reason.empty()) return invalid(request, std::move(reason), Severity::warning);
+
+  if (groups_.size() >= most_groups)
+    return exhausted(request, fmt::format("a subnet may have {} groups", most_groups));
+  auto mlid =
+      settings_.consolidate_ipv6_snm_req ? groups_.shared_mlid(mgid, parameters->sl) : std::nullopt;
+  if (!mlid && groups_.memberships_of(view_->topology().port(port).guid) > mlid_capacity_ / 2) {
+    return exhausted(request, fmt::format("a port may use up only half of the {} MLIDs; leave some",
+                                          mlid_capacity_));
+  }
+  if (!mlid) mlid = groups_.free_mlid(mlid_capacity_);
+  if (!mlid) {
+    return exhausted(request, fmt::format("all {} MLIDs are in use; with IPv6 on many hosts, set "
+                                          "consolidate_ipv6_snm_req TRUE",
+                                          mlid_capacity_));
+  }
+  group.mlid = *mlid;
+  if (mgid == Gid{}) group.mgid = unused_mgid(parameters->scope, *mlid);
+  groups_.put(group);
+  return admit(request, port, group);
+}
+
+std::string MulticastManager::check_membership(const SaRequest& request, PortIndex port,
+                                               const Group& group) const {
+  const Topology& topology = view_->topology();
+  for (const PortIndex each : {port, topology.find_end_port(request.requester)}) {
+    if (!view_->pkeys->is_member(each, group.parameters.pkey)) {
+      return fmt::format("{} is not in partition {} of group {}; add it in the partition file",
+                         topology.port_name(each), base_of(group.parameters.pkey),
+                         to_string(group.mgid));
+    }
+  }
+  return check_link(*view_->subnet, port, group);
+}
+
+SaAnswer MulticastManager::admit(const SaRequest& request, PortIndex port, const Group& group) {
+  const auto record = request.record<Record>();
+  const Guid own = view_->topology().port(port).guid;
+  Member member{record.port_gid.value().guid(), own, record.join_state, request.requester != own};
+  if (const Member* held = group.find(member.guid)) {
+    member.states |= held->states;
+    member.proxy = member.proxy && held->proxy;
+  }
+  groups_.set_member(group.mgid, member);
+  return granted(request, group.record(member, record.port_gid.high));
+}
+
+SaAnswer MulticastManager::leave(const SaRequest& request, PortIndex port) {
+  const auto record = request.record<Record>();
+  const Group* group = groups_.find(record.mgid.value());
+  const Member* held = group == nullptr ? nullptr : group->find(record.port_gid.value().guid());
+  if (held == nullptr || (record.join_state & ~held->states) != 0) {
+    return invalid(request, fmt::format("the port is not in group {} with that JoinState",
+                                        to_string(record.mgid.value())));
+  }
+  const PortIndex requester = view_->topology().find_end_port(request.requester);
+  if (requester != port && !request.trusted &&
+      !(held->proxy && view_->pkeys->is_member(requester, group->parameters.pkey)))
+    return invalid(request, "another port ends only a proxy join, unless it has the SA_Key");
+  Member member = *held;
+  member.states &= ~record.join_state;
+  SaAnswer answer = granted(request, group->record(member, record.port_gid.high));
+  groups_.set_member(group->mgid, member);
+  return answer;
+}
+
+Gid MulticastManager::unused_mgid(std::uint8_t scope, Lid mlid) const {
+  // ff1S:a01b, the subnet prefix, and 32 bits of the SA's choice.
+  const std::uint64_t prefix = view_->subnet->prefix;
+  Gid mgid{0xff10'a01b'0000'0000 | std::uint64_t{scope} << 48 | prefix >> 32,
+           prefix << 32 | raw(mlid)};
+  while (groups_.find(mgid) != nullptr) mgid.low += 1U << 16;
+  return mgid;
+}
+
+Scan MulticastManager::query_tables(const SaRequest& request, const Requester& requester) const {
+  return scan_by_lid<MftRecord>(
+      request, requester, [this](RecordSet& set, PortIndex port, Lid lid) {
+        const SwitchIndex at = view_->routes->graph->switch_of(view_->topology().port(port).node);
+        if (at == no_switch) return;
+        for (unsigned block = 0; block < tables_.block_count(at); ++block) {
+          for (unsigned position = 0; position < tables_.position_count(at); ++position) {
+            set.offer(MftRecord{.lid = lid,
+                                .position_and_block = position << 12 | block,
+                                .masks = tables_.block(at, block, position)});
+          }
+        }
+      });
+}
+
+std::shared_ptr<JobSequence> MulticastManager::program() {
+  const std::set<Lid> changed = groups_.take_changed_mlids();
+  if (std::exchange(all_trees_due_, false)) {
+    const std::size_t span = std::max(groups_.mlid_span(), tables_.mlid_span());
+    for (std::size_t offset = 0; offset < span; ++offset)
+      tables_.set(first_multicast_lid + offset, exits_of(first_multicast_lid + offset));
+  } else {
+    for (const Lid mlid : changed) tables_.set(mlid, exits_of(mlid));
+  }
+  return tables_.job(groups_.mlid_span());
+}
+
+std::vector<MulticastExit> MulticastManager::exits_of(Lid mlid) {
+  const SwitchGraph& graph = *view_->routes->graph;
+  const Topology& topology = view_->topology();
+  std::vector<MulticastExit> exits;
+  std::vector<SwitchIndex> homes;
+  Sl sl{};
+  for (const Gid mgid : groups_.users_of(mlid)) {
+    const Group& group = *groups_.find(mgid);
+    sl = group.parameters.sl;
+    for (const Member& member : group.members) {
+      const PortIndex port = topology.find_end_port(member.port);
+      const SwitchIndex home = graph.home_of(port);
+      if (home == no_switch) continue;
+      if (homes.empty() || homes.back() != home) homes.push_back(home);
+      if ((member.states & join_state::receiving) == 0) continue;
+      const PortIndex peer = topology.port(port).peer;
+      exits.push_back({home, peer == no_port ? PortNumber{0} : topology.port(peer).number});
+    }
+  }
+  std::ranges::sort(homes);
+  homes.erase(std::unique(homes.begin(), homes.end()), homes.end());
+  for (const std::uint32_t index : trees_.tree(homes, mlid, sl)) {
+    const SwitchGraph::Link& link = graph.links()[index];
+    exits.push_back({link.from, link.port});
+    exits.push_back({link.to, link.peer_port});
+  }
+  return exits;
+}
+
+}  // namespace weft

@@ -1,0 +1,300 @@
+#include "core/services/sa/administrator.hpp"
+
+#include "core/services/queries/fabric_queries.hpp"
+#include "core/services/sa/group_queries.hpp"
+#include "core/services/sa/route_queries.hpp"
+
+namespace weft {
+namespace {
+
+/// One slice: this many requests with a small budget each, and one large budget for a table.
+constexpr std::size_t requests_per_slice = 128;
+constexpr std::size_t quick_budget = 64;
+constexpr std::size_t table_budget = 4'096;
+constexpr std::size_t group_batch = 512;
+
+/// The status for a method and an attribute that the SA does not serve together.
+SaStatus support_for(const SaRequest& request) {
+  const MadHeader& header = request.header.mad;
+  if (header.base_version != 1 || header.class_version != SaHeader::class_version)
+    return SaStatus::bad_version;
+  const auto one_of = [&](std::initializer_list<SaAttribute> attributes) {
+    return std::ranges::count(attributes, request.attribute()) > 0;
+  };
+  using enum SaAttribute;
+  const bool registered = one_of({mc_member, service, guid_info});
+  const bool is_record =
+      registered ||
+      one_of({node, port_info, sl2vl, switch_info, linear_forwarding, link, path,
+              multicast_forwarding, sm_info, pkey_table, vl_arbitration, inform_info_record});
+  bool supported = false;
+  switch (request.method()) {
+    case Method::get: supported = is_record || one_of({class_port_info}); break;
+    case Method::get_table: supported = is_record; break;
+    case Method::set: supported = registered || one_of({inform_info}); break;
+    case Method::remove: supported = registered; break;
+    case Method::get_multi: supported = one_of({multipath}); break;
+    default: return SaStatus::unsupported_method;
+  }
+  return supported ? SaStatus::ok : SaStatus::unsupported_attribute;
+}
+
+bool is_for_groups(const SaRequest& request) {
+  return request.attribute() == SaAttribute::multicast_forwarding ||
+         (request.attribute() == SaAttribute::mc_member && !request.is_query());
+}
+
+}  // namespace
+
+void Administrator::restore(const SaState& state, Instant now) {
+  for (const Service& service : state.services) services_.add(service, now);
+  for (const Subscription& subscription : state.subscriptions) subscriptions_.add(subscription);
+  for (const Alias& alias : state.aliases) aliases_.add(alias);
+}
+
+void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSettings& settings,
+                            Instant now) {
+  const auto before = std::exchange(view_, std::move(view));
+  settings_ = settings;
+  resolver_ = std::make_shared<const PathResolver>(*view_, settings_);
+  aliases_.keep_only(view_->topology());
+  if (settings_.drop_event_subscriptions) {
+    services_.keep_only(view_->topology());
+    subscriptions_.keep_only(view_->topology());
+  }
+  if (before && !subscriptions_.all().empty()) {
+    for (Announcement& change : service_changes(*before, *view_))
+      reporter_.announce(std::move(change));
+  }
+  std::vector<SaRequest> early;
+  while (auto request = early_.pop()) early.push_back(std::move(*request));
+  for (SaRequest& request : early) {
+    if (!is_stale(request, now)) sort_in(std::move(request));
+  }
+}
+
+void Administrator::admit(const MadPacket& packet, Instant arrival) {
+  auto request = SaRequest::parse(packet, arrival);
+  if (request && is_unicast(request->from.lid)) sort_in(std::move(*request));
+}
+
+void Administrator::sort_in(SaRequest request) {
+  const PortIndex port = view_ ? view_->subnet->lids.owner(request.from.lid) : no_port;
+  if (port == no_port) {
+    // A host asks as soon as its link is Active, which is before the sweep publishes its view.
+    request.requester = Guid{raw(request.from.lid)};
+    if (early_.has_room_for(request.requester)) early_.push(std::move(request));
+    return;
+  }
+  request.requester = view_->topology().port(port).guid;
+  if (request.method() == Method::report_response) reporter_.acknowledge(request);
+  if (is_response(request.method())) return;
+
+  const std::uint64_t key = request.header.sm_key;
+  request.trusted = key != 0 && key == settings_.sa_key;
+  if (key != 0 && !request.trusted) {
+    // The specification has such a request go unanswered.
+    tell(request,
+         refused(request, SaStatus::denied,
+                 "its SA_Key is wrong, so it is not answered; give the client the value of "
+                 "sa_key, or no key",
+                 Severity::warning));
+  } else if (const SaStatus status = support_for(request); status != SaStatus::ok) {
+    send(request, refused(request, status, "the SA does not serve this"));
+  } else {
+    RequestQueue& queue = is_for_groups(request) ? for_groups_ : quick_;
+    enqueue(queue, std::move(request));
+  }
+}
+
+void Administrator::enqueue(RequestQueue& queue, SaRequest request) {
+  if (queue.has_room_for(request.requester)) {
+    queue.push(std::move(request));
+  } else {
+    ++output_.busy;
+    output_.last_busy = request.requester;
+    send(request, refused(request, SaStatus::busy));
+  }
+}
+
+bool Administrator::is_stale(const SaRequest& request, Instant now) const {
+  const auto limit = settings_.max_msg_fifo_timeout;
+  return limit.count() > 0 && now - request.arrival > limit;
+}
+
+std::optional<SaRequest> Administrator::next_of(RequestQueue& queue, Instant now) {
+  while (auto request = queue.pop()) {
+    if (is_stale(*request, now)) {
+      ++output_.stale;
+    } else if (view_->topology().find_end_port(request->requester) != no_port) {
+      return request;
+    }
+  }
+  return std::nullopt;
+}
+
+void Administrator::forward(const Notice& notice) {
+  if (!view_ || subscriptions_.all().empty()) return;
+  if (auto announcement = Announcement::of_trap(notice, *view_))
+    reporter_.announce(std::move(*announcement));
+}
+
+void Administrator::work(Instant now) {
+  services_.expire(now);
+  if (!view_) return;
+  slice_.clear();
+  while (slice_.size() < requests_per_slice) {
+    auto request = next_of(quick_, now);
+    if (!request) break;
+    slice_.push_back(std::move(*request));
+  }
+  warm_for_paths(slice_, *resolver_);
+  for (SaRequest& request : slice_) {
+    SaOutcome outcome = dispatch(request, now);
+    auto* scan = std::get_if<Scan>(&outcome);
+    auto answer = scan != nullptr ? scan->advance(request, quick_budget)
+                                  : std::move(std::get<SaAnswer>(outcome));
+    if (answer) {
+      send(request, std::move(*answer));
+    } else {
+      // It starts again in its turn, so that a query that waits holds no records and no view.
+      enqueue(tables_, std::move(request));
+    }
+  }
+  advance_scans(now);
+  reporter_.send(subscriptions_, *view_, now, output_.reports);
+  for (const Guid port : reporter_.take_silent()) output_.silent_subscribers.push_back(port);
+}
+
+void Administrator::advance_scans(Instant now) {
+  while (scans_.size() < most_scans) {
+    auto request = next_of(tables_, now);
+    if (!request) break;
+    SaOutcome outcome = dispatch(*request, now);
+    if (auto* scan = std::get_if<Scan>(&outcome)) {
+      scans_.push_back({std::move(*request), std::move(*scan)});
+    } else {
+      send(*request, std::get<SaAnswer>(std::move(outcome)));
+    }
+  }
+  if (scans_.empty()) return;
+  auto& [request, scan] = scans_.front();
+  if (is_stale(request, now)) {
+    ++output_.stale;
+  } else if (auto answer = scan.advance(request, table_budget)) {
+    send(request, std::move(*answer));
+  } else {
+    scans_.splice(scans_.end(), scans_, scans_.begin());
+    return;
+  }
+  scans_.pop_front();
+}
+
+SaOutcome Administrator::dispatch(const SaRequest& request, Instant now) {
+  const Requester requester{view_, view_->topology().find_end_port(request.requester)};
+  if (request.is_query()) return query(request, requester, now);
+  const bool is_set = request.method() == Method::set;
+  switch (request.attribute()) {
+    case SaAttribute::service:
+      return is_set ? services_.set(request, requester, now)
+                    : services_.remove(request, requester, now);
+    case SaAttribute::guid_info:
+      return is_set ? aliases_.set(request, requester, settings_.sm_assigned_guid)
+                    : aliases_.remove(request, requester);
+    case SaAttribute::inform_info: return subscriptions_.set(request, requester);
+    default: return query_multipath(request, requester, {resolver_, aliases_, groups_});
+  }
+}
+
+SaOutcome Administrator::query(const SaRequest& request, const Requester& requester, Instant now) {
+  switch (request.attribute()) {
+    case SaAttribute::path: return query_paths(request, requester, {resolver_, aliases_, groups_});
+    case SaAttribute::node: return query_nodes(request, requester);
+    case SaAttribute::port_info: return query_port_infos(request, requester);
+    case SaAttribute::switch_info: return query_switch_infos(request, requester);
+    case SaAttribute::link: return query_links(request, requester);
+    case SaAttribute::linear_forwarding: return query_forwarding_tables(request, requester);
+    case SaAttribute::sl2vl: return query_sl2vl_maps(request, requester);
+    case SaAttribute::vl_arbitration: return query_arbitration_tables(request, requester);
+    case SaAttribute::pkey_table: return query_pkey_tables(request, requester);
+    case SaAttribute::sm_info: return query_managers(request, requester, managers_);
+    case SaAttribute::guid_info: return aliases_.query(request, requester);
+    case SaAttribute::service: return services_.query(request, requester, now);
+    case SaAttribute::inform_info_record: return subscriptions_.query(request, requester);
+    case SaAttribute::mc_member: return query_groups(request, requester, groups_);
+    default: return query_class_port_info(request, requester);
+  }
+}
+
+void Administrator::tell(const SaRequest& request, const SaAnswer& answer) {
+  if (answer.reason.empty()) return;
+  output_.refusals.push_back({request.requester, request.method(), request.attribute(),
+                              answer.reply.header().status, answer.reason, answer.severity});
+}
+
+void Administrator::send(const SaRequest& request, SaAnswer answer) {
+  tell(request, answer);
+  output_.replies.push_back(std::move(answer.reply));
+}
+
+std::optional<Instant> Administrator::next_due(Instant now) const {
+  if (!quick_.empty() || !tables_.empty() || !scans_.empty()) return now;
+  const auto report = reporter_.next_due(now);
+  const auto expiry = services_.next_expiry();
+  if (report && expiry) return std::min(*report, *expiry);
+  return report ? report : expiry;
+}
+
+std::optional<GroupWork> Administrator::take_group_work(Instant now) {
+  GroupWork work{aliases_.take_dropped()};
+  while (work.requests.size() < group_batch) {
+    auto request = next_of(for_groups_, now);
+    if (!request) break;
+    const bool is_table = request->is_query();
+    const PortIndex port =
+        aliases_.find_port(*view_->subnet, request->record<McMemberRecord>().port_gid.value());
+    work.requests.push_back(
+        {std::move(*request), port == no_port ? Guid{} : view_->topology().port(port).guid});
+    // One table in a batch bounds the size of its answers.
+    if (is_table) break;
+  }
+  if (work.requests.empty() && work.dropped_aliases.empty()) return std::nullopt;
+  return work;
+}
+
+void Administrator::absorb(GroupResults results) {
+  for (auto& [mgid, group] : results.changes) {
+    auto& held = groups_[mgid];
+    const bool goes_on = held && group && held->serial == group->serial;
+    if (held && !goes_on) announce(TrapNumber::group_deleted, *held);
+    if (group && !goes_on) announce(TrapNumber::group_created, *group);
+    group_edits_.push_back({held, group});
+    held = std::move(group);
+    if (!held) groups_.erase(mgid);
+    ++group_revision_;
+  }
+  for (auto& [request, answer] : results.served) send(request, std::move(answer));
+}
+
+void Administrator::announce(TrapNumber number, const Group& group) {
+  if (view_ && !subscriptions_.all().empty())
+    reporter_.announce(Announcement::of_group(number, *view_, group.mgid, group.parameters.pkey));
+}
+
+SaState Administrator::state(Instant now) const {
+  SaState state{.groups = groups_, .services = services_.all(now), .aliases = aliases_.all()};
+  for (const auto& [key, subscription] : subscriptions_.all())
+    state.subscriptions.push_back(subscription);
+  return state;
+}
+
+SaEdits Administrator::take_edits() {
+  return {std::exchange(group_edits_, {}), services_.take_edits(), subscriptions_.take_edits(),
+          aliases_.take_edits()};
+}
+
+std::uint64_t Administrator::revision() const {
+  return group_revision_ + services_.revision() + subscriptions_.revision() + aliases_.revision();
+}
+
+}  // namespace weft

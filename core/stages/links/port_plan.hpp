@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/fabric/topology/settings.hpp"
+#include "core/stages/subnet_view.hpp"
+
+namespace weft {
+
+/// Whether a port has a link to take through Init, Armed and Active. A base port 0 has none.
+bool has_link_layer(const Topology& topology, PortIndex port);
+
+/// Writes into `info` what a port needs before routing and QoS: its addresses, key and VLs.
+void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& settings,
+                    PortIndex port);
+
+/// Writes into `info` the rest of what a port needs before it carries traffic.
+void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,
+               PortIndex port);
+
+/// The Set that takes a port from `held` to the values of `wanted`, and does nothing else.
+PortInfo as_set(PortInfo wanted, const PortInfo& held);
+
+/// The same for a link's settings. It asks for all speeds by their code, which ibsim leaves alone.
+PortInfo as_link_set(const PortInfo& wanted, const PortInfo& held);
+
+/// The widths and speeds that a port has enabled after a Set.
+PortInfo as_kept(PortInfo set, const PortInfo& held);
+
+}  // namespace weft

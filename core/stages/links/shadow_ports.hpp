@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/fabric/topology/topology.hpp"
+
+namespace weft {
+
+/// What is remembered of each port's PortInfo across sweeps, beyond the values in the topology.
+class ShadowPorts {
+ public:
+  struct Entry {
+    /// For addresses and for link settings: a digest of how the port's answer to the last Set
+    /// differed from what was asked for. A value that it does not keep is not sent again.
+    std::uint32_t address_gap = 0;
+    std::uint32_t link_gap = 0;
+    /// The spell of the link that the entry is about.
+    Generation since = 0;
+    /// The SA may not know what the port's clients have registered.
+    bool owes_reregistration = false;
+    /// The link's VLs were changed while it was up, and it has not trained since.
+    bool owes_training = false;
+  };
+
+  /// Lines the entries up with a topology's ports. Those of links that went down start afresh.
+  void follow(const Topology& topology);
+  Entry& operator[](PortIndex port) { return entries_[port]; }
+  /// Says of all ports whether they owe a reregistration. Otherwise only new ones do.
+  void set_all_owing(bool owing);
+
+ private:
+  std::vector<Entry> entries_;
+  /// Each node's ports in `entries_`.
+  std::unordered_map<Guid, std::pair<PortIndex, PortNumber>> places_;
+};
+
+/// A digest of the bits in which two PortInfos differ, and of their wanted values. 0 if none do.
+std::uint32_t gap_between(const PortInfo& wanted, const PortInfo& held);
+
+}  // namespace weft

@@ -1,0 +1,217 @@
+#include "core/stages/partitions/pkey_job.hpp"
+
+#include <algorithm>
+
+#include "core/stages/partitions/pkey_layout.hpp"
+
+namespace weft {
+
+std::vector<ShadowPKeys::Table>& ShadowPKeys::check(const Topology& topology, NodeIndex index,
+                                                    Generation generation) {
+  const Node& node = topology.node(index);
+  std::vector<Table>& tables = nodes_[node.guid()];
+  tables.resize(node.info.port_count + 1);
+  for (const PortIndex port : node.ports()) {
+    Table& table = tables[topology.port(port).number];
+    const bool lost = std::max(node.since, topology.port(port).since) > table.generation;
+    if (lost || !topology.port(port).seen) table = {};
+    table.generation = generation;
+  }
+  return tables;
+}
+
+void ShadowPKeys::keep_only(const Topology& topology) {
+  std::erase_if(nodes_,
+                [&](const auto& node) { return topology.find_node(node.first) == no_node; });
+}
+
+/// One round over some blocks of some ports. A table is known once all its blocks have succeeded.
+class PKeyJob::Pass : public NodeJob {
+ public:
+  explicit Pass(const PKeyJob& job)
+      : NodeJob(job.topology_),
+        job_(job),
+        first_block_(topology().nodes().size()),
+        unconfirmed_(topology().ports().size()) {}
+
+ protected:
+  struct Block {
+    PortIndex port;
+    unsigned number;
+  };
+
+  const PKeyTables& tables() const { return *job_.tables_; }
+  ShadowPKeys::Table& held(PortIndex port) const {
+    return (*job_.held_[topology().port(port).node])[topology().port(port).number];
+  }
+  std::uint32_t modifier(const Block& block) const {
+    const bool on_switch = topology().node_of(block.port).is_switch();
+    return pkey_modifier(block.number, on_switch ? topology().port(block.port).number : 0);
+  }
+  void schedule(PortIndex port, unsigned number) {
+    blocks_.push_back({port, number});
+    ++unconfirmed_[port];
+    held(port).known = false;
+  }
+
+  /// Schedules those of a port's blocks that need an SMP.
+  virtual void plan(PortIndex port) = 0;
+  virtual Smp request(const Block& block) const = 0;
+  virtual void accept(const Block& /*block*/, const SmpResult& /*result*/) {}
+
+ private:
+  std::uint32_t begin_node(NodeIndex node) final {
+    if (!job_.held_[node]) return 0;
+    first_block_[node] = blocks_.size();
+    for (const PortIndex port : topology().node(node).ports()) {
+      if (tables().capacity(port) != 0) plan(port);
+    }
+    return blocks_.size() - first_block_[node];
+  }
+
+  std::optional<Step> step(NodeIndex node, std::uint32_t number) final {
+    const Block& block = blocks_[first_block_[node] + number];
+    return Step{block.port, request(block)};
+  }
+
+  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) final {
+    if (!result.ok()) return false;
+    const Block& block = blocks_[first_block_[node] + number];
+    accept(block, result);
+    if (--unconfirmed_[block.port] == 0) held(block.port).known = true;
+    return true;
+  }
+
+  const PKeyJob& job_;
+  std::vector<Block> blocks_;
+  std::vector<std::uint32_t> first_block_;
+  std::vector<std::uint16_t> unconfirmed_;
+};
+
+class PKeyJob::Reader final : public Pass {
+ public:
+  using Pass::Pass;
+
+ private:
+  void plan(PortIndex port) override {
+    if (held(port).known) return;
+    held(port).keys.clear();
+    // Nothing uses the indexes of a switch port, and one that is not Active carries no traffic
+    // that a rewrite could disturb. Writing it unread never takes more SMPs.
+    if (!topology().is_end_port(port) && topology().port(port).info.state != PortState::active)
+      return;
+    for (unsigned number = 0; number < tables().block_count(port); ++number) schedule(port, number);
+  }
+
+  Smp request(const Block& block) const override {
+    return Smp::get(SmpAttribute::pkey_table, modifier(block));
+  }
+
+  void accept(const Block& block, const SmpResult& result) override {
+    PKeyLayout& keys = held(block.port).keys;
+    std::size_t index = block.number * PKeyBlock{}.size();
+    for (const PKey key : result.as<PKeyBlock>()) {
+      // 0x8000 is an empty entry too.
+      if (base_of(key) != PKey{} && index < tables().capacity(block.port)) {
+        keys.resize(std::max(keys.size(), index + 1));
+        keys[index] = key;
+      }
+      ++index;
+    }
+  }
+};
+
+class PKeyJob::Writer final : public Pass {
+ public:
+  Writer(const PKeyJob& job, const JobReport& reads)
+      : Pass(job), silent_(topology().ports().size()) {
+    for (const SmpFailure& failure : reads.failures)
+      silent_[failure.port] = failure.outcome != SmpOutcome::rejected;
+  }
+
+ private:
+  void plan(PortIndex port) override {
+    // Writing a table that could not be read this time might move keys that are in use.
+    if (silent_[port]) return;
+    ShadowPKeys::Table& table = held(port);
+    const bool known = table.known;
+    const PKeyLayout before = std::move(table.keys);
+    const bool keep = tables().settings().keep_pkey_indexes;
+    table.keys = lay_out(tables().wanted(port), keep ? before : std::span<const PKey>(),
+                         tables().capacity(port));
+    if (known && table.keys == before) return;
+    for (unsigned number = 0; number < tables().block_count(port); ++number) {
+      if (!known || !same_bytes(block_of(before, number), block_of(table.keys, number)))
+        schedule(port, number);
+    }
+  }
+
+  Smp request(const Block& block) const override {
+    return Smp::set(SmpAttribute::pkey_table, modifier(block),
+                    block_of(held(block.port).keys, block.number));
+  }
+
+  std::vector<bool> silent_;
+};
+
+PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+                 Generation generation, ShadowPKeys& shadow)
+    : PKeyJob(std::move(topology), std::move(tables), generation, shadow, {}) {
+  shadow.keep_only(*topology_);
+  for (const NodeIndex node : topology_->node_indices())
+    held_[node] = &shadow.check(*topology_, node, generation);
+}
+
+PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+                 Generation generation, ShadowPKeys& shadow, std::span<const NodeIndex> audited)
+    : topology_(std::move(topology)),
+      tables_(std::move(tables)),
+      held_(topology_->nodes().size()),
+      reader_(std::make_unique<Reader>(*this)) {
+  for (const NodeIndex node : audited) {
+    held_[node] = &shadow.check(*topology_, node, generation);
+    std::ranges::fill(*held_[node], ShadowPKeys::Table{.generation = generation});
+  }
+}
+
+PKeyJob::~PKeyJob() = default;
+
+void PKeyJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
+  if (!writer_) {
+    const std::size_t before = requests.size();
+    reader_->produce(requests, room);
+    reads_outstanding_ += requests.size() - before;
+    if (reads_outstanding_ != 0 || room == 0) return;
+    writer_ = std::make_unique<Writer>(*this, reader_->report());
+  }
+  writer_->produce(requests, room);
+}
+
+void PKeyJob::absorb(const SmpResult& result) {
+  if (writer_) {
+    writer_->absorb(result);
+  } else {
+    --reads_outstanding_;
+    reader_->absorb(result);
+  }
+}
+
+JobReport PKeyJob::report() const {
+  JobReport report = reader_->report();
+  if (!writer_) return report;
+  // A table that refused to be read has been written whole: that outcome is the one that counts.
+  std::erase_if(report.failures,
+                [](const SmpFailure& failure) { return failure.outcome == SmpOutcome::rejected; });
+  report.merge(writer_->report());
+  return report;
+}
+
+std::shared_ptr<const PKeyTables> PKeyJob::programmed() const {
+  return std::make_shared<const PKeyTables>(tables_->with_layouts([this](PortIndex index) {
+    const Port& port = topology_->port(index);
+    const ShadowPKeys::Table& table = (*held_[port.node])[port.number];
+    return table.known ? &table.keys : nullptr;
+  }));
+}
+
+}  // namespace weft

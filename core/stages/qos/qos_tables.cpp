@@ -1,0 +1,156 @@
+#include "core/stages/qos/qos_tables.hpp"
+
+#include <string>
+
+namespace weft {
+namespace {
+
+/// Folds a VL into the operational ones by a bit mask. VL15 means drop, and stays.
+Vl fold(Vl vl, unsigned data_vls) {
+  return vl == drop_vl ? vl : static_cast<Vl>(raw(vl) & (std::bit_ceil(data_vls) - 1));
+}
+
+Sl2VlMap fold(Sl2VlMap map, unsigned data_vls) {
+  for (std::uint8_t sl = 0; sl < sl_count; ++sl) map.set(Sl{sl}, fold(map[Sl{sl}], data_vls));
+  return map;
+}
+
+void fold_and_cut(VlArbTable& table, unsigned data_vls, unsigned capacity) {
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const auto vl = static_cast<Vl>(raw(table[i].vl) & (std::bit_ceil(data_vls) - 1));
+    table[i] = i < capacity ? VlArbEntry{vl, table[i].weight} : VlArbEntry{};
+  }
+}
+
+/// Appends runs of values to a pool, and gives an equal run's place instead if there is one.
+template <class T>
+class Interner {
+ public:
+  explicit Interner(std::vector<T>& pool) : pool_(pool) {}
+
+  std::uint32_t add(std::span<const T> run) {
+    key_.assign(reinterpret_cast<const char*>(run.data()), run.size_bytes());
+    const auto [place, added] = places_.try_emplace(key_, pool_.size());
+    if (added) pool_.insert(pool_.end(), run.begin(), run.end());
+    return place->second;
+  }
+
+ private:
+  std::vector<T>& pool_;
+  std::string key_;
+  std::unordered_map<std::string, std::uint32_t> places_;
+};
+
+}  // namespace
+
+PortClass class_of(const Topology& topology, PortIndex port) {
+  switch (topology.node_of(port).info.type) {
+    case NodeType::switch_node:
+      return topology.port(port).number == 0 ? PortClass::switch_port0 : PortClass::switch_external;
+    case NodeType::router: return PortClass::router;
+    default: return PortClass::adapter;
+  }
+}
+
+class QosTables::Builder {
+ public:
+  Builder(QosTables& tables, const Subnet& subnet, const QosSettings& settings,
+          const QosOverrides& overrides, const QosHooks& hooks)
+      : subnet_(subnet),
+        topology_(*subnet.topology),
+        overrides_(overrides),
+        hooks_(hooks),
+        maps_(tables.maps_),
+        arbitrations_(tables.arbitrations_),
+        enabled_(settings.enabled) {
+    for (std::size_t index = 0; index < classes_.size(); ++index) {
+      classes_[index] = settings.resolve(static_cast<PortClass>(index));
+    }
+  }
+
+  Entry build(PortIndex port) {
+    const bool base_port0 =
+        topology_.port(port).number == 0 && topology_.node_of(port).switch_info.enhanced_port0 == 0;
+    if (!enabled_ || !subnet_.parameters[port].usable || base_port0) return unprogrammed(port);
+    const auto found = overrides_.find(port);
+    const PortQosOverride& scope = found == overrides_.end() ? no_override_ : found->second;
+    Entry entry = has_sl2vl(port) ? with_maps(port, scope) : unprogrammed(port);
+    if (subnet_.parameters[port].data_vls > 1) entry.arbitration = add_arbitration(port, scope);
+    return entry;
+  }
+
+ private:
+  /// Every switch with more than one data VL must map SLs, whether it sets the bit or not.
+  bool has_sl2vl(PortIndex port) const {
+    const Port& own = topology_.port(port);
+    return topology_.has_capability(port, capability::sl_mapping) ||
+           (class_of(topology_, port) == PortClass::switch_external && own.info.vl_capacity > 1);
+  }
+
+  Entry unprogrammed(PortIndex port) {
+    const unsigned data_vls = subnet_.parameters[port].data_vls;
+    auto& place = default_maps_[data_vls];
+    if (!place) {
+      const Sl2VlMap map = fold(QosSettings{}.resolve(PortClass::adapter).sl2vl, data_vls);
+      place = maps_.add({&map, 1});
+    }
+    return {.first_map = *place};
+  }
+
+  Entry with_maps(PortIndex port, const PortQosOverride& scope) {
+    const Node& node = topology_.node_of(port);
+    const PortClass own_class = class_of(topology_, port);
+    const Sl2VlMap& external = classes_[raw(PortClass::switch_external)].sl2vl;
+    const bool uniform =
+        own_class != PortClass::switch_port0 && scope.sl2vl.empty() && !hooks_.shapes_sl2vl();
+    const unsigned inputs = node.is_switch() && !uniform ? node.info.port_count + 1 : 1;
+    row_.clear();
+    for (unsigned input = 0; input < inputs; ++input) {
+      // Packets that reach port 0 from a cable are mapped as the external ports' are.
+      Sl2VlMap map =
+          scope.sl2vl_of_any_input.value_or(input == 0 ? classes_[raw(own_class)].sl2vl : external);
+      if (const auto found = scope.sl2vl.find(input); found != scope.sl2vl.end())
+        map = found->second;
+      row_.push_back(fold(hooks_.sl2vl(port, input, map), subnet_.parameters[port].data_vls));
+    }
+    if (std::ranges::count(row_, row_.front()) == std::ssize(row_)) row_.resize(1);
+    return {.first_map = maps_.add(row_), .per_input = row_.size() > 1, .takes_sl2vl = true};
+  }
+
+  std::uint32_t add_arbitration(PortIndex port, const PortQosOverride& scope) {
+    const PortQos& configured = classes_[raw(class_of(topology_, port))];
+    Arbitration result{scope.high_limit.value_or(configured.high_limit),
+                       scope.vlarb_high.value_or(configured.vlarb_high),
+                       scope.vlarb_low.value_or(configured.vlarb_low)};
+    hooks_.shape_arbitration(port, VlArbPriority::high, result.high);
+    hooks_.shape_arbitration(port, VlArbPriority::low, result.low);
+    const PortInfo& info = topology_.port(port).info;
+    const unsigned data_vls = subnet_.parameters[port].data_vls;
+    fold_and_cut(result.high, data_vls, info.arbitration_high_capacity);
+    fold_and_cut(result.low, data_vls, info.arbitration_low_capacity);
+    return arbitrations_.add({&result, 1});
+  }
+
+  const Subnet& subnet_;
+  const Topology& topology_;
+  const QosOverrides& overrides_;
+  const QosHooks& hooks_;
+  const PortQosOverride no_override_{};
+  std::array<PortQos, 4> classes_;
+  std::array<std::optional<std::uint32_t>, 16> default_maps_;
+  std::vector<Sl2VlMap> row_;
+  Interner<Sl2VlMap> maps_;
+  Interner<Arbitration> arbitrations_;
+  bool enabled_;
+};
+
+QosTables::QosTables(const Subnet& subnet, const QosSettings& settings,
+                     const QosOverrides& overrides, const QosHooks& hooks)
+    : enabled_(settings.enabled) {
+  Builder builder(*this, subnet, settings, overrides, hooks);
+  ports_.reserve(subnet.topology->ports().size());
+  for (const PortIndex port : subnet.topology->port_indices())
+    ports_.push_back(builder.build(port));
+}
+
+}  // namespace weft

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/fabric/topology/subnet.hpp"
+#include "core/stages/qos/qos_hooks.hpp"
+#include "core/stages/qos/settings.hpp"
+
+namespace weft {
+
+/// What the `qos-setup` section of the policy sets on one port, over its class.
+struct PortQosOverride {
+  std::optional<std::uint8_t> high_limit;
+  std::optional<VlArbTable> vlarb_high;
+  std::optional<VlArbTable> vlarb_low;
+  /// For the input ports that `sl2vl` does not name.
+  std::optional<Sl2VlMap> sl2vl_of_any_input;
+  /// By input port. An end port has input 0.
+  std::unordered_map<PortNumber, Sl2VlMap> sl2vl;
+};
+
+/// By output port.
+using QosOverrides = std::unordered_map<PortIndex, PortQosOverride>;
+
+/// A port's arbitration as it is programmed: folded into its VLs and cut to its capacity.
+struct Arbitration {
+  std::uint8_t high_limit = 0;
+  VlArbTable high{};
+  VlArbTable low{};
+
+  const VlArbTable& table(VlArbPriority priority) const {
+    return priority == VlArbPriority::high ? high : low;
+  }
+  bool operator==(const Arbitration&) const = default;
+};
+
+PortClass class_of(const Topology& topology, PortIndex port);
+
+/// The SL2VL maps and arbitration tables that every port should have. Equal ones are stored once.
+class QosTables {
+ public:
+  /// Class, then override, then the engine's hook, then the port's limits.
+  QosTables(const Subnet& subnet, const QosSettings& settings, const QosOverrides& overrides,
+            const QosHooks& hooks);
+
+  /// Whether the tables are programmed at all. If not, devices keep maps that Weft does not know,
+  /// and `sl2vl` is only a guess: the built-in default.
+  bool enabled() const { return enabled_; }
+
+  /// The map for packets that enter by `input` and leave by `output`. An end port has input 0.
+  /// A port that takes no map is given as dropping nothing.
+  const Sl2VlMap& sl2vl(PortIndex output, PortNumber input) const {
+    const Entry& entry = ports_[output];
+    return maps_[entry.first_map + (entry.per_input ? input : 0)];
+  }
+  /// Whether the port's maps differ by input port.
+  bool depends_on_input(PortIndex output) const { return ports_[output].per_input; }
+  /// Whether the port is up and takes an SL2VL map.
+  bool takes_sl2vl(PortIndex output) const { return ports_[output].takes_sl2vl; }
+
+  /// Null for a port that is down or takes none: a base port 0, or a port with one data VL.
+  const Arbitration* arbitration(PortIndex port) const {
+    const auto index = ports_[port].arbitration;
+    return index < arbitrations_.size() ? &arbitrations_[index] : nullptr;
+  }
+
+ private:
+  class Builder;
+
+  struct Entry {
+    std::uint32_t first_map = 0;
+    std::uint32_t arbitration = ~0U;
+    bool per_input = false;
+    bool takes_sl2vl = false;
+  };
+
+  bool enabled_;
+  std::vector<Entry> ports_;
+  std::vector<Sl2VlMap> maps_;
+  std::vector<Arbitration> arbitrations_;
+};
+
+}  // namespace weft

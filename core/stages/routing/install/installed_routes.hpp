@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/stages/routing/install/repair.hpp"
+#include "core/stages/routing/planner.hpp"
+
+namespace weft {
+
+/// How a set of routes came about.
+enum class RouteOrigin : std::uint8_t {
+  /// An engine computed all of them.
+  computed,
+  /// The routes before, with the broken ones replaced.
+  repaired,
+  /// The tables that were found in the fabric, repaired.
+  adopted,
+  /// The engine's last routes, repaired, now that links or hosts have come back.
+  rebalanced,
+};
+
+std::string_view to_string(RouteOrigin origin);
+
+struct RouteRequest {
+  std::shared_ptr<const Subnet> subnet;
+  const RoutingSettings& settings;
+  const QosSettings& qos;
+  const QosOverrides& overrides;
+  /// Differs when the settings or the files that they name do.
+  std::uint64_t settings_digest = 0;
+  /// Routes may move to links and hosts that have come since the engine last ran.
+  bool rebalance = false;
+  /// The tables in the fabric, to be adopted if there are no routes yet. May be null.
+  OldTable found;
+};
+
+struct RouteDecision {
+  RoutingPlan plan;
+  RouteOrigin origin = RouteOrigin::computed;
+  /// For all but computed routes: the entries that were chosen anew.
+  std::size_t moved = 0;
+  /// A later request to rebalance would do better.
+  bool unbalanced = false;
+  /// The routes move traffic to links that are not Active yet, and those installed still work. So
+  /// they are for QoS only, until a request to rebalance.
+  bool deferred = false;
+};
+
+/// Decides from sweep to sweep whether routes are repaired or computed afresh.
+class InstalledRoutes {
+ public:
+  RouteDecision decide(const RouteRequest& request);
+
+ private:
+  std::optional<RouteDecision> try_repair(const RouteRequest& request,
+                                          const std::shared_ptr<const SwitchGraph>& graph);
+  RouteDecision compute(const RouteRequest& request);
+
+  /// The routes in force, and those that an engine made last.
+  std::shared_ptr<const Routes> current_;
+  std::shared_ptr<const Routes> computed_;
+  std::uint64_t settings_digest_ = 0;
+  bool unbalanced_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,45 @@
+#include "core/stages/routing/link_vls.hpp"
+
+#include <numeric>
+
+#include "core/stages/qos/qos_tables.hpp"
+
+namespace weft {
+
+LinkVls::LinkVls(const SwitchGraph& graph)
+    : maps_(graph.links().size()),
+      passing_(maps_.size(), every_sl),
+      first_map_(maps_.size() + 1),
+      first_group_(maps_.size()) {
+  std::iota(first_map_.begin(), first_map_.end(), 0);
+}
+
+LinkVls::LinkVls(const SwitchGraph& graph, const QosTables& qos) {
+  for (const auto& link : graph.links()) {
+    const Node& node = graph.node(link.from);
+    const PortIndex output = node.port(link.port);
+    const bool per_input = qos.depends_on_input(output);
+    first_group_.push_back(per_input ? groups_.size() : 0);
+    add_map(qos.sl2vl(output, 0));
+    for (unsigned input = 0; per_input && input <= node.info.port_count; ++input) {
+      const Sl2VlMap& map = qos.sl2vl(output, input);
+      const auto own = std::span(maps_).subspan(first_map_.back());
+      groups_.push_back(std::ranges::find(own, map) - own.begin());
+      if (groups_.back() == own.size()) add_map(map);
+    }
+    first_map_.push_back(maps_.size());
+  }
+}
+
+void LinkVls::add_map(const Sl2VlMap& map) {
+  SlBits passing = 0;
+  for (std::uint8_t sl = 0; sl < sl_count; ++sl) {
+    if (map[Sl{sl}] == drop_vl) continue;
+    passing |= bit_of(Sl{sl});
+    vl_count_ = std::max(vl_count_, raw(map[Sl{sl}]) + 1U);
+  }
+  maps_.push_back(map);
+  passing_.push_back(passing);
+}
+
+}  // namespace weft

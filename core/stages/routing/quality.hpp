@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/stages/routing/routes.hpp"
+
+namespace weft {
+
+/// How well routes between hosts use the fabric. Each host counts with its base LID.
+struct RouteQuality {
+  /// See `effective_bisection_bandwidth`.
+  double bandwidth = 0;
+  /// The most routes that share one link between switches, and the port that it leaves by.
+  std::uint64_t worst_link_load = 0;
+  PortIndex worst_link = no_port;
+  /// How many routes cross 0, 1, 2 and more links between switches.
+  std::vector<std::uint64_t> routes_by_hops;
+  /// How many routes cross each link of the graph.
+  std::vector<std::uint64_t> routes_by_link;
+
+  double mean_hops() const;
+  std::size_t most_hops() const { return routes_by_hops.empty() ? 0 : routes_by_hops.size() - 1; }
+};
+
+inline constexpr unsigned default_pairings = 200;
+
+/// Pairs the hosts at random with one flow in each pair, gives each flow 1 divided by the number of
+/// flows on its busiest link, and averages. A flow that does not arrive gets 0. The pairings depend
+/// on the graph alone, so that two sets of routes meet the same traffic.
+double effective_bisection_bandwidth(const Routes& routes, unsigned pairings = default_pairings);
+
+RouteQuality measure_quality(const Routes& routes, unsigned pairings = default_pairings);
+
+}  // namespace weft

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/fabric/topology/subnet.hpp"
+#include "core/stages/routing/lfts.hpp"
+
+namespace weft {
+
+/// A subnet as engines see it: switches, the usable links between them, and the LIDs at each.
+class SwitchGraph {
+ public:
+  /// One direction of a cable between two different switches.
+  struct Link {
+    SwitchIndex from;
+    SwitchIndex to;
+    PortNumber port;       ///< On `from`.
+    PortNumber peer_port;  ///< On `to`.
+  };
+
+  /// An end port with LIDs.
+  struct Endpoint {
+    PortIndex end_port;
+    SwitchIndex home;
+    LidRange lids;
+    PortNumber port;  ///< The port of `home` that leads to it; 0 for the switch itself.
+
+    bool is_host() const { return port != 0; }
+  };
+
+  explicit SwitchGraph(std::shared_ptr<const Subnet> subnet);
+
+  const Subnet& subnet() const { return *subnet_; }
+  const Topology& topology() const { return *subnet_->topology; }
+
+  std::size_t size() const { return nodes_.size(); }
+  auto switches() const { return std::views::iota(SwitchIndex{0}, SwitchIndex(size())); }
+  NodeIndex node_index(SwitchIndex at) const { return nodes_[at]; }
+  const Node& node(SwitchIndex at) const { return topology().node(nodes_[at]); }
+  /// `no_switch` unless the node is a switch.
+  SwitchIndex switch_of(NodeIndex node) const { return switches_[node]; }
+  /// The switch that an end port belongs to or has a usable link to, else `no_switch`.
+  SwitchIndex home_of(PortIndex end_port) const;
+
+  /// All links, ordered by `from` and then by port.
+  std::span<const Link> links() const { return links_; }
+  std::span<const Link> links(SwitchIndex from) const {
+    return links().subspan(first_link_[from], first_link_[from + 1] - first_link_[from]);
+  }
+  /// A link's place in `links()`, for arrays by link.
+  std::uint32_t index_of(const Link& link) const { return &link - links_.data(); }
+  /// The index of a switch's first link. Those of its others follow.
+  std::uint32_t first_link(SwitchIndex from) const { return first_link_[from]; }
+  /// The link that leaves by a port, or null.
+  const Link* link_at(SwitchIndex from, PortNumber port) const {
+    if (port >= first_port_[from + 1] - first_port_[from]) return nullptr;
+    const auto index = link_by_port_[first_port_[from] + port];
+    return index < links_.size() ? &links_[index] : nullptr;
+  }
+  const Link& reverse(const Link& link) const { return *link_at(link.to, link.peer_port); }
+
+  /// All endpoints, ordered by `home` and then by port.
+  std::span<const Endpoint> endpoints() const { return endpoints_; }
+  std::span<const Endpoint> endpoints(SwitchIndex home) const {
+    return endpoints().subspan(first_endpoint_[home],
+                               first_endpoint_[home + 1] - first_endpoint_[home]);
+  }
+  /// How many of a switch's endpoints are hosts.
+  std::uint32_t host_count(SwitchIndex home) const {
+    const auto own = endpoints(home);
+    return own.size() - (own.empty() || own.front().is_host() ? 0 : 1);
+  }
+
+ private:
+  void add_ports_of(SwitchIndex at);
+
+  std::shared_ptr<const Subnet> subnet_;
+  std::vector<NodeIndex> nodes_;
+  std::vector<SwitchIndex> switches_;
+  std::vector<Link> links_;
+  std::vector<Endpoint> endpoints_;
+  std::vector<std::uint32_t> first_link_{0};
+  std::vector<std::uint32_t> first_endpoint_{0};
+  std::vector<std::uint32_t> first_port_{0};
+  std::vector<std::uint32_t> link_by_port_;
+};
+
+}  // namespace weft

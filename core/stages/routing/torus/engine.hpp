@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/stages/routing/engine.hpp"
+#include "core/stages/routing/torus/torus_config.hpp"
+
+namespace weft {
+
+/// The engine's name in `routing_engine`.
+inline constexpr std::string_view torus_engine_name = "torus-2QoS";
+
+/// Dimension-order routes with two QoS levels, for the torus that `config` describes.
+/// It refuses failures that it cannot route around without a credit loop, and names them.
+RoutingResult route_torus_as(const RoutingInput& input, const TorusConfig& config);
+
+/// The engine torus-2QoS: `route_torus_as` with the settings' torus file.
+RoutingResult route_torus(const RoutingInput& input);
+
+/// The configuration that routes were made with; null if another engine made them.
+const TorusConfig* torus_config_of(const Routes& routes);
+
+/// What changed in the torus between two routings, in at most `max_changes` lines and a count of
+/// the rest. Empty unless this engine made both.
+std::vector<std::string> torus_changes(const Routes& before, const Routes& after);
+
+}  // namespace weft

@@ -1,0 +1,152 @@
+#include "core/stages/routing/torus/unicast.hpp"
+
+#include <algorithm>
+
+#include "core/stages/routing/parallel.hpp"
+
+namespace weft::torus {
+namespace {
+
+using Endpoint = SwitchGraph::Endpoint;
+
+/// The way from one switch to every other.
+class Compass {
+ public:
+  Compass(const Layout& layout, SwitchIndex at) : layout_(layout), at_(at) {
+    for (const unsigned dimension : all_dimensions) survey(dimension);
+  }
+
+  /// The first dimension in which the route can get any nearer decides.
+  Direction towards(const Point& target) const {
+    for (const unsigned dimension : all_dimensions) {
+      const Direction way = ways_[dimension][target[dimension]];
+      if (way != Direction::none) return way;
+    }
+    return Direction::none;
+  }
+
+ private:
+  /// How far a ring leads in one direction: the hops there are, then the missing switches beyond.
+  struct Reach {
+    unsigned hops = 0;
+    unsigned gap = 0;
+  };
+
+  Reach reach(Direction direction) const {
+    const unsigned others = layout_.grid().radix[dimension_of(direction)] - 1;
+    Reach found;
+    SwitchIndex last = at_;
+    for (; found.hops < others && layout_.next(last, direction) != no_switch; ++found.hops) {
+      last = layout_.next(last, direction);
+    }
+    for (Cell cell = layout_.grid().step(layout_.cell_of(last), direction);
+         cell != no_cell && layout_.occupant(cell) == no_switch;
+         cell = layout_.grid().step(cell, direction)) {
+      ++found.gap;
+    }
+    return found;
+  }
+
+  void survey(unsigned dimension) {
+    const Grid& grid = layout_.grid();
+    const unsigned radix = grid.radix[dimension];
+    const unsigned own = layout_.point_of(at_)[dimension];
+    const Reach up = reach(plus(dimension));
+    const Reach down = reach(minus(dimension));
+    ways_[dimension].assign(radix, Direction::none);
+    for (unsigned target = 0; target < radix; ++target) {
+      if (target == own) continue;
+      const unsigned above = (target + radix - own) % radix;
+      const bool prefers_up = (target > own) != grid.crosses_dateline(dimension, own, target);
+      const bool goes_up =
+          prefers_up ? above <= up.hops + up.gap : radix - above > down.hops + down.gap;
+      // With no hop left before a missing switch, the next dimension takes over.
+      if ((goes_up ? up : down).hops == 0) continue;
+      ways_[dimension][target] = goes_up ? plus(dimension) : minus(dimension);
+    }
+  }
+
+  const Layout& layout_;
+  SwitchIndex at_;
+  /// By dimension and the target's coordinate in it.
+  std::array<std::vector<Direction>, dimension_count> ways_;
+};
+
+/// A switch and the LIDs at it, in the order in which they are dealt to parallel links.
+struct Destination {
+  Point point;
+  std::vector<Endpoint> endpoints;
+};
+
+std::vector<Destination> list_destinations(const Layout& layout,
+                                           std::span<const PortNumber> port_order) {
+  const auto rank = [&](const Endpoint& endpoint) {
+    return endpoint.is_host() ? std::ranges::find(port_order, endpoint.port) - port_order.begin()
+                              : -1;
+  };
+  std::vector<Destination> destinations;
+  for (Cell cell = 0; cell < layout.grid().size(); ++cell) {
+    const SwitchIndex at = layout.occupant(cell);
+    if (at == no_switch) continue;
+    const auto endpoints = layout.graph().endpoints(at);
+    destinations.push_back({layout.point_of(at), {endpoints.begin(), endpoints.end()}});
+    std::ranges::stable_sort(destinations.back().endpoints, {}, rank);
+  }
+  return destinations;
+}
+
+/// The parallel links of one direction, and whose turn it is.
+class Dealer {
+ public:
+  void add(PortNumber port) { ports_.push_back(port); }
+
+  /// A switch's own LID carries little, and does not use up a turn.
+  void deal(const Endpoint& endpoint, std::span<PortNumber> row) {
+    std::size_t link = turn_;
+    for (PortNumber& entry : row.subspan(raw(endpoint.lids.base), endpoint.lids.size())) {
+      entry = ports_[link];
+      link = following(link);
+    }
+    if (endpoint.is_host()) turn_ = following(turn_);
+  }
+
+ private:
+  std::size_t following(std::size_t link) const { return link + 1 == ports_.size() ? 0 : link + 1; }
+
+  std::vector<PortNumber> ports_;
+  std::size_t turn_ = 0;
+};
+
+void fill_row(const Layout& layout, SwitchIndex at, std::span<const Destination> destinations,
+              std::span<PortNumber> row) {
+  const Compass compass(layout, at);
+  std::array<Dealer, all_directions.size()> dealers;
+  for (const Direction direction : all_directions) {
+    for (const auto* link : layout.links(at, direction))
+      dealers[index_of(direction)].add(link->port);
+  }
+  for (const Destination& destination : destinations) {
+    const Direction way = compass.towards(destination.point);
+    if (way == Direction::none) continue;
+    for (const Endpoint& endpoint : destination.endpoints) {
+      dealers[index_of(way)].deal(endpoint, row);
+    }
+  }
+  for (const Endpoint& own : layout.graph().endpoints(at)) {
+    std::ranges::fill(row.subspan(raw(own.lids.base), own.lids.size()), own.port);
+  }
+}
+
+}  // namespace
+
+Lfts route_unicast(const Layout& layout, std::span<const PortNumber> port_order) {
+  const SwitchGraph& graph = layout.graph();
+  Lfts tables(graph.size(), graph.subnet().lids.top());
+  const std::vector<Destination> destinations = list_destinations(layout, port_order);
+  for_each_run(graph.size(), 32, [&](SwitchIndex first, SwitchIndex end) {
+    for (SwitchIndex at = first; at < end; ++at) fill_row(layout, at, destinations, tables.row(at));
+  });
+  return tables;
+}
+
+}  // namespace weft::torus

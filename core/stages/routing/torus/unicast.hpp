@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/stages/routing/torus/layout.hpp"
+
+namespace weft::torus {
+
+/// Dimension-order tables for a layout without split rings.
+///
+/// A route takes the long way round a ring that a failure has opened. If the switch at which it
+/// would turn is missing, it turns just before it, and finishes the dimension one row further on.
+/// Parallel links take a switch's hosts in turn, in `port_order`, and so do the LIDs of one host.
+Lfts route_unicast(const Layout& layout, std::span<const PortNumber> port_order);
+
+}  // namespace weft::torus
