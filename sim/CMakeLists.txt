@@ -1,6 +1,7 @@
 # The model, which weftd and the tests link.
 file(GLOB model CONFIGURE_DEPENDS *.cpp)
-add_library(weft_sim STATIC ${model})
+weft_sources(traffic traffic)
+add_library(weft_sim STATIC ${model} ${traffic})
 target_link_libraries(weft_sim PUBLIC weft_core)
 weft_batch(weft_sim 8)
 weft_precompile(weft_sim)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "core/fabric/mad/tables.hpp"
 #include "core/fabric/topology/blueprint.hpp"
 #include "sim/hardware.hpp"
+#include "sim/port_counters.hpp"
 
 namespace weft::sim {
 
@@ -31,6 +33,18 @@ class GrowingTable {
   std::vector<Entry> entries_;
 };
 
+/// What is wrong with a port's cable. Both ends hold it.
+struct CableFaults {
+  /// The most that the link trains to.
+  std::uint8_t lanes = 12;
+  std::optional<LaneSpeed> speed;
+  /// Of the bits that this port receives.
+  double bit_error_rate = 0;
+  /// Symbol errors are counted when they are read. This is the last time, and what was left over.
+  Instant counted_until;
+  double partial_error = 0;
+};
+
 /// One port of a simulated device, with all that an SM can set on it.
 struct DevicePort {
   NodeIndex node = no_node;
@@ -38,6 +52,7 @@ struct DevicePort {
   /// The far end of the cable, even while that is pulled; `no_port` if there is no cable.
   PortIndex peer = no_port;
   bool pulled = false;
+  CableFaults cable;
   /// The most that the port can do.
   std::uint8_t lanes = 4;
   LaneSpeed speed = LaneSpeed::sdr;
@@ -51,8 +66,9 @@ struct DevicePort {
   std::optional<Instant> lease_ends;
   /// How often the SM has asked the port's clients to register again.
   std::uint32_t reregistrations = 0;
-  /// How often the link has gone down. Like the hardware's counter, it stops at 255.
-  std::uint8_t link_downed = 0;
+  PortCounters counters;
+  /// The congestion control attributes that an end port has been sent, by attribute and block.
+  std::map<std::pair<std::uint16_t, std::uint32_t>, std::vector<std::uint8_t>> congestion;
 
   /// Read these through `Fabric`, which knows the factory settings.
   GrowingTable<PKey> pkeys;
@@ -82,6 +98,8 @@ struct Device {
   bool powered = true;
   /// The management agent answers nothing, while the device still forwards.
   bool silent = false;
+  /// It takes no data packets, so its links return no credits. Its agents still answer.
+  bool stalled = false;
   bool led = false;
 
   SwitchInfo switch_info{};

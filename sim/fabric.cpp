@@ -3,16 +3,17 @@
 #include <stdexcept>
 
 #include "core/base/text.hpp"
+#include "core/fabric/topology/rate.hpp"
 #include "sim/factory.hpp"
 
 namespace weft::sim {
 namespace {
 
 /// The widest of the widths in a mask, whose bits are not in order of size.
-std::uint8_t widest(std::uint8_t widths) {
+std::uint8_t widest(std::uint8_t widths, unsigned lanes) {
   using namespace link_width;
   for (const std::uint8_t width : {x12, x8, x4, x2, x1}) {
-    if ((widths & width) != 0) return width;
+    if ((widths & width) != 0 && most_lanes(width) <= lanes) return width;
   }
   return 0;
 }
@@ -78,7 +79,7 @@ void Fabric::add_device(const Blueprint::Node& plan, const Hardware& hardware) {
 
 void Fabric::reset(NodeIndex node) {
   Device& device = devices_[node];
-  device.silent = device.led = false;
+  device.silent = device.stalled = device.led = false;
   device.linear.clear();
   device.multicast.clear();
   if (device.is_switch())
@@ -91,6 +92,7 @@ void Fabric::reset(NodeIndex node) {
             .number = port.number,
             .peer = port.peer,
             .pulled = port.pulled,
+            .cable = port.cable,
             .lanes = port.lanes,
             .speed = port.speed,
             .fdr10_enabled = port.speed >= LaneSpeed::fdr10,
@@ -148,6 +150,18 @@ PortIndex Fabric::seat(NodeIndex node) const {
   return device.port(1);
 }
 
+double Fabric::gigabits(PortIndex index) const {
+  const DevicePort& port = ports_[index];
+  if (!port.link_is_up()) return 0;
+  // FDR is 14.0625 Gb/s with 64b/66b coding; SDR to QDR lose a fifth to 8b/10b.
+  constexpr double extended[] = {0, 14.0625 * 64 / 66, 25, 50, 100};
+  const unsigned step = std::bit_width(unsigned{port.info.extended_speed_active});
+  const double lane = step != 0           ? extended[step]
+                      : port.fdr10_active ? 10
+                                          : 2.0 * port.info.speed_active;
+  return lane * most_lanes(port.info.width_active);
+}
+
 Sl2VlMap Fabric::sl2vl(PortIndex output, PortNumber input) const {
   const auto maps = ports_[output].sl2vl.written();
   return input < maps.size() ? maps[input] : factory_sl2vl(device_of(output).hardware);
@@ -196,11 +210,22 @@ void Fabric::plug(PortIndex index) {
 void Fabric::connect(PortIndex a, PortIndex b) {
   for (const PortIndex end : {a, b}) {
     take_down(end);
-    if (ports_[end].peer != no_port) ports_[ports_[end].peer].peer = no_port;
+    ports_[end].cable = {};
+    if (ports_[end].peer == no_port) continue;
+    ports_[ports_[end].peer].cable = {};
+    ports_[ports_[end].peer].peer = no_port;
   }
   ports_[a].peer = b;
   ports_[b].peer = a;
   plug(a);
+}
+
+void Fabric::degrade(PortIndex index, std::uint8_t lanes, std::optional<LaneSpeed> speed) {
+  for (const PortIndex end : {index, ports_[index].peer}) {
+    ports_[end].cable.lanes = lanes;
+    ports_[end].cable.speed = speed;
+  }
+  retrain(index);
 }
 
 void Fabric::power_off(NodeIndex node) {
@@ -266,7 +291,7 @@ void Fabric::take_down(PortIndex index) {
   for (const PortIndex end : {index, ports_[index].peer}) {
     DevicePort& port = ports_[end];
     port.info.state = PortState::down;
-    if (port.link_downed != 0xff) ++port.link_downed;
+    port.counters.add(Counter::link_downed);
     if (port.info.physical_state == PhysicalState::link_up)
       port.info.physical_state = PhysicalState::polling;
     if (!device_of(end).hardware.keeps_tables) {
@@ -285,16 +310,23 @@ void Fabric::train(PortIndex index) {
     if (!devices_[port->node].powered || port->info.physical_state == PhysicalState::disabled)
       return;
   }
-  const std::uint8_t width = widest(near.info.width_enabled & far.info.width_enabled);
-  const unsigned speeds = near.info.speed_enabled & far.info.speed_enabled;
-  const unsigned extended = near.info.extended_speed_enabled & far.info.extended_speed_enabled;
+  // The speeds that the cable carries, in the fields of a port that has just those.
+  const LaneSpeed fastest = near.cable.speed.value_or(near.speed);
+  PortInfo cable{};
+  set_link_rate(cable, near.cable.lanes, fastest);
+  const std::uint8_t width =
+      widest(near.info.width_enabled & far.info.width_enabled, near.cable.lanes);
+  const unsigned speeds = near.info.speed_enabled & far.info.speed_enabled & cable.speed_enabled;
+  const unsigned extended = near.info.extended_speed_enabled & far.info.extended_speed_enabled &
+                            cable.extended_speed_enabled;
   if (width == 0 || speeds == 0) return;
   for (const PortIndex end : {index, near.peer}) {
     PortInfo& info = ports_[end].info;
     info.width_active = width;
     info.speed_active = std::bit_floor(speeds);
     info.extended_speed_active = std::bit_floor(extended);
-    ports_[end].fdr10_active = extended == 0 && near.fdr10_enabled && far.fdr10_enabled;
+    ports_[end].fdr10_active =
+        extended == 0 && fastest >= LaneSpeed::fdr10 && near.fdr10_enabled && far.fdr10_enabled;
     info.state = PortState::init;
     info.physical_state = PhysicalState::link_up;
     note_link_change(end);

@@ -60,6 +60,9 @@ class Fabric {
     return ports_[index].link_is_up() ? ports_[index].peer : no_port;
   }
 
+  /// The data rate at which a port's link has trained, in Gb/s after line coding; 0 if it is down.
+  double gigabits(PortIndex index) const;
+
   /// The SL2VL map of packets that leave by `output`. `input` is 0 unless that is on a switch.
   Sl2VlMap sl2vl(PortIndex output, PortNumber input = 0) const;
   /// As many entries as the port has.
@@ -75,6 +78,8 @@ class Fabric {
   void plug(PortIndex index);
   /// Cables two ports to each other, after taking away the cables that they have.
   void connect(PortIndex a, PortIndex b);
+  /// Has a port's link train again, to no more than this width and speed from now on.
+  void degrade(PortIndex index, std::uint8_t lanes, std::optional<LaneSpeed> speed);
   /// The node's links go down, and it loses all that the SM has set.
   void power_off(NodeIndex node);
   void power_on(NodeIndex node);

@@ -17,11 +17,15 @@ constexpr FaultSyntax syntax[] = {
     {"plug", "NODE PORT", "Put it back"},
     {"cable", "NODE PORT NODE PORT", "Cable two ports to each other, in place of their cables"},
     {"flap", "NODE PORT COUNT MILLISECONDS", "Take a link down and up, COUNT times in this time"},
+    {"degrade", "NODE PORT WIDTH SPEED", "Retrain a link to at most this, such as 1x SDR"},
+    {"garble", "NODE PORT FRACTION", "Give a link this bit error rate, such as 1e-12"},
     {"kill", "NODE", "Switch a node off; it loses its tables"},
-    {"revive", "NODE", "Switch it on, and end silence or slowness"},
+    {"revive", "NODE", "Switch it on, and end silence, slowness or a stall"},
     {"reboot", "NODE", "Switch it off and on"},
     {"silence", "NODE", "Stop its management agent; it still forwards"},
     {"slow", "NODE MILLISECONDS", "Give its agent this service time"},
+    {"stall", "NODE", "Have a host stop taking data packets"},
+    {"increment", "NODE PORT COUNTER AMOUNT", "Add to a port counter, such as PortRcvErrors"},
     {"storm", "NODE PORT TRAP COUNT MILLISECONDS", "Send COUNT traps of one number in this time"},
     {"clone", "NODE NODE", "Give the first node the GUIDs of the second"},
     {"describe", "NODE TEXT", "Change a node's description"},
@@ -49,6 +53,27 @@ double fraction(std::string_view word) {
       fmt::format("FRACTION is \"{}\", but must be from 0 to 1, such as 0.05", printable(word)));
 }
 
+constexpr std::string_view lane_speed_names = "SDR DDR QDR FDR10 FDR EDR HDR NDR";
+
+/// The place of `word` among the choices.
+std::size_t one_of(std::string_view what, std::string_view word, std::string_view choices) {
+  const auto words = split(choices);
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (equal_ignoring_case(words[index], word)) return index;
+  }
+  throw std::invalid_argument(
+      fmt::format("{} is \"{}\", but must be one of: {}", what, printable(word), choices));
+}
+
+Counter counter(std::string_view word) {
+  if (const auto found = counter_named(word)) return *found;
+  std::vector<std::string_view> names(counter_count);
+  for (std::size_t index = 0; index < counter_count; ++index)
+    names[index] = name_of(static_cast<Counter>(index));
+  throw std::invalid_argument(fmt::format("COUNTER is \"{}\", but must be one of: {}",
+                                          printable(word), fmt::join(names, " ")));
+}
+
 void read_argument(const Fabric& fabric, std::string_view what, const std::string& word,
                    Fault& fault) {
   if (what.starts_with("NODE")) {
@@ -62,6 +87,19 @@ void read_argument(const Fabric& fabric, std::string_view what, const std::strin
     fault.time = std::chrono::milliseconds(whole_number(what, word, longest_milliseconds));
   } else if (what == "TRAP") {
     fault.trap = static_cast<TrapNumber>(whole_number(what, word, 0xffff));
+  } else if (what == "WIDTH") {
+    constexpr std::uint8_t lanes[] = {1, 2, 4, 8, 12};
+    fault.lanes = lanes[one_of(what, word, "1x 2x 4x 8x 12x")];
+  } else if (what == "SPEED") {
+    fault.speed = static_cast<LaneSpeed>(one_of(what, word, lane_speed_names));
+  } else if (what == "COUNTER") {
+    fault.counter = counter(word);
+  } else if (what == "AMOUNT") {
+    const auto amount = parse_number(word);
+    if (!amount)
+      throw std::invalid_argument(
+          fmt::format("AMOUNT is \"{}\", but must be a whole number", printable(word)));
+    fault.amount = *amount;
   } else if (what == "FRACTION") {
     fault.fraction = fraction(word);
   } else {
@@ -73,13 +111,16 @@ void read_argument(const Fabric& fabric, std::string_view what, const std::strin
 
 void check_targets(const Fabric& fabric, const Fault& fault) {
   using enum FaultKind;
-  const bool needs_cable = fault.kind == pull || fault.kind == plug || fault.kind == flap;
+  const bool needs_cable = fault.kind == pull || fault.kind == plug || fault.kind == flap ||
+                           fault.kind == degrade || fault.kind == garble;
   if (needs_cable && fabric.port(fault.ports[0]).peer == no_port)
     throw std::invalid_argument(fabric.port_name(fault.ports[0]) + " has no cable");
   if (fault.kind == cable &&
       (fault.ports[0] == fault.ports[1] || fabric.port(fault.ports[0]).number == 0 ||
        fabric.port(fault.ports[1]).number == 0))
     throw std::invalid_argument("a cable needs two different ports, and port 0 takes none");
+  if (fault.kind == stall && fabric.device(fault.nodes[0]).is_switch())
+    throw std::invalid_argument("stall takes an adapter or a router, not a switch");
   if (fault.kind == clone && fault.nodes[0] == fault.nodes[1])
     throw std::invalid_argument("clone needs two different nodes");
 }
@@ -125,6 +166,10 @@ std::vector<std::string> to_words(const Fabric& fabric, const Fault& fault) {
     if (what == "COUNT") words.push_back(fmt::to_string(fault.count));
     if (what == "TRAP") words.push_back(fmt::to_string(raw(fault.trap)));
     if (what == "FRACTION") words.push_back(fmt::to_string(fault.fraction));
+    if (what == "WIDTH") words.push_back(fmt::format("{}x", fault.lanes));
+    if (what == "SPEED") words.emplace_back(split(lane_speed_names)[raw(fault.speed)]);
+    if (what == "COUNTER") words.emplace_back(name_of(fault.counter));
+    if (what == "AMOUNT") words.push_back(fmt::to_string(fault.amount));
     if (what == "TEXT") words.push_back(fault.text);
     if (what == "MILLISECONDS")
       words.push_back(fmt::to_string(fault.time / std::chrono::milliseconds(1)));

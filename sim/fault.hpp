@@ -13,11 +13,15 @@ enum class FaultKind : std::uint8_t {
   plug,
   cable,
   flap,
+  degrade,
+  garble,
   kill,
   revive,
   reboot,
   silence,
   slow,
+  stall,
+  increment,
   storm,
   clone,
   describe,
@@ -39,6 +43,10 @@ struct Fault {
   double fraction = 0;
   TrapNumber trap{};
   std::string text;
+  std::uint8_t lanes = 0;
+  LaneSpeed speed{};
+  Counter counter{};
+  std::uint64_t amount = 0;
 
   bool operator==(const Fault&) const = default;
 };

@@ -3,11 +3,13 @@
 namespace weft::sim {
 namespace {
 
-using enum FaultKind;
 using std::chrono::milliseconds;
 
-constexpr FaultKind healable_kinds[] = {pull,  flap,  kill, reboot,    silence, slow, storm,
-                                        clone, split, lose, duplicate, reorder, delay};
+constexpr auto healable_kinds = [] {
+  using enum FaultKind;
+  return std::array{pull,  flap,  kill, reboot,    silence, slow, storm,
+                    clone, split, lose, duplicate, reorder, delay};
+}();
 
 /// Draws faults with targets that exist.
 class FaultSource {
@@ -27,6 +29,7 @@ class FaultSource {
 
   /// None if the fabric has no target for this kind.
   std::optional<Fault> draw(FaultKind kind) {
+    using enum FaultKind;
     Fault fault{kind};
     switch (kind) {
       case flap:
@@ -79,6 +82,7 @@ class FaultSource {
 
 /// What ends one fault without ending the others.
 std::optional<Fault> remedy(const Fault& fault) {
+  using enum FaultKind;
   if (fault.kind == pull) return Fault{.kind = plug, .ports = fault.ports};
   if (fault.kind == kill || fault.kind == silence || fault.kind == slow)
     return Fault{.kind = revive, .nodes = fault.nodes};
@@ -107,7 +111,7 @@ std::vector<ScheduledFault> random_schedule(const Fabric& fabric, std::uint64_t 
     if (const auto end = remedy(*fault); end && chance.happens(0.5))
       schedule.push_back({at + chance.up_to(options.length - at), *end});
   }
-  schedule.push_back({options.length, Fault{heal}});
+  schedule.push_back({options.length, Fault{FaultKind::heal}});
   std::ranges::stable_sort(schedule, {}, &ScheduledFault::at);
   return schedule;
 }

@@ -3,19 +3,6 @@
 namespace weft::sim {
 namespace {
 
-/// A switch lets a limited member's packet pass an entry of either kind, but never key 0.
-bool enforcement_passes(const Fabric& fabric, PortIndex port, PKey key, bool inbound) {
-  for (unsigned entry = 0; entry < fabric.pkey_capacity(port); ++entry) {
-    const PKey held = fabric.pkey(port, entry);
-    if (base_of(held) != base_of(key) || base_of(key) == PKey{}) continue;
-    // On the way in, a limited member must not pass itself off as a full one.
-    if (inbound ? is_full_member(held) || !is_full_member(key)
-                : is_full_member(held) || is_full_member(key))
-      return true;
-  }
-  return false;
-}
-
 bool carries_data(const Fabric& fabric, PortIndex exit, PortNumber input, const DataPacket& data) {
   const DevicePort& near = fabric.port(exit);
   const PortInfo& far = fabric.port(near.peer).info;
@@ -54,6 +41,18 @@ std::optional<Vl> outgoing_vl(const Fabric& fabric, PortIndex output, PortNumber
   const Vl vl = fabric.sl2vl(output, input)[sl];
   if (raw(vl) >= data_vls_of(fabric.port(output).info.operational_vls)) return std::nullopt;
   return vl;
+}
+
+bool enforcement_passes(const Fabric& fabric, PortIndex port, PKey key, bool inbound) {
+  for (unsigned entry = 0; entry < fabric.pkey_capacity(port); ++entry) {
+    const PKey held = fabric.pkey(port, entry);
+    if (base_of(held) != base_of(key) || base_of(key) == PKey{}) continue;
+    // On the way in, a limited member must not pass itself off as a full one.
+    if (inbound ? is_full_member(held) || !is_full_member(key)
+                : is_full_member(held) || is_full_member(key))
+      return true;
+  }
+  return false;
 }
 
 std::optional<unsigned> matching_pkey(const Fabric& fabric, PortIndex port, PKey key) {

@@ -26,6 +26,9 @@ struct DataPacket {
 /// The VL on which a packet of this SL leaves by `output`; none if the port drops it.
 std::optional<Vl> outgoing_vl(const Fabric& fabric, PortIndex output, PortNumber input, Sl sl);
 
+/// Whether a switch port that enforces partitions passes this P_Key. It never passes key 0.
+bool enforcement_passes(const Fabric& fabric, PortIndex port, PKey key, bool inbound);
+
 /// The entry of a port's table that lets a packet with this P_Key in.
 std::optional<unsigned> matching_pkey(const Fabric& fabric, PortIndex port, PKey key);
 

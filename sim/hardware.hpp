@@ -4,6 +4,10 @@
 
 namespace weft::sim {
 
+/// How much of PortCountersExtended a device has: data and packets; also unicast and multicast
+/// packets; also the errors.
+enum class ExtendedCounters : std::uint8_t { none, data, traffic, all };
+
 /// What a device can do. The defaults match ibsim's devices, so that results can be compared.
 struct Hardware {
   /// 1, 2, 4, 8 or 15.
@@ -20,6 +24,13 @@ struct Hardware {
   std::uint8_t guids = 32;
   std::uint16_t linear_capacity = raw(first_multicast_lid);
   std::uint16_t multicast_capacity = 1024;
+  ExtendedCounters extended_counters = ExtendedCounters::traffic;
+  /// Whether clearing a counter in PortCounters clears it in PortCountersExtended too.
+  bool clears_both_counters = false;
+  /// Whether it has an agent for the congestion control class.
+  bool congestion_control = true;
+  /// An adapter's blocks of 64 entries in the congestion control table.
+  std::uint8_t congestion_blocks = 2;
   /// Without it there are no SL2VL tables, and all traffic uses VL 0.
   bool sl_mapping = true;
   /// Whether a switch takes SL2VL Sets for all input or output ports at once.

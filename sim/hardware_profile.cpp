@@ -46,6 +46,10 @@ void set_speed(Target target, unsigned choice) {
   for (Blueprint::Port& port : target.node.ports) port.speed = static_cast<LaneSpeed>(choice);
 }
 
+void set_extended_counters(Target target, unsigned choice) {
+  target.hardware.extended_counters = static_cast<ExtendedCounters>(choice);
+}
+
 void set_enhanced_port0(Target target, unsigned enhanced) {
   target.node.enhanced_port0 = enhanced != 0 && target.node.type == NodeType::switch_node;
 }
@@ -69,6 +73,10 @@ constexpr Key keys[] = {
     {"guids", "", 1, 255, set_member<&Hardware::guids>},
     {"linear_capacity", "", 1, 49152, set_member<&Hardware::linear_capacity>},
     {"multicast_capacity", "", 0, 16383, set_member<&Hardware::multicast_capacity>},
+    {"extended_counters", "none data traffic all", 0, 0, set_extended_counters},
+    {"clears_both_counters", flag, 0, 0, set_member<&Hardware::clears_both_counters>},
+    {"congestion_control", flag, 0, 0, set_member<&Hardware::congestion_control>},
+    {"congestion_blocks", "", 1, 255, set_member<&Hardware::congestion_blocks>},
     {"enhanced_port0", flag, 0, 0, set_enhanced_port0},
     {"router", flag, 0, 0, set_router},
     {"sl_mapping", flag, 0, 0, set_member<&Hardware::sl_mapping>},

@@ -1,6 +1,7 @@
 #include "sim/network.hpp"
 
 #include "sim/agent.hpp"
+#include "sim/congestion_agent.hpp"
 #include "sim/performance_agent.hpp"
 
 namespace weft::sim {
@@ -140,8 +141,9 @@ void Network::arrive(Flight flight) {
   const Device& device = fabric_.device_of(flight.arrival);
   if (!device.powered) return;
   const MadHeader header = flight.packet.header();
-  if (header.management_class == performance_class && !is_response(header.method))
-    return serve_counters(std::move(flight));
+  const bool has_agent =
+      header.management_class == performance_class || header.management_class == congestion_class;
+  if (has_agent && !is_response(header.method)) return serve_general(std::move(flight));
   const bool is_request = is_smp_class(header.management_class) && !is_response(header.method) &&
                           header.method != Method::trap;
   if (is_request && header.attribute != raw(SmpAttribute::sm_info))
@@ -161,6 +163,7 @@ void Network::enqueue(Flight flight) {
   if (service_time == Duration::zero() && queue.length == 0) return serve(std::move(flight));
   if (queue.length >= time_.agent_queue) {
     ++counters_.overflowed;
+    fabric_.port(flight.arrival).counters.add(Counter::vl15_dropped);
     return;
   }
   counters_.longest_queue = std::max(counters_.longest_queue, ++queue.length);
@@ -193,8 +196,11 @@ void Network::serve(Flight flight) {
   send_traps();
 }
 
-void Network::serve_counters(Flight flight) {
-  if (!answer_performance_mad(fabric_, flight.arrival, flight.packet.bytes)) return;
+void Network::serve_general(Flight flight) {
+  const auto answer = flight.packet.header().management_class == performance_class
+                          ? answer_performance_mad
+                          : answer_congestion_mad;
+  if (!answer(fabric_, flight.arrival, flight.packet.bytes, timeline_.now())) return;
   flight.packet.address.qkey = gsi_qkey;
   send(fabric_.end_port_of(flight.arrival), std::move(flight.packet));
 }

@@ -84,7 +84,7 @@ class Network {
   void arrive(Flight flight);
   void enqueue(Flight flight);
   void serve(Flight flight);
-  void serve_counters(Flight flight);
+  void serve_general(Flight flight);
 
   Fabric& fabric_;
   Timeline& timeline_;

@@ -1,5 +1,7 @@
 #include "sim/performance_agent.hpp"
 
+#include <cmath>
+
 namespace weft::sim {
 namespace {
 
@@ -9,73 +11,175 @@ constexpr std::uint8_t all_ports_selected = 0xff;
 enum class PerformanceAttribute : std::uint16_t {
   class_port_info = 0x01,
   port_counters = 0x12,
+  receive_error_details = 0x15,
+  discard_details = 0x16,
   extended_port_counters = 0x1d,
 };
 
 /// The start of ClassPortInfo.
 struct PerformanceClass {
-  static constexpr std::uint16_t all_port_select = 1U << 8, extended_width = 1U << 9;
+  static constexpr std::uint16_t all_port_select = 1U << 8, all_traffic = 1U << 9,
+                                 data_only = 1U << 10, transmit_wait = 1U << 12,
+                                 qp1_dropped = 1U << 15;
+  /// CapabilityMask2 lies above the five bits of the response time.
+  static constexpr std::uint32_t extended_errors = 2U << 5;
 
   std::uint8_t base_version = 1;
   std::uint8_t class_version = 1;
-  Big<std::uint16_t> capabilities = all_port_select | extended_width;
+  Big<std::uint16_t> capabilities = all_port_select | transmit_wait | qp1_dropped;
   Big<std::uint32_t> response_time = 18;
 };
 
-/// The start of PortCounters. PortCountersExtended has the same first three members.
-struct PortCounters {
-  static constexpr std::uint16_t selects_link_downed = 1U << 2;
+PerformanceClass performance_class_of(const Hardware& hardware) {
+  PerformanceClass info;
+  if (hardware.extended_counters == ExtendedCounters::data)
+    info.capabilities |= PerformanceClass::data_only;
+  if (hardware.extended_counters >= ExtendedCounters::traffic)
+    info.capabilities |= PerformanceClass::all_traffic;
+  if (hardware.extended_counters == ExtendedCounters::all)
+    info.response_time |= PerformanceClass::extended_errors;
+  return info;
+}
 
-  std::uint8_t reserved;
-  std::uint8_t port_select;
-  Big<std::uint16_t> counter_select;
-  Big<std::uint16_t> symbol_errors;
-  std::uint8_t link_recoveries;
-  std::uint8_t link_downed;
+/// Where an attribute shows a counter, and the bit that selects it for clearing. Both count bits
+/// from the attribute's start, highest first.
+struct CounterField {
+  Counter counter;
+  unsigned first_bit;
+  unsigned bits;
+  unsigned select_bit;
 };
 
+/// Bit `number` of a select mask that ends before byte `end`.
+constexpr unsigned select_bit(unsigned end, unsigned number) { return 8 * end - 1 - number; }
+
+constexpr Counter nth_after(Counter first, unsigned steps) {
+  return static_cast<Counter>(raw(first) + steps);
+}
+
+std::vector<CounterField> basic_fields() {
+  constexpr std::pair<unsigned, unsigned> places[] = {
+      {32, 16},  {48, 8},   {56, 8},   {64, 16},  {80, 16},  {96, 16},
+      {112, 16}, {128, 8},  {136, 8},  {152, 4},  {156, 4},  {176, 16},
+      {192, 32}, {224, 32}, {256, 32}, {288, 32}, {320, 32}, {160, 16}};
+  std::vector<CounterField> fields;
+  for (unsigned n = 0; n < std::size(places); ++n) {
+    fields.push_back({static_cast<Counter>(n), places[n].first, places[n].second,
+                      n < 16 ? select_bit(4, n) : select_bit(19, n - 16)});
+  }
+  return fields;
+}
+
+std::vector<CounterField> extended_fields(ExtendedCounters extent) {
+  constexpr unsigned counts[] = {0, 4, 8, 22};
+  std::vector<CounterField> fields;
+  for (unsigned n = 0; n < counts[raw(extent)]; ++n) {
+    const Counter counter = n < 4    ? nth_after(Counter::transmit_data, n)
+                            : n < 8  ? nth_after(Counter::unicast_transmit_packets, n - 4)
+                            : n < 20 ? nth_after(Counter::symbol_errors, n - 8)
+                                     : nth_after(Counter::transmit_wait, n - 20);
+    fields.push_back({counter, 64 * (n + 1), 64, n < 8 ? select_bit(4, n) : select_bit(8, n - 8)});
+  }
+  return fields;
+}
+
+std::vector<CounterField> detail_fields(Counter first, unsigned count) {
+  std::vector<CounterField> fields(count);
+  for (unsigned n = 0; n < count; ++n)
+    fields[n] = {nth_after(first, n), 32 + 16 * n, 16, select_bit(4, n)};
+  return fields;
+}
+
+/// None if the device lacks the attribute.
+std::vector<CounterField> fields_of(PerformanceAttribute attribute, const Hardware& hardware) {
+  using enum PerformanceAttribute;
+  switch (attribute) {
+    case port_counters: return basic_fields();
+    case extended_port_counters: return extended_fields(hardware.extended_counters);
+    case receive_error_details: return detail_fields(Counter::local_physical_errors, 6);
+    case discard_details: return detail_fields(Counter::inactive_discards, 4);
+    default: return {};
+  }
+}
+
+constexpr std::uint8_t mask_of_bit(unsigned bit) { return 0x80 >> bit % 8; }
+
+void write_field(std::span<std::uint8_t> data, const CounterField& field, std::uint64_t value) {
+  value = std::min(value, ~std::uint64_t{0} >> (64 - field.bits));
+  for (unsigned bit = field.first_bit + field.bits; value != 0; value >>= 1) {
+    --bit;
+    if ((value & 1) != 0) data[bit / 8] |= mask_of_bit(bit);
+  }
+}
+
+/// The ports that PortSelect means. On an adapter 0 is the port that was asked.
+std::vector<PortIndex> selected_ports(const Device& device, PortIndex arrival, unsigned number) {
+  if (number == all_ports_selected)
+    return {device.external_ports().begin(), device.external_ports().end()};
+  if (number > device.info.port_count) return {};
+  return {number == 0 && !device.is_switch() ? arrival : device.port(number)};
+}
+
 std::uint16_t access_counters(Fabric& fabric, PortIndex arrival, const MadHeader& header,
-                              std::span<std::uint8_t> data) {
+                              std::span<std::uint8_t> data, Instant now) {
   const PerformanceAttribute attribute{header.attribute.value()};
   const bool is_set = header.method == Method::set;
-  const auto asked = decode<PortCounters>(data);
+  const Device& device = fabric.device_of(arrival);
+  const std::vector<std::uint8_t> asked(data.begin(), data.end());
   std::ranges::fill(data, 0);
   if (attribute == PerformanceAttribute::class_port_info && !is_set) {
-    encode(PerformanceClass{}, data);
+    encode(performance_class_of(device.hardware), data);
     return mad_status::ok;
   }
-  const bool counts_errors = attribute == PerformanceAttribute::port_counters;
-  if (!counts_errors && attribute != PerformanceAttribute::extended_port_counters)
-    return mad_status::unsupported_attribute;
+  const auto fields = fields_of(attribute, device.hardware);
+  if (fields.empty()) return mad_status::unsupported_attribute;
+  const auto ports = selected_ports(device, arrival, data[1] = asked[1]);
+  if (ports.empty()) return mad_status::invalid_value;
 
-  const Device& device = fabric.device_of(arrival);
-  const bool all = asked.port_select == all_ports_selected;
-  if (!all && asked.port_select > device.info.port_count) return mad_status::invalid_value;
-  unsigned downed = 0;
-  for (const PortIndex index : device.external_ports()) {
-    DevicePort& port = fabric.port(index);
-    if (!counts_errors || (!all && port.number != asked.port_select)) continue;
-    if (is_set && (asked.counter_select & PortCounters::selects_link_downed) != 0)
-      port.link_downed = 0;
-    downed += port.link_downed;
+  const CounterBank bank = attribute == PerformanceAttribute::extended_port_counters
+                               ? CounterBank::extended
+                               : CounterBank::basic;
+  for (const PortIndex index : ports) count_symbol_errors(fabric, index, now);
+  for (const CounterField& field : fields) {
+    const std::uint8_t selected = asked[field.select_bit / 8] & mask_of_bit(field.select_bit);
+    data[field.select_bit / 8] |= selected;
+    std::uint64_t sum = 0;
+    for (const PortIndex index : ports) {
+      PortCounters& counters = fabric.port(index).counters;
+      if (is_set && selected != 0) {
+        counters.clear(field.counter, bank);
+        if (device.hardware.clears_both_counters)
+          counters.clear(field.counter, CounterBank::extended);
+      }
+      sum += std::min(counters.read(field.counter, bank), ~sum);
+    }
+    write_field(data, field, sum);
   }
-  encode(PortCounters{.port_select = asked.port_select,
-                      .counter_select = asked.counter_select,
-                      .link_downed = static_cast<std::uint8_t>(std::min(downed, 0xffU))},
-         data);
   return mad_status::ok;
 }
 
 }  // namespace
 
-bool answer_performance_mad(Fabric& fabric, PortIndex arrival, std::span<std::uint8_t> mad) {
+void count_symbol_errors(Fabric& fabric, PortIndex index, Instant now) {
+  DevicePort& port = fabric.port(index);
+  CableFaults& cable = port.cable;
+  const double per_nanosecond = cable.bit_error_rate * fabric.gigabits(index);
+  const double elapsed = static_cast<double>((now - cable.counted_until).count());
+  cable.counted_until = now;
+  double whole = 0;
+  cable.partial_error = std::modf(cable.partial_error + per_nanosecond * elapsed, &whole);
+  port.counters.add(Counter::symbol_errors, static_cast<std::uint64_t>(std::min(whole, 1e18)));
+}
+
+bool answer_performance_mad(Fabric& fabric, PortIndex arrival, std::span<std::uint8_t> mad,
+                            Instant now) {
   auto header = decode<MadHeader>(mad);
-  if (fabric.device_of(arrival).silent) return false;
+  if (fabric.device_of(arrival).silent || mad.size() < mad_size) return false;
   if (header.method != Method::get && header.method != Method::set) return false;
   header.status =
       header.base_version != 1 || header.class_version != 1
           ? mad_status::bad_version
-          : access_counters(fabric, arrival, header, mad.subspan(performance_data_offset));
+          : access_counters(fabric, arrival, header, mad.subspan(performance_data_offset), now);
   header.method = Method::get_response;
   encode(header, mad);
   return true;

@@ -6,8 +6,11 @@ namespace weft::sim {
 
 inline constexpr ManagementClass performance_class{0x04};
 
-/// Turns a request for port counters into its response. False if there is none. The model carries
-/// no data and garbles nothing, so LinkDownedCounter is the only counter that moves.
-bool answer_performance_mad(Fabric& fabric, PortIndex arrival, std::span<std::uint8_t> mad);
+/// Turns a request for port counters into its response. False if there is none.
+bool answer_performance_mad(Fabric& fabric, PortIndex arrival, std::span<std::uint8_t> mad,
+                            Instant now);
+
+/// Counts the symbol errors that a port's cable has caused until `now`. An idle link has them too.
+void count_symbol_errors(Fabric& fabric, PortIndex index, Instant now);
 
 }  // namespace weft::sim

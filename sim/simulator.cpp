@@ -1,6 +1,7 @@
 #include "sim/simulator.hpp"
 
 #include "core/base/source_text.hpp"
+#include "sim/performance_agent.hpp"
 
 namespace weft::sim {
 
@@ -28,6 +29,8 @@ void Simulator::apply(const Fault& fault) {
         step % 2 == 0 ? fabric_.pull(port) : fabric_.plug(port);
       });
       break;
+    case FaultKind::degrade: fabric_.degrade(port, fault.lanes, fault.speed); break;
+    case FaultKind::garble: garble(port, fault.fraction); break;
     case FaultKind::kill: fabric_.power_off(node); break;
     case FaultKind::revive: revive(node); break;
     case FaultKind::reboot:
@@ -36,6 +39,8 @@ void Simulator::apply(const Fault& fault) {
       break;
     case FaultKind::silence: fabric_.device(node).silent = true; break;
     case FaultKind::slow: network_.set_service_time(node, fault.time); break;
+    case FaultKind::stall: fabric_.device(node).stalled = true; break;
+    case FaultKind::increment: fabric_.port(port).counters.add(fault.counter, fault.amount); break;
     case FaultKind::storm:
       spread(fault.count, fault.time,
              [this, port, number = fault.trap](unsigned) { raise_storm_trap(port, number); });
@@ -93,8 +98,15 @@ void Simulator::split(std::span<const NodeIndex> nodes) {
   }
 }
 
+void Simulator::garble(PortIndex port, double bit_error_rate) {
+  for (const PortIndex end : {port, fabric_.port(port).peer}) {
+    count_symbol_errors(fabric_, end, timeline_.now());
+    fabric_.port(end).cable.bit_error_rate = bit_error_rate;
+  }
+}
+
 void Simulator::revive(NodeIndex node) {
-  fabric_.device(node).silent = false;
+  fabric_.device(node).silent = fabric_.device(node).stalled = false;
   network_.set_service_time(node, std::nullopt);
   if (!fabric_.device(node).powered) fabric_.power_on(node);
 }
@@ -105,6 +117,9 @@ void Simulator::heal() {
   fabric_.restore_guids();
   for (const NodeIndex node : fabric_.node_indices()) revive(node);
   for (const PortIndex port : fabric_.port_indices()) {
+    const CableFaults& cable = fabric_.port(port).cable;
+    if (cable.bit_error_rate > 0) garble(port, 0);
+    if (cable.speed) fabric_.degrade(port, CableFaults{}.lanes, std::nullopt);
     if (fabric_.port(port).pulled) fabric_.plug(port);
   }
 }

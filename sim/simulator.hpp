@@ -28,6 +28,7 @@ class Simulator {
   void spread(unsigned count, Duration time, std::function<void(unsigned)> step, unsigned next = 0);
   void raise_storm_trap(PortIndex port, TrapNumber number);
   void split(std::span<const NodeIndex> nodes);
+  void garble(PortIndex port, double bit_error_rate);
   void revive(NodeIndex node);
   void heal();
 
