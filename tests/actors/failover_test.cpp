@@ -149,7 +149,7 @@ TEST(Failover, AMemberTakesOverWithAllStateAndRewritesNoTable) {
   EXPECT_EQ(site.faults(0), "");
   EXPECT_EQ(site.registrations(), all_registrations) << site.logs();
   EXPECT_EQ(addresses_and_routes_of(site.world.fabric()), routes);
-  EXPECT_EQ(site.client.port().reregistrations, told) << site.logs();
+  EXPECT_EQ(site.client.port().reregistrations, told + 2) << site.logs();
   using enum SmpAttribute;
   for (const auto table : {linear_forwarding, sl2vl_table, vl_arbitration, pkey_table})
     EXPECT_EQ(site.sets(table), 0U) << to_string(table);
@@ -191,7 +191,8 @@ TEST(Failover, ACutLinkMakesNoSecondMasterAndAStandbyKnowsWhatItLacks) {
       site.sms[0]->stop();
       site.world.run_for(5s);
       EXPECT_EQ(site.faults(1), "");
-      EXPECT_EQ(site.client.port().reregistrations, told + (changes ? 1 : 0)) << site.logs();
+      EXPECT_EQ(site.client.port().reregistrations, told + 1) << site.logs();
+      EXPECT_EQ(site.sms[1]->log().find("nothing is missing") == std::string::npos, changes);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "core/stages/links/port_jobs.hpp"
 
 #include "core/stages/links/port_plan.hpp"
+#include "core/stages/links/reregistration.hpp"
 
 namespace weft {
 
@@ -13,6 +14,7 @@ AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts&
 PortInfo AddressJob::wanted(PortIndex port) const {
   PortInfo info = topology_->port(port).info;
   plan_addresses(info, subnet_, settings_, port);
+  hold_back_cached(info, *topology_, settings_, port);
   return info;
 }
 
@@ -28,6 +30,7 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
     const PortInfo info = wanted(port);
     const std::uint32_t gap = gap_between(info, held);
     if (gap == 0 || (gap == shadow_[port].address_gap && has_its_lids(port))) return std::nullopt;
+    shadow_[port].owes_reregistration |= cached_gap_between(info, held) != 0;
     shadow_[port].owes_training |= info.operational_vls != held.operational_vls &&
                                    held.state > PortState::init &&
                                    topology_->port(port).number != 0;
@@ -100,10 +103,18 @@ bool ActivationJob::is_ready(PortIndex port) const {
          end_is_ready(port) && end_is_ready(topology_->port(port).peer);
 }
 
+std::uint32_t ActivationJob::cached_gap(PortIndex port) const {
+  PortInfo info = wanted(port);
+  plan_addresses(info, *view_.subnet, settings_, port);
+  return cached_gap_between(info, topology_->port(port).info);
+}
+
 bool ActivationJob::owes_reregistration(PortIndex port) const {
-  return shadow_[port].owes_reregistration && !settings_.no_clients_rereg &&
-         view_.subnet->lids.of(port).assigned() && has_link_layer(*topology_, port) &&
-         topology_->has_capability(port, capability::client_reregistration);
+  if (!view_.subnet->lids.of(port).assigned() || !view_.subnet->parameters[port].usable ||
+      !can_reregister(*topology_, settings_, port))
+    return false;
+  const std::uint32_t gap = cached_gap(port);
+  return shadow_[port].owes_reregistration || (gap != 0 && gap != shadow_[port].cached_gap);
 }
 
 bool ActivationJob::owes_reregistration() const {
@@ -120,9 +131,8 @@ std::optional<PortInfo> ActivationJob::arm(PortIndex port) const {
   const bool arms = held.state == PortState::init && is_ready(port);
   const bool announces = announce_ && held.state == PortState::active && owes_reregistration(port);
   if (!arms && !announces && (gap == 0 || gap == shadow_[port].link_gap)) return std::nullopt;
-  PortInfo set = with_addresses(info, port);
+  PortInfo set = with_addresses(info, port, announces);
   if (arms) set.state = PortState::armed;
-  set.client_reregister = announces ? 1 : 0;
   return set;
 }
 
@@ -131,9 +141,8 @@ std::optional<PortInfo> ActivationJob::activate(PortIndex port) const {
   if (state(port) != PortState::armed || !is_ready(port) ||
       (peer != no_port && state(peer) < PortState::armed))
     return std::nullopt;
-  PortInfo set = with_addresses(wanted(port), port);
+  PortInfo set = with_addresses(wanted(port), port, owes_reregistration(port));
   set.state = PortState::active;
-  set.client_reregister = owes_reregistration(port) ? 1 : 0;
   return set;
 }
 
@@ -153,17 +162,22 @@ std::optional<PortInfo> ActivationJob::retrain(PortIndex port) const {
 }
 
 /// A port may hide its M_Key and drop other values from its answers, and a Set replaces them all.
-PortInfo ActivationJob::with_addresses(PortInfo info, PortIndex port) const {
+PortInfo ActivationJob::with_addresses(PortInfo info, PortIndex port, bool reregisters) const {
   plan_addresses(info, *view_.subnet, settings_, port);
-  return as_link_set(info, topology_->port(port).info);
+  if (!reregisters) hold_back_cached(info, *topology_, settings_, port);
+  PortInfo set = as_link_set(info, topology_->port(port).info);
+  set.client_reregister = reregisters ? 1 : 0;
+  return set;
 }
 
 std::unique_ptr<NodeJob> ActivationJob::writing(
     std::optional<PortInfo> (ActivationJob::*plan)(PortIndex) const) {
   const auto written = [this, plan](PortIndex port) {
     shadow_[port].link_gap = gap_between(wanted(port), topology_->port(port).info);
-    if (state(port) == PortState::active && (announce_ || plan == &ActivationJob::activate))
+    if (state(port) == PortState::active && (announce_ || plan == &ActivationJob::activate)) {
       shadow_[port].owes_reregistration = false;
+      shadow_[port].cached_gap = cached_gap(port);
+    }
   };
   return std::make_unique<PortInfoPass>(topology_, std::bind_front(plan, this), written);
 }

@@ -49,9 +49,10 @@ class ActivationJob final : public JobSequence {
   std::unique_ptr<NodeJob> next_pass(std::span<const SmpFailure> failures) override;
   std::unique_ptr<NodeJob> writing(std::optional<PortInfo> (ActivationJob::*plan)(PortIndex) const);
   PortInfo wanted(PortIndex port) const;
-  PortInfo with_addresses(PortInfo info, PortIndex port) const;
+  PortInfo with_addresses(PortInfo info, PortIndex port, bool reregisters = false) const;
   PortState state(PortIndex port) const { return topology_->port(port).info.state; }
   bool is_ready(PortIndex port) const;
+  std::uint32_t cached_gap(PortIndex port) const;
   bool owes_reregistration(PortIndex port) const;
   std::optional<PortInfo> arm(PortIndex port) const;
   std::optional<PortInfo> activate(PortIndex port) const;

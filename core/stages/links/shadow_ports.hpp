@@ -15,6 +15,8 @@ class ShadowPorts {
     /// differed from what was asked for. A value that it does not keep is not sent again.
     std::uint32_t address_gap = 0;
     std::uint32_t link_gap = 0;
+    /// The same for the fields that clients cache, after the last Set with ClientReregister.
+    std::uint32_t cached_gap = 0;
     /// The spell of the link that the entry is about.
     Generation since = 0;
     /// The SA may not know what the port's clients have registered.

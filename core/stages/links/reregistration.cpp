@@ -1,0 +1,36 @@
+#include "core/stages/links/reregistration.hpp"
+
+#include "core/stages/links/port_plan.hpp"
+#include "core/stages/links/shadow_ports.hpp"
+
+namespace weft {
+namespace {
+
+PortInfo with_cached_of(PortInfo info, const PortInfo& source) {
+  info.gid_prefix = source.gid_prefix;
+  info.master_sm_lid = source.master_sm_lid;
+  info.master_sm_sl = source.master_sm_sl;
+  return info;
+}
+
+}  // namespace
+
+bool can_reregister(const Topology& topology, const PortSettings& settings, PortIndex port) {
+  return !settings.no_clients_rereg && topology.is_end_port(port) &&
+         has_link_layer(topology, port) &&
+         topology.has_capability(port, capability::client_reregistration);
+}
+
+std::uint32_t cached_gap_between(const PortInfo& wanted, const PortInfo& held) {
+  return gap_between(with_cached_of(held, wanted), held);
+}
+
+void hold_back_cached(PortInfo& wanted, const Topology& topology, const PortSettings& settings,
+                      PortIndex port) {
+  const PortInfo& held = topology.port(port).info;
+  if (held.state == PortState::active && !topology.node_of(port).is_switch() &&
+      can_reregister(topology, settings, port))
+    wanted = with_cached_of(wanted, held);
+}
+
+}  // namespace weft
