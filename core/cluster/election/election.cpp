@@ -9,6 +9,8 @@ using std::chrono::seconds;
 constexpr seconds rival_grace{2};
 /// A leader that stays standby for this long follows a master that this SM does not know.
 constexpr seconds longest_interregnum{5};
+/// How long a master that steps aside waits for an SM that has only just started.
+constexpr seconds longest_search{5};
 
 }  // namespace
 
@@ -36,7 +38,7 @@ std::vector<SmInfo> Election::managers() const {
 }
 
 bool Election::is_handing_over() const {
-  return successor_ || (control_ && control_->what == SmControl::handover);
+  return stepping_aside_ || successor_ || (control_ && control_->what == SmControl::handover);
 }
 
 void Election::configure(const ElectionRules& rules, Instant now) {
@@ -57,6 +59,7 @@ void Election::configure(const ElectionRules& rules, Instant now) {
 
 void Election::explored(const Exploration& exploration, Instant now) {
   begin(now);
+  ++activity_;
   local_ = exploration.local;
   peers_.replace(rules_.settings.ignore_other_sm ? std::vector<SmPort>{} : exploration.others, now);
   // The master of nothing has no clients, so it need not contest the fabric that it rejoins.
@@ -90,11 +93,13 @@ void Election::tick(Instant now) {
 
 bool Election::step_aside(Instant now) {
   begin(now);
-  const Peer* const best = peers_.best({SmState::standby});
-  const bool possible = state_ == SmState::master && best != nullptr;
+  const bool possible =
+      state_ == SmState::master &&
+      std::ranges::any_of(peers_.all(), [this](const Peer& peer) { return may_succeed(peer); });
   if (possible) {
     stepping_aside_ = true;
-    if (!successor_) effects_.successor = successor_ = best->port.guid;
+    seeking_until_ = now + longest_search;
+    for (Peer& peer : peers_.all()) peer.next_poll = now;
   }
   finish();
   return possible;
@@ -161,6 +166,11 @@ void Election::decide_as_discoverer() {
     return;
   }
   if (peers_.any_awaited()) return;
+  for (const Peer& peer : peers_.all()) {
+    if (!may_be_busy(peer)) continue;
+    follow(peer, peer.port.name + " is master and does not answer, but its SM is still running");
+    return;
+  }
   const Peer* const best = peers_.best({SmState::standby, SmState::discovering});
   if (best != nullptr && (aside_ || outranks(*best->info, info()))) {
     follow(*best, best->port.name + " is to be master");
@@ -192,7 +202,23 @@ void Election::decide_as_standby() {
   }
 }
 
+bool Election::may_succeed(const Peer& peer) const {
+  if (peer.info) return peer.is(SmState::standby) || peer.is(SmState::discovering);
+  return !peer.silent_since || now_ - *peer.silent_since < rules_.answer_time;
+}
+
+void Election::seek_successor() {
+  if (const Peer* const best = peers_.best({SmState::standby})) {
+    effects_.successor = successor_ = best->port.guid;
+  } else {
+    stepping_aside_ =
+        now_ < seeking_until_ &&
+        std::ranges::any_of(peers_.all(), [this](const Peer& peer) { return may_succeed(peer); });
+  }
+}
+
 void Election::decide_as_master() {
+  if (stepping_aside_ && !successor_) seek_successor();
   if (const Peer* const other = peers_.best({SmState::master})) {
     meet_master(*other);
   } else if (rival_ != Guid{}) {
@@ -239,6 +265,7 @@ void Election::become_master(Guid predecessor, std::string cause) {
   predecessor_ = predecessor;
   last_master_ = {};
   own_mark_ = {};
+  for (Peer& peer : peers_.all()) peer.was_master = false;
   enter({SmState::master, ++spells_, predecessor, inheritance, std::move(cause)});
 }
 
@@ -247,6 +274,8 @@ void Election::follow(const Peer& leader, std::string cause) {
   leader_ = leader.port.guid;
   leader_was_master_ = leader.is(SmState::master);
   if (leader_was_master_) last_master_ = leader_;
+  // The calling card tells a master that it has a standby.
+  if (leader_was_master_) peers_.find(leader_)->next_poll = now_;
 }
 
 void Election::discover(std::string cause) {
@@ -262,7 +291,7 @@ void Election::enter(Transition transition) {
   state_ = transition.state;
   entered_at_ = next_announcement_ = suspicious_until_ = now_;
   stale_transaction_ = last_transaction_;
-  leader_ = rival_ = {};
+  leader_ = rival_ = heir_ = {};
   leader_was_master_ = stepping_aside_ = false;
   successor_.reset();
   effects_.successor.reset();

@@ -72,8 +72,9 @@ class Election {
   /// Must be called at `deadline`.
   void tick(Instant now);
 
-  /// Starts a handover to the best standby whatever its rank; false if there is none. Afterwards
-  /// this SM shows itself as not active, and takes over only if no other SM can.
+  /// Starts a handover to the best standby whatever its rank, or to an SM that is about to be one;
+  /// false if there is none. Afterwards this SM shows itself as not active, and takes over only if
+  /// no other SM can.
   bool step_aside(Instant now);
   /// Ends `step_aside`, so that rank decides again.
   void step_back_in(Instant now);
@@ -92,6 +93,8 @@ class Election {
   std::optional<Guid> successor() const { return successor_; }
   /// A handover is being prepared, or has not been answered yet.
   bool is_handing_over() const;
+  /// The SM that has accepted this one's HANDOVER since the last change of state, or 0.
+  Guid heir() const { return heir_; }
   /// Whether it shows itself as not active, after `step_aside`.
   bool is_aside() const { return aside_; }
   /// Safe to print.
@@ -135,6 +138,8 @@ class Election {
   bool is_suspicious() const { return now_ < suspicious_until_; }
   Duration patience() const;
   Duration retry_period() const;
+  bool may_be_busy(const Peer& peer) const;
+  void note_heir(Guid heir);
 
   // election.cpp: the decisions.
   void begin(Instant now);
@@ -142,6 +147,8 @@ class Election {
   void decide_as_discoverer();
   void decide_as_standby();
   void decide_as_master();
+  bool may_succeed(const Peer& peer) const;
+  void seek_successor();
   void meet_master(const Peer& other);
   void hand_over(const Peer& to, std::string cause);
   Watermark testimony_of(Guid master) const;
@@ -189,6 +196,9 @@ class Election {
   Guid predecessor_{};
   std::optional<Guid> successor_;
   bool stepping_aside_ = false;
+  /// Until then an SM that is stepping aside waits for another to become standby.
+  Instant seeking_until_;
+  Guid heir_{};
   std::optional<Control> control_;
 
   /// Far from the scheduler's first IDs, since the kernel refuses one that is in flight.

@@ -16,6 +16,8 @@ constexpr seconds idle_period{5};
 constexpr seconds announcement_period{5};
 /// A master counts at least its sweeps, which may be this far apart.
 constexpr seconds longest_inactivity{60};
+/// OpenSM may answer no poll while it routes, and its own standbys wait this long.
+constexpr seconds longest_busy_silence{40};
 
 bool has_default_timers(const ElectionSettings& settings) {
   const ElectionSettings defaults;
@@ -36,6 +38,11 @@ Duration Election::retry_period() const {
   return std::max<Duration>(rules_.settings.sminfo_polling_timeout / 8, urgent_period);
 }
 
+bool Election::may_be_busy(const Peer& peer) const {
+  return peer.was_master && !peer.is_weft && !peer.hung && has_default_timers(rules_.settings) &&
+         now_ - peer.heard_at < longest_busy_silence;
+}
+
 bool Election::is_polled(const Peer& peer) const {
   return state_ == SmState::master || peer.awaited || peer.port.guid == leader_;
 }
@@ -54,8 +61,11 @@ void Election::poll(Peer& peer) {
   if (given_up) {
     peer.info.reset();
     peer.next_poll = now_ + idle_period;
+  } else if (!peer.awaited && may_be_busy(peer) && now_ - peer.heard_at > 2 * patience()) {
+    peer.next_poll = now_ + rules_.settings.sminfo_polling_timeout;
   } else {
-    peer.next_poll = now_ + (peer.awaited || is_suspicious() ? urgent_period : retry_period());
+    const bool is_urgent = peer.awaited || is_suspicious() || stepping_aside_;
+    peer.next_poll = now_ + (is_urgent ? urgent_period : retry_period());
   }
   ask(peer);
   // The kernel clears IsSM when an SM's process ends, which settles the matter at once. A site
@@ -96,9 +106,11 @@ void Election::port_read(Guid port, const PortInfo& info, Instant now) {
   } else if (peer != nullptr && peer->silent_since &&
              (info.capability_mask & capability::is_sm) == 0) {
     peer->info.reset();
-    peer->awaited = false;
+    peer->awaited = peer->was_master = peer->is_weft = false;
     peer->silent_since = now - patience();
     if (port == leader_) discover("the SM on " + peer->port.name + " has ended");
+  } else if (peer != nullptr && peer->silent_since && port == leader_ && may_be_busy(*peer)) {
+    peer->silent_since = now;
   }
   finish();
 }
@@ -140,6 +152,7 @@ void Election::absorb(const SmpPacket& response) {
     // What it said before the Set no longer holds.
     if (Peer* const peer = peers_.find(control_->to); peer != nullptr && peer->port.guid == leader_)
       peer->info.reset();
+    if (ok && control_->what == SmControl::handover) note_heir(control_->to);
     control_.reset();
     return;
   }
@@ -147,13 +160,18 @@ void Election::absorb(const SmpPacket& response) {
   Peer* const peer = peers_.find(said.guid);
   if (!ok || peer == nullptr) return;
 
-  const bool foreign = said.sm_key != rules_.settings.sm_key;
+  // An SM whose own key is 0 checks none.
+  const bool foreign = rules_.settings.sm_key != 0 && said.sm_key != rules_.settings.sm_key;
   if (foreign && !peer->foreign) {
     effects_.problems.push_back(
         {said.guid, fmt::format("the SM on {} has a different SM_Key and is ignored, though it may "
                                 "act as master; give it the same sm_key and m_key, or stop it",
                                 peer->port.name)});
   }
+  peer->was_master = said.state == SmState::master && !foreign;
+  // Another program may run on the port by now.
+  if (!peer->was_master || peer->activity > said.activity_count.value()) peer->is_weft = false;
+  peer->heard_at = now_;
   if (said.state != SmState::master || peer->activity != said.activity_count.value()) {
     peer->activity = said.activity_count;
     peer->active_at = now_;
@@ -166,8 +184,16 @@ void Election::absorb(const SmpPacket& response) {
   peer->awaited = false;
   peer->silent_since.reset();
   // A process that is being killed may close its sockets first, and answer once more.
-  peer->next_poll =
-      now_ + (is_suspicious() ? urgent_period : rules_.settings.sminfo_polling_timeout);
+  const bool is_urgent = is_suspicious() || stepping_aside_;
+  peer->next_poll = now_ + (is_urgent ? urgent_period : rules_.settings.sminfo_polling_timeout);
+}
+
+void Election::note_heir(Guid heir) {
+  heir_ = heir;
+  Peer* const peer = peers_.find(heir);
+  if (peer == nullptr) return;
+  peer->was_master = true;
+  peer->heard_at = peer->next_poll = now_;
 }
 
 void Election::plan_deadline() {

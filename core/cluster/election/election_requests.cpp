@@ -10,9 +10,10 @@ constexpr std::chrono::seconds repeat_window{2};
 /// At most one refused request is reported in this time.
 constexpr std::chrono::seconds complaint_period{10};
 
-/// `sminfo` cannot send a key. The default key is no secret, so it may be left out.
+/// `sminfo` cannot send a key. The default key is no secret, so it may be left out. An SM whose
+/// own key is 0 checks none.
 bool is_accepted_key(std::uint64_t given, std::uint64_t own) {
-  return given == own || (given == 0 && own == ElectionSettings{}.sm_key);
+  return own == 0 || given == own || (given == 0 && own == ElectionSettings{}.sm_key);
 }
 
 }  // namespace
@@ -60,6 +61,7 @@ void Election::notice_requester(const SmpPacket& request) {
   compare_configuration(card);
   if (state_ != SmState::master) {
     if (requester.state != SmState::master) return;
+    if (Peer* const master = peers_.find(requester.guid)) master->is_weft = true;
     const Watermark mark{card.stream, card.version};
     testimony_ = {requester.guid, testimony_.mark.covers(mark) ? testimony_.mark : mark, now_};
     return;
@@ -103,7 +105,10 @@ bool Election::obey(const SmpPacket& request) {
   if (control == SmControl::handover && shown != SmState::not_active) {
     accept_handover(sender.guid, route_back(request), cause);
   } else if (control == SmControl::acknowledge && state_ != SmState::master) {
-    if (control_ && control_->to == sender.guid.value()) control_.reset();
+    if (control_ && control_->to == sender.guid.value()) {
+      note_heir(control_->to);
+      control_.reset();
+    }
     if (Peer* const peer = peers_.find(leader_)) peer->info.reset();
   } else if (control == SmControl::disable && state_ == SmState::standby) {
     enter({.state = SmState::not_active, .cause = cause});

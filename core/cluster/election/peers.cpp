@@ -5,12 +5,14 @@ namespace weft {
 Exploration Exploration::of(const Topology& topology) {
   Exploration found{.local = topology.port(topology.sm_port()).guid,
                     .isolated = topology.nodes().size() == 1};
+  const Lid master = topology.port(topology.sm_port()).info.master_sm_lid;
   for (const PortIndex port : topology.port_indices()) {
     if (port == topology.sm_port() || !topology.is_end_port(port)) continue;
     if (!topology.has_capability(port, capability::is_sm)) continue;
     if (topology.has_capability(port, capability::sm_disabled)) continue;
-    found.others.push_back(
-        {topology.port(port).guid, topology.route_to(port), topology.port_name(port)});
+    found.others.push_back({topology.port(port).guid, topology.route_to(port),
+                            topology.port_name(port),
+                            is_unicast(master) && master == topology.port(port).info.lid.value()});
   }
   return found;
 }
@@ -19,7 +21,9 @@ void Peers::replace(const std::vector<SmPort>& ports, Instant now) {
   std::vector<Peer> kept;
   for (const SmPort& port : ports) {
     const Peer* const old = find(port.guid);
-    Peer peer = old != nullptr ? *old : Peer{.next_poll = now};
+    Peer peer = old != nullptr
+                    ? *old
+                    : Peer{.next_poll = now, .heard_at = now, .was_master = port.is_named_master};
     if (!peer.explored && !peer.info) peer.awaited = true;
     if (peer.port.route != port.route) {
       peer.silent_since.reset();

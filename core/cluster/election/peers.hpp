@@ -14,6 +14,8 @@ struct SmPort {
   DirectedRoute route;
   /// Safe to print.
   std::string name;
+  /// The local port's MasterSMLID names it.
+  bool is_named_master = false;
 };
 
 /// What an exploration says that matters to an election.
@@ -38,6 +40,12 @@ struct Peer {
   /// When the oldest unanswered poll was sent.
   std::optional<Instant> silent_since;
   Instant next_poll;
+  /// When it last answered, or else when it was found.
+  Instant heard_at;
+  /// It was master when last heard of, and its process has not been seen to end.
+  bool was_master = false;
+  /// As master it has sent calling cards, so it is a Weft, which answers however busy it is.
+  bool is_weft = false;
   /// Whether the last exploration found it. Otherwise it is known from its own requests.
   bool explored = false;
   /// A decision waits for its answer.

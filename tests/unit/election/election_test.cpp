@@ -70,6 +70,97 @@ TEST(Election, ASilentMasterIsReplacedWithinThreeSeconds) {
   EXPECT_LT(took, 2600ms);
 }
 
+TEST(Election, AnOpenSmThatIsSilentForHalfAMinuteIsNotDeposed) {
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    Society sms({10, 1}, seed);
+    sms[0].is_opensm = true;
+    sms.start_all();
+    sms.loss = seed % 2 == 0 ? 0.3 : 0;
+    sms[0].paused = true;
+    EXPECT_EQ(sms.run_until_master(1, 39s), 39s) << seed;
+    EXPECT_LT(sms.run_until_master(1, 10s), 5s) << seed;
+  }
+}
+
+TEST(Election, AnOpenSmThatEndsOrIsCutOffIsReplacedWithinTwoSeconds) {
+  for (const Duration silence : {0s, 1s, 20s}) {
+    for (const bool is_killed : {true, false}) {
+      Society sms({10, 1});
+      sms[0].is_opensm = true;
+      sms.start_all();
+      sms[0].paused = true;
+      sms.run(silence);
+      is_killed ? sms.kill(0) : sms.move(0, 1);
+      EXPECT_LT(sms.run_until_master(1, 10s), is_killed ? 1s : 2s);
+    }
+  }
+}
+
+TEST(Election, AnSmThatStartsBesideASilentMasterWaitsForIt) {
+  Society sms({10, 1});
+  sms[0].is_opensm = true;
+  sms.start(0);
+  sms.run(1s);
+  sms.named_master = sms[0].guid;
+  sms[0].paused = true;
+  sms.start(1);
+  sms.run(30s);
+  sms[0].paused = false;
+  sms.run(20s);
+  EXPECT_EQ(sms[1].transitions.size(), 1);
+  EXPECT_EQ(sms[1].election->leader(), sms[0].guid);
+}
+
+TEST(Election, AnOpenSmThatReplacesAWeftOnItsPortGetsTheLongWait) {
+  Society sms({10, 1});
+  sms.start_all();
+  sms[0].is_opensm = true;
+  sms.start(0);
+  sms.run(3s);
+  ASSERT_THAT(sms.masters(), ElementsAre(0));
+  sms[0].paused = true;
+  EXPECT_EQ(sms.run_until_master(1, 30s), 30s);
+}
+
+TEST(Election, AMasterThatStepsAsideFindsAStandbyThatHasOnlyJustStarted) {
+  for (const bool is_opensm : {false, true}) {
+    for (Duration delay = 100ms; delay < 3s; delay *= 2) {
+      Society sms({9, 3});
+      for (const std::size_t each : {0, 1}) sms[each].rules.settings.sminfo_polling_timeout = 10s;
+      sms[1].is_opensm = is_opensm;
+      sms.start(0);
+      sms.run(1s);
+      sms.start(1);
+      sms[1].exploration_ends = sms.now() + 500ms;
+      sms.run(delay);
+      ASSERT_TRUE(sms[0].election->step_aside(sms.now()));
+      EXPECT_LT(sms.run_until_master(1, 10s), 1s);
+      sms.run(50ms);
+      EXPECT_EQ(sms[0].election->heir(), sms[1].guid);
+    }
+  }
+}
+
+TEST(Election, AnSmWhoseKeyIsZeroChecksNone) {
+  Society sms({9, 1});
+  sms[0].rules.settings.sm_key = 0x5ec2e7;
+  sms[1].rules.settings.sm_key = 0;
+  sms.start_all();
+  sms.run(20s);
+  EXPECT_THAT(sms.masters(), ElementsAre(0));
+  EXPECT_EQ(sms.most_masters, 1);
+}
+
+TEST(Election, ALoneMasterCountsItsSweepsAsActivity) {
+  Society sms({9});
+  sms.start_all();
+  const std::uint32_t before = sms[0].election->info().activity_count;
+  EXPECT_GT(before, 0U);
+  sms.explore(0);
+  sms.run(1s);
+  EXPECT_GT(sms[0].election->info().activity_count.value(), before);
+}
+
 TEST(Election, OpenSmTimersAreHonoured) {
   Society sms({9, 5});
   sms[1].rules.settings.sminfo_polling_timeout = 10s;

@@ -127,8 +127,8 @@ Exploration Society::survey(const Manager& from) const {
   Exploration found{.local = from.guid};
   for (const Manager& other : managers_) {
     if (&other == &from || !other.election || other.island != from.island) continue;
-    found.others.push_back(
-        {other.guid, DirectedRoute{}.then(other.seat), fmt::format("sm-{}", raw(other.guid) - 1)});
+    found.others.push_back({other.guid, DirectedRoute{}.then(other.seat),
+                            fmt::format("sm-{}", raw(other.guid) - 1), other.guid == named_master});
   }
   return found;
 }
@@ -142,6 +142,7 @@ void Society::transmit(const Manager& from, MadPacket mad) {
   auto packet = decode<SmpPacket>(mad.bytes);
   const bool returning = is_response(packet.header.method);
   if (!returning) packet.return_path[1] = from.seat;
+  if (from.is_opensm && packet.header.method == Method::get) packet.data = {};
   encode(packet, mad.bytes);
   Manager* const to = at_seat(from, returning ? packet.return_path[1] : packet.initial_path[1]);
   if (to != nullptr && to->election && !is_lost()) to->inbox.push_back(std::move(mad));

@@ -20,6 +20,8 @@ class Society {
     PortNumber seat = 0;
     unsigned island = 0;
     bool paused = false;
+    /// As another maker's SM does, it polls without a calling card.
+    bool is_opensm = false;
     std::deque<MadPacket> inbox;
     std::optional<Instant> exploration_ends;
     std::vector<Transition> transitions;
@@ -51,6 +53,8 @@ class Society {
 
   /// The chance that a packet is lost, each way.
   double loss = 0;
+  /// The SM that the MasterSMLID of every port names, or 0.
+  Guid named_master{};
   /// The most masters that ran at once on island 0.
   std::size_t most_masters = 0;
 
