@@ -88,6 +88,41 @@ std::uint16_t access_attribute(SmpAttribute attribute, const AttributeAccess& ac
   }
 }
 
+bool changes_link_settings(const AttributeAccess& access) {
+  const PortIndex port = access.numbered_port(access.modifier & ~extended_speeds_modifier);
+  const auto settings = [](const PortInfo& info) {
+    return std::tuple(+info.hoq_life, +info.vl_stall_count, +info.vl_high_limit,
+                      +info.local_phy_errors, +info.overrun_errors);
+  };
+  return port != no_port &&
+         settings(decode<PortInfo>(access.data)) != settings(access.fabric.port(port).info);
+}
+
+bool refuses_set(SmpAttribute attribute, const AttributeAccess& access) {
+  const Quirks& quirks = access.device.quirks;
+  switch (attribute) {
+    case SmpAttribute::sl2vl_table:
+      return quirks.refuses(Refusable::sl2vl) ||
+             (quirks.refuses(Refusable::wildcard_sl2vl) &&
+              (access.modifier & (sl2vl_all_inputs | sl2vl_all_outputs)) != 0);
+    case SmpAttribute::vl_arbitration: return quirks.refuses(Refusable::arbitration);
+    case SmpAttribute::pkey_table: return quirks.refuses(Refusable::pkeys);
+    case SmpAttribute::guid_info: return quirks.refuses(Refusable::guids);
+    case SmpAttribute::multicast_forwarding: return quirks.refuses(Refusable::multicast);
+    case SmpAttribute::port_info:
+      return quirks.refuses(Refusable::link_settings) && changes_link_settings(access);
+    default: return false;
+  }
+}
+
+/// The answer to a refused Set shows what the device still holds.
+std::uint16_t serve_attribute(SmpAttribute attribute, AttributeAccess access) {
+  if (!access.is_set || !refuses_set(attribute, access)) return access_attribute(attribute, access);
+  access.is_set = false;
+  access_attribute(attribute, access);
+  return mad_status::invalid_value;
+}
+
 /// With any protection, a reader who lacks the key is not shown it.
 void hide_m_key(SmpPacket& response) {
   auto info = decode<PortInfo>(response.data);
@@ -143,8 +178,8 @@ bool answer_smp(Fabric& fabric, PortIndex arrival, SmpPacket& packet, Lid source
   if (header.base_version != 1 || header.class_version != 1) {
     status = mad_status::bad_version;
   } else if (header.method == Method::get || header.method == Method::set) {
-    status = access_attribute(attribute, {fabric, device, arrival, header.method == Method::set,
-                                          header.modifier, packet.data});
+    status = serve_attribute(attribute, {fabric, device, arrival, header.method == Method::set,
+                                         header.modifier, packet.data});
   }
   if (attribute == SmpAttribute::port_info && header.method == Method::get) hide_m_key(packet);
   header.method = Method::get_response;

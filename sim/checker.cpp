@@ -50,6 +50,7 @@ class UnicastCheck {
 
   void run(const Island& island) {
     const std::vector<Sources> groups = group_sources(island);
+    if (options_.sa_traffic) check_sa_traffic(island);
     for (const PortIndex target : island.end_ports) {
       const PortInfo& info = fabric_.port(target).info;
       if (info.lid == no_lid) {
@@ -129,6 +130,29 @@ class UnicastCheck {
     report_.unreachable_pairs += pairs;
     if (pairs > 0 && report_.unreachable.size() < CheckReport::most_listed)
       report_.unreachable.push_back(fabric_.port_name(target) + " has no LID");
+  }
+
+  void check_sa_traffic(const Island& island) {
+    const auto check_way = [&](PortIndex source, PortIndex target, Sl sl) {
+      target_ = target;
+      lid_ = fabric_.port(target).info.lid;
+      ++report_.pairs;
+      const Verdict verdict = walk(source, sl, true);
+      if (verdict.trouble == Trouble::none) return;
+      ++report_.unreachable_pairs;
+      if (report_.unreachable.size() < CheckReport::most_listed)
+        report_.unreachable.push_back(describe(source, sl, verdict));
+    };
+    std::map<Lid, PortIndex> owners;
+    for (const PortIndex port : island.end_ports) owners[fabric_.port(port).info.lid] = port;
+    owners.erase(no_lid);
+    for (const PortIndex host : island.end_ports) {
+      const DevicePort& port = fabric_.port(host);
+      const auto sm = owners.find(port.info.master_sm_lid);
+      if (!is_host(host) || sm == owners.end() || sm->second == host) continue;
+      check_way(host, sm->second, port.info.master_sm_sl);
+      check_way(sm->second, host, port.sl_from_sa.value_or(Sl{port.info.master_sm_sl}));
+    }
   }
 
   void check_pairs(const Sources& sources, bool for_loops) {

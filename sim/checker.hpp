@@ -23,6 +23,9 @@ struct CheckOptions {
   std::uint16_t sls = 1;
   /// In place of `sls`: the SLs of one pair. A pair with none is not checked.
   std::function<std::uint16_t(PortIndex source, Lid destination)> path_sls;
+  /// Whether each host must reach its SM on its MasterSMSL, and be reached on the SL of the SA's
+  /// last MAD to it, or before that on the same. Both ways count for credit loops.
+  bool sa_traffic = false;
   /// With it, multicast on this SL counts for credit loops too.
   std::optional<Sl> multicast_sl;
 };

@@ -66,6 +66,8 @@ struct DevicePort {
   std::optional<Instant> lease_ends;
   /// How often the SM has asked the port's clients to register again.
   std::uint32_t reregistrations = 0;
+  /// The SL of the last MAD that the SA sent to it.
+  std::optional<Sl> sl_from_sa;
   PortCounters counters;
   /// The congestion control attributes that an end port has been sent, by attribute and block.
   std::map<std::pair<std::uint16_t, std::uint32_t>, std::vector<std::uint8_t>> congestion;
@@ -101,6 +103,8 @@ struct Device {
   /// It takes no data packets, so its links return no credits. Its agents still answer.
   bool stalled = false;
   bool led = false;
+  /// Those of its hardware, and those that faults have added.
+  Quirks quirks;
 
   SwitchInfo switch_info{};
   GrowingTable<PortNumber> linear;

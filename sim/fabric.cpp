@@ -80,6 +80,7 @@ void Fabric::add_device(const Blueprint::Node& plan, const Hardware& hardware) {
 void Fabric::reset(NodeIndex node) {
   Device& device = devices_[node];
   device.silent = device.stalled = device.led = false;
+  device.quirks = device.hardware.quirks;
   device.linear.clear();
   device.multicast.clear();
   if (device.is_switch())
@@ -293,7 +294,7 @@ void Fabric::take_down(PortIndex index) {
     port.info.state = PortState::down;
     port.counters.add(Counter::link_downed);
     if (port.info.physical_state == PhysicalState::link_up)
-      port.info.physical_state = PhysicalState::polling;
+      port.info.physical_state = PhysicalState{port.info.link_down_default_state};
     if (!device_of(end).hardware.keeps_tables) {
       port.sl2vl.clear();
       port.arbitration = {};
@@ -310,6 +311,9 @@ void Fabric::train(PortIndex index) {
     if (!devices_[port->node].powered || port->info.physical_state == PhysicalState::disabled)
       return;
   }
+  if (near.info.physical_state == PhysicalState::sleep &&
+      far.info.physical_state == PhysicalState::sleep)
+    return;
   // The speeds that the cable carries, in the fields of a port that has just those.
   const LaneSpeed fastest = near.cable.speed.value_or(near.speed);
   PortInfo cable{};

@@ -3,7 +3,6 @@
 namespace weft::sim {
 namespace {
 
-constexpr std::uint8_t polling_when_down = 2;
 /// About a second, which paces a port's traps until the SM sets its own value.
 constexpr std::uint8_t factory_subnet_timeout = 18;
 
@@ -44,8 +43,10 @@ PortInfo factory_port_info(const Device& device, std::span<const DevicePort> por
   info.width_supported = info.width_enabled = supported_widths(port);
   info.state = PortState::down;
   info.physical_state = PhysicalState::polling;
-  info.link_down_default_state = polling_when_down;
-  info.vl_capacity = info.operational_vls = vl_code_of(hardware.data_vls);
+  info.link_down_default_state =
+      raw(hardware.sleeps_when_down ? PhysicalState::sleep : PhysicalState::polling);
+  info.vl_capacity = vl_code_of(hardware.data_vls);
+  info.operational_vls = vl_code_of(std::min(hardware.data_vls, hardware.initial_vls));
   info.arbitration_high_capacity = hardware.arbitration_high;
   info.arbitration_low_capacity = hardware.arbitration_low;
   info.mtu_capacity = info.neighbor_mtu = hardware.mtu;

@@ -20,10 +20,13 @@ constexpr FaultSyntax syntax[] = {
     {"degrade", "NODE PORT WIDTH SPEED", "Retrain a link to at most this, such as 1x SDR"},
     {"garble", "NODE PORT FRACTION", "Give a link this bit error rate, such as 1e-12"},
     {"kill", "NODE", "Switch a node off; it loses its tables"},
-    {"revive", "NODE", "Switch it on, and end silence, slowness or a stall"},
+    {"revive", "NODE", "Switch it on, and end its other faults"},
     {"reboot", "NODE", "Switch it off and on"},
     {"silence", "NODE", "Stop its management agent; it still forwards"},
     {"slow", "NODE MILLISECONDS", "Give its agent this service time"},
+    {"late", "NODE MILLISECONDS", "Hold each answer of its agent back for this time"},
+    {"refuse", "NODE TABLE", "Have it refuse Sets of a table, such as sl2vl or arbitration"},
+    {"echo", "NODE", "Have it answer a Set of PortInfo with the old state"},
     {"stall", "NODE", "Have a host stop taking data packets"},
     {"increment", "NODE PORT COUNTER AMOUNT", "Add to a port counter, such as PortRcvErrors"},
     {"storm", "NODE PORT TRAP COUNT MILLISECONDS", "Send COUNT traps of one number in this time"},
@@ -92,6 +95,8 @@ void read_argument(const Fabric& fabric, std::string_view what, const std::strin
     fault.lanes = lanes[one_of(what, word, "1x 2x 4x 8x 12x")];
   } else if (what == "SPEED") {
     fault.speed = static_cast<LaneSpeed>(one_of(what, word, lane_speed_names));
+  } else if (what == "TABLE") {
+    fault.refused = static_cast<Refusable>(one_of(what, word, refusable_names));
   } else if (what == "COUNTER") {
     fault.counter = counter(word);
   } else if (what == "AMOUNT") {
@@ -168,6 +173,7 @@ std::vector<std::string> to_words(const Fabric& fabric, const Fault& fault) {
     if (what == "FRACTION") words.push_back(fmt::to_string(fault.fraction));
     if (what == "WIDTH") words.push_back(fmt::format("{}x", fault.lanes));
     if (what == "SPEED") words.emplace_back(split(lane_speed_names)[raw(fault.speed)]);
+    if (what == "TABLE") words.emplace_back(split(refusable_names)[raw(fault.refused)]);
     if (what == "COUNTER") words.emplace_back(name_of(fault.counter));
     if (what == "AMOUNT") words.push_back(fmt::to_string(fault.amount));
     if (what == "TEXT") words.push_back(fault.text);

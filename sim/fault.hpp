@@ -20,6 +20,9 @@ enum class FaultKind : std::uint8_t {
   reboot,
   silence,
   slow,
+  late,
+  refuse,
+  echo,
   stall,
   increment,
   storm,
@@ -47,6 +50,7 @@ struct Fault {
   LaneSpeed speed{};
   Counter counter{};
   std::uint64_t amount = 0;
+  Refusable refused{};
 
   bool operator==(const Fault&) const = default;
 };

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <string_view>
+
 #include "core/fabric/mad/port_info.hpp"
 
 namespace weft::sim {
@@ -7,6 +10,34 @@ namespace weft::sim {
 /// How much of PortCountersExtended a device has: data and packets; also unicast and multicast
 /// packets; also the errors.
 enum class ExtendedCounters : std::uint8_t { none, data, traffic, all };
+
+/// What a device may advertise and yet refuse to have set. Link settings are a port's lifetime,
+/// stall count, high limit and error thresholds.
+enum class Refusable : std::uint8_t {
+  sl2vl,
+  wildcard_sl2vl,
+  arbitration,
+  pkeys,
+  guids,
+  multicast,
+  link_settings,
+};
+inline constexpr std::string_view refusable_names =
+    "sl2vl wildcard_sl2vl arbitration pkeys guids multicast link_settings";
+
+/// How a management agent departs from the specification.
+struct Quirks {
+  /// A bit for each `Refusable`.
+  std::uint8_t refused = 0;
+  /// Whether the answer to a Set of PortInfo has the state from before it.
+  bool echoes_old_state = false;
+  /// How long each answer to an SMP is held back. It keeps no other SMP waiting.
+  std::chrono::milliseconds answer_delay{};
+
+  void refuse(Refusable what) { refused |= 1U << raw(what); }
+  bool refuses(Refusable what) const { return (refused >> raw(what) & 1) != 0; }
+  bool operator==(const Quirks&) const = default;
+};
 
 /// What a device can do. The defaults match ibsim's devices, so that results can be compared.
 struct Hardware {
@@ -39,6 +70,11 @@ struct Hardware {
   bool hides_extended_speeds = false;
   /// Whether a port keeps its SL2VL and arbitration tables while its link is down.
   bool keeps_tables = false;
+  /// OperationalVLs before any SM has set them, if the port has so many.
+  std::uint8_t initial_vls = 15;
+  /// Whether LinkDownDefaultState is Sleep until an SM sets it. Two sleeping ends never link up.
+  bool sleeps_when_down = false;
+  Quirks quirks;
 
   bool operator==(const Hardware&) const = default;
 };

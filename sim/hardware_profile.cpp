@@ -35,6 +35,22 @@ void set_data_vls(Target target, unsigned choice) {
   target.hardware.data_vls = data_vls_of(choice + 1);
 }
 
+void set_initial_vls(Target target, unsigned choice) {
+  target.hardware.initial_vls = data_vls_of(choice + 1);
+}
+
+void add_refusal(Target target, unsigned choice) {
+  target.hardware.quirks.refuse(static_cast<Refusable>(choice));
+}
+
+void set_echo(Target target, unsigned echoes) {
+  target.hardware.quirks.echoes_old_state = echoes != 0;
+}
+
+void set_answer_delay(Target target, unsigned milliseconds) {
+  target.hardware.quirks.answer_delay = std::chrono::milliseconds(milliseconds);
+}
+
 void set_mtu(Target target, unsigned choice) { target.hardware.mtu = static_cast<Mtu>(choice + 1); }
 
 void set_width(Target target, unsigned choice) {
@@ -83,6 +99,11 @@ constexpr Key keys[] = {
     {"wildcard_sl2vl", flag, 0, 0, set_member<&Hardware::wildcard_sl2vl>},
     {"hides_extended_speeds", flag, 0, 0, set_member<&Hardware::hides_extended_speeds>},
     {"keeps_tables", flag, 0, 0, set_member<&Hardware::keeps_tables>},
+    {"initial_vls", "1 2 4 8 15", 0, 0, set_initial_vls},
+    {"sleeps_when_down", flag, 0, 0, set_member<&Hardware::sleeps_when_down>},
+    {"refuses", refusable_names, 0, 0, add_refusal},
+    {"echoes_old_state", flag, 0, 0, set_echo},
+    {"answer_delay", "", 0, 60'000, set_answer_delay},
 };
 
 std::optional<unsigned> value_of(const Key& key, std::string_view word) {

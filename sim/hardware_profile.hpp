@@ -15,7 +15,7 @@ std::optional<std::vector<Hardware>> apply_hardware_profile(const SourceText& pr
                                                             Blueprint& blueprint,
                                                             Diagnostics& diagnostics);
 
-/// Hardware of every kind that a profile can describe, drawn by seed. The first node stays an
+/// Hardware of every kind that keeps to the specification, drawn by seed. The first node stays an
 /// adapter if it is one.
 std::vector<Hardware> mix_hardware(Blueprint& blueprint, std::uint64_t seed);
 

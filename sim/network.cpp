@@ -120,6 +120,9 @@ std::optional<Arrival> Network::route_general(PortIndex from, MadPacket& packet)
     send_traps();
     return std::nullopt;
   }
+  if (packet.header().management_class == ManagementClass::administration &&
+      fabric_.port(from).has_lid(fabric_.port(receiver).info.master_sm_lid))
+    fabric_.port(receiver).sl_from_sa = address.sl;
   address.pkey_index = *entry;
   address.qkey = 0;
   if (address.global) {
@@ -186,14 +189,23 @@ void Network::serve(Flight flight) {
       traps_.repress(end_port, smp);
   } else {
     count(counters_, smp.header, timeline_.now());
+    if (sets_ && smp.header.method == Method::set && sets_->size() < most_recorded_sets)
+      sets_->push_back(SetRecord::of(fabric_, flight.arrival, smp));
     if (answer_smp(fabric_, flight.arrival, smp, source, timeline_.now())) {
       if ((smp.header.status & ~mad_status::returning) != mad_status::ok)
         ++counters_.smps[SmpAttribute{smp.header.attribute.value()}].refused;
       encode(smp, flight.packet.bytes);
-      send(end_port, std::move(flight.packet));
+      answer(end_port, std::move(flight.packet));
     }
   }
   send_traps();
+}
+
+void Network::answer(PortIndex from, MadPacket packet) {
+  const Duration delay = fabric_.device_of(from).quirks.answer_delay;
+  if (delay == Duration::zero()) return send(from, std::move(packet));
+  timeline_.after(
+      delay, [this, from, packet = std::move(packet)]() mutable { send(from, std::move(packet)); });
 }
 
 void Network::serve_general(Flight flight) {

@@ -2,6 +2,7 @@
 
 #include "sim/chance.hpp"
 #include "sim/forwarding.hpp"
+#include "sim/set_record.hpp"
 #include "sim/time_model.hpp"
 #include "sim/trap_sender.hpp"
 
@@ -64,6 +65,11 @@ class Network {
   void set_service_time(NodeIndex node, std::optional<Duration> time);
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
   Counters& counters() { return counters_; }
+  /// The first `most_recorded_sets` Sets since the last call. None is kept before the first call.
+  std::vector<SetRecord> take_sets() {
+    return std::exchange(sets_, std::vector<SetRecord>()).value_or(std::vector<SetRecord>());
+  }
+  static constexpr std::size_t most_recorded_sets = 100'000;
 
  private:
   struct AgentQueue {
@@ -84,6 +90,7 @@ class Network {
   void arrive(Flight flight);
   void enqueue(Flight flight);
   void serve(Flight flight);
+  void answer(PortIndex from, MadPacket packet);
   void serve_general(Flight flight);
 
   Fabric& fabric_;
@@ -96,6 +103,7 @@ class Network {
   Watcher watcher_;
   std::vector<AgentQueue> queues_;
   Counters counters_;
+  std::optional<std::vector<SetRecord>> sets_;
 };
 
 }  // namespace weft::sim

@@ -140,10 +140,12 @@ std::uint16_t access_port_info(const AttributeAccess& access) {
   const bool shows_extended_speeds = !access.device.hardware.hides_extended_speeds ||
                                      (access.modifier & extended_speeds_modifier) != 0;
   const bool reregister = access.is_set && decode<PortInfo>(access.data).client_reregister != 0;
+  const PortState old_state = access.fabric.port(index).info.state;
   const bool accepted = !access.is_set || set_port_info(access, index, shows_extended_speeds);
 
   PortInfo info = access.fabric.port(index).info;
   info.local_port = access.fabric.port(access.arrival).number;
+  if (access.device.quirks.echoes_old_state) info.state = old_state;
   info.client_reregister = accepted && reregister;
   if (!shows_extended_speeds)
     info.extended_speed_active = info.extended_speed_supported = info.extended_speed_enabled = 0;

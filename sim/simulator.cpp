@@ -41,6 +41,12 @@ void Simulator::apply(const Fault& fault) {
     case FaultKind::slow: network_.set_service_time(node, fault.time); break;
     case FaultKind::stall: fabric_.device(node).stalled = true; break;
     case FaultKind::increment: fabric_.port(port).counters.add(fault.counter, fault.amount); break;
+    case FaultKind::late:
+      fabric_.device(node).quirks.answer_delay =
+          std::chrono::duration_cast<std::chrono::milliseconds>(fault.time);
+      break;
+    case FaultKind::refuse: fabric_.device(node).quirks.refuse(fault.refused); break;
+    case FaultKind::echo: fabric_.device(node).quirks.echoes_old_state = true; break;
     case FaultKind::storm:
       spread(fault.count, fault.time,
              [this, port, number = fault.trap](unsigned) { raise_storm_trap(port, number); });
@@ -107,6 +113,7 @@ void Simulator::garble(PortIndex port, double bit_error_rate) {
 
 void Simulator::revive(NodeIndex node) {
   fabric_.device(node).silent = fabric_.device(node).stalled = false;
+  fabric_.device(node).quirks = fabric_.device(node).hardware.quirks;
   network_.set_service_time(node, std::nullopt);
   if (!fabric_.device(node).powered) fabric_.power_on(node);
 }

@@ -10,6 +10,7 @@ namespace {
 constexpr FaultSyntax queries[] = {
     {"dump", "[NODE...]", "Print the programmed state as JSON"},
     {"counts", "[clear]", "Print the SMP counts by attribute as JSON, and maybe clear them"},
+    {"sets", "", "Print the Sets since the last such command as JSON, and record on"},
     {"check", "[KEY=VALUE...]", "Find unreachable pairs, credit loops and unsound multicast trees"},
 };
 
@@ -66,6 +67,8 @@ Outcome start_check(const Fabric& fabric, std::span<const std::string> words) {
     } else if (key == "sls" && !split(value, ",").empty()) {
       options.sls = 0;
       for (const std::string_view sl : split(value, ",")) options.sls |= 1U << raw(parse_sl(sl));
+    } else if (*word == "sa_traffic") {
+      options.sa_traffic = true;
     } else if (key == "multicast_sl") {
       options.multicast_sl = parse_sl(value);
     } else if (key == "path_sls" && std::next(word) != words.end()) {
@@ -73,7 +76,7 @@ Outcome start_check(const Fabric& fabric, std::span<const std::string> words) {
     } else {
       refuse(
           fmt::format("check does not take \"{}\", but from=NODE, reach=PAIRS, loops=PAIRS, "
-                      "sls=SL,SL..., path_sls=FILE and multicast_sl=SL",
+                      "sls=SL,SL..., path_sls=FILE, multicast_sl=SL and sa_traffic",
                       printable(*word)));
     }
   }
@@ -105,6 +108,13 @@ Outcome report_counts(Network& network, std::span<const std::string> words) {
   return outcome;
 }
 
+Outcome start_sets(Simulator& simulator, std::span<const std::string> words) {
+  if (!words.empty()) refuse("sets takes no arguments");
+  return {.work = [fabric = simulator.fabric(), sets = simulator.network().take_sets()] {
+    return CommandResult{to_json(fabric, sets)};
+  }};
+}
+
 /// Turns what the work throws into its result, since no client is there to catch it.
 Outcome sheltered(Outcome outcome) {
   return {.work = [work = std::move(outcome.work)] {
@@ -122,6 +132,7 @@ Outcome run_command(Simulator& simulator, std::span<const std::string> words) {
   const std::string_view name = words.empty() ? std::string_view() : words.front();
   if (name == "dump") return sheltered(start_dump(simulator.fabric(), words.subspan(1)));
   if (name == "check") return sheltered(start_check(simulator.fabric(), words.subspan(1)));
+  if (name == "sets") return sheltered(start_sets(simulator, words.subspan(1)));
   if (name == "counts") return report_counts(simulator.network(), words.subspan(1));
   simulator.apply(parse_fault(simulator.fabric(), words));
   return {};

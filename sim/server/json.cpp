@@ -176,6 +176,21 @@ std::string to_json(const Fabric& fabric, std::span<const NodeIndex> nodes) {
   return text + "\n]}\n";
 }
 
+std::string to_json(const Fabric& fabric, std::span<const SetRecord> sets) {
+  const auto bytes = [](const SmpData& data) { return fmt::format("{:02x}", fmt::join(data, "")); };
+  std::string text = fmt::format(R"({{"version":{},"sets":[)", format_version);
+  for (const SetRecord& set : sets) {
+    Json out = port_reference(fabric, set.port);
+    out["state"] = to_string(set.state);
+    out["attribute"] = to_string(set.attribute);
+    out["modifier"] = set.modifier;
+    out["data"] = bytes(set.data);
+    if (set.before) out["before"] = bytes(*set.before);
+    text += (&set == sets.data() ? "\n" : ",\n") + out.dump();
+  }
+  return text + "\n]}\n";
+}
+
 std::string to_json(const Counters& counters, std::size_t unrepressed_traps) {
   Json out;
   out["version"] = format_version;
