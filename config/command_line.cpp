@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/option_table.hpp"
+#include "config/text_file.hpp"
 #include "core/base/text.hpp"
 
 namespace weft {
@@ -38,14 +39,18 @@ std::pair<std::string, std::string> single_dash_flag(const std::string& word) {
   return {std::move(name), word.substr(std::min(equals + 1, word.size()))};
 }
 
-/// Names the flag alone, and no number: what comes with a misspelt `--smkey` is a secret.
+/// OpenSM ignores such a word. A number is not shown, since it may be a key.
+void report_stray(const std::string& word, Diagnostics& diagnostics) {
+  const bool is_number = parse_number(word) || parse_number("0x" + word);
+  const std::string cause = (is_number ? "a number" : fmt::format("'{:.80}'", printable(word))) +
+                            " follows no flag that takes an argument";
+  // It may be the file that holds the partitions or the keys.
+  if (file_exists(word)) return diagnostics.error({}, cause, "a file needs a flag, such as -F");
+  diagnostics.warning({}, cause + "; it is ignored", see_help);
+}
+
+/// Names the flag alone: what comes with a misspelt `--smkey` is a secret.
 void refuse_unknown(const po::option& unknown, Diagnostics& diagnostics) {
-  if (unknown.position_key >= 0) {
-    const std::string& word = unknown.value.front();
-    const bool is_number = parse_number(word) || parse_number("0x" + word);
-    const std::string shown = is_number ? "a number" : fmt::format("'{:.80}'", printable(word));
-    return diagnostics.error({}, shown + " follows no flag that takes an argument", see_help);
-  }
   const std::string& name = unknown.string_key;
   if (name.starts_with('-')) {
     return diagnostics.error({}, fmt::format("unknown flag {:.2}", printable(name)), see_help);
@@ -103,11 +108,14 @@ std::optional<CommandLine> parse_command_line(std::span<const char* const> argum
   }
   CommandLine line;
   for (const po::option& given : found) {
-    if (given.unregistered || given.position_key >= 0) {
+    if (given.position_key >= 0) {
+      report_stray(given.value.front(), diagnostics);
+    } else if (given.unregistered) {
       refuse_unknown(given, diagnostics);
-      return std::nullopt;
+    } else {
+      take(given, line);
     }
-    take(given, line);
+    if (diagnostics.has_errors()) return std::nullopt;
   }
   return line;
 }

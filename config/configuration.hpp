@@ -1,8 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "config/options.hpp"
+#include "core/base/diagnostics.hpp"
 #include "core/fabric/topology/node_names.hpp"
 
 namespace weft {
@@ -21,6 +26,12 @@ struct Configuration {
   NodeNames node_names;
   /// Of the routing keys and the files that they name. The same in every release.
   std::uint64_t routing_digest = 0;
+  /// The paths of the files that were read, in order.
+  std::vector<std::string> files_read;
+  /// Where each key last stands in `opensm.conf`.
+  std::map<std::string, SourceLocation> key_lines;
+  /// The faults that `Tolerance` let pass.
+  std::set<std::string> passed_faults;
 };
 
 }  // namespace weft

@@ -40,6 +40,19 @@ Value enforcement(Enforcement& member) {
   return {read, [&member] { return std::string(words[raw(member)]); }, "both, in, out or off"};
 }
 
+/// A number for which OpenSM takes `instead` if it is above the range.
+Value clamped(std::uint8_t& member, const Range& range, std::uint8_t instead, const char* hint) {
+  Value value = number(member, range);
+  value.read = [&member, range, instead, hint, read = value.read](const Assignment& given) {
+    if (parse_number(given.text).value_or(0) <= range.most) return read(given);
+    member = instead;
+    given.warn(given.text,
+               fmt::format("the value must be {}, and is taken as {}", range.to_string(), instead),
+               hint);
+  };
+  return value;
+}
+
 /// The flag `-d`, whose number picks a key to set.
 Value debug_option(Options& options) {
   return {[&options](const Assignment& given) {
@@ -58,7 +71,7 @@ OptionSection program(Options& options) {
            {"", {}, "Show the version and exit.", {"version"}},
            {"", {}, "Read this file, not /etc/opensm/opensm.conf.", {"config", 'F', "FILE"}},
            {"", {}, "Write every key with its value and exit.", {"create-config", 'c', "FILE"}},
-           {"", own({}), "Read every file, report faults and exit.", {"check-config"}},
+           {"", own({}), "Check every file, list them and exit.", {"check-config"}},
            {"",
             own(text(options.simulate)),
             "Manage a simulated topology file or shape.",
@@ -77,7 +90,7 @@ OptionSection program(Options& options) {
             {"guid", 'g', "HEX"}},
            {"",
             debug_option(options),
-            "0 ignores other SMs; 3 turns multicast off.",
+            "Ignore other SMs (0), or turn multicast off (3).",
             {"debug", 'd', "N"}}}};
 }
 
@@ -109,7 +122,7 @@ OptionSection keys(Options& options) {
       {{"m_key", secret(number(to.m_key, {}, 16)), "The M_Key that ports are given."},
        {"m_key_lease_period", number(to.m_key_lease_period, {0, 0xffff}),
         "Seconds that an M_Key outlives its SM; 0 is for ever."},
-       {"m_key_protection_level", number(to.m_key_protection_level, {0, 3}),
+       {"m_key_protection_level", clamped(to.m_key_protection_level, {0, 3}, 2, ""),
         "What a port hides from those without its M_Key."},
        {"m_key_lookup", boolean(to.m_key_lookup), "Try the M_Keys stored in guid2mkey."},
        {"sm_key",
@@ -135,7 +148,9 @@ OptionSection ports(PortSettings& to) {
             "Drops in a row that stall a VL towards a switch."},
            {"leaf_vl_stall_count", stall_count_value(to.leaf_vl_stall_count),
             "The same towards an adapter or a router."},
-           {"max_op_vls", number(to.max_op_vls, {1, 5}),
+           {"max_op_vls",
+            clamped(to.max_op_vls, {1, 5}, 5,
+                    "it is a code: 1 to 5 stand for 1, 2, 4, 8 and 15 data VLs"),
             "A code: links run at most 1, 2, 4, 8 or 15 data VLs."},
            {"force_link_speed", number(to.force_link_speed, {0, 7, {15}}),
             "A mask of 1 SDR, 2 DDR, 4 QDR; 15 enables all, 0 changes nothing."},
@@ -195,7 +210,7 @@ OptionSection routing(RoutingSettings& to) {
             "Install tables even if they can deadlock."},
            {"connect_roots",
             boolean(to.connect_roots),
-            "Always so: tree engines route between root switches.",
+            "Route between root switches, as Weft's tree engines always do.",
             {"connect_roots", 'z'}},
            {"port_profile_switch_nodes", boolean(to.port_profile_switch_nodes),
             "Routes to switches count towards a port's load."},
@@ -242,7 +257,7 @@ OptionSection routing_files(FileOptions& to) {
         {"port_search_ordering_file", 'O', "FILE"}},
        {"",
         text(to.port_search_ordering_file),
-        "The old name of -O.",
+        "Order ports from this file, as -O does.",
         {"dimn_ports_file", 0, "FILE"}},
        {"hop_weights_file",
         text(to.hop_weights_file),
@@ -313,7 +328,7 @@ OptionSection partitions(Options& options) {
             "The old way to say part_enforce off."},
            {"",
             enforcement(to.part_enforce),
-            "The old way to say -Z off.",
+            "Turn P_Key checks off, as -Z off does.",
             {"no_part_enforce", 'N', "", "off"}},
            {"allow_both_pkeys",
             boolean(to.allow_both_pkeys),
@@ -410,8 +425,8 @@ OptionSection logging(Options& options) {
             {"log_limit", 'L', "MB"}},
            {"accum_log_file",
             at_start(boolean(to.accum_log_file)),
-            "Add to the old log at start; the flag erases it.",
-            {"erase_log_file", 'e', "", "FALSE"}},
+            "Keep the old log at start, and add to it.",
+            {"erase_log_file", 'e', "", "FALSE", "Erase the old log at start."}},
            {"log_prefix",
             at_start(text(to.log_prefix, "text")),
             "Text to put before each message.",

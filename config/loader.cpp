@@ -15,6 +15,7 @@
 #include "config/routing_files.hpp"
 #include "config/text_file.hpp"
 #include "config/torus_loader.hpp"
+#include "config/unhonoured_keys.hpp"
 #include "core/stages/partitions/partition_config.hpp"
 
 namespace weft {
@@ -30,31 +31,26 @@ void read_environment(const char* variable, std::string& member) {
 /// What holds before any file is read. A simulation keeps out of a real SM's folders.
 Options initial_options(bool simulated) {
   Options options;
+  FileOptions& files = options.files;
   if (simulated) {
     options.log.log_file = "stdout";
-    options.files.cache_dir.clear();
-    options.files.dump_files_dir.clear();
+    files.cache_dir.clear();
+    files.dump_files_dir.clear();
   }
-  read_environment("OSM_CACHE_DIR", options.files.cache_dir);
-  read_environment("OSM_TMP_DIR", options.files.dump_files_dir);
+  read_environment("OSM_CACHE_DIR", files.cache_dir);
+  read_environment("OSM_TMP_DIR", files.dump_files_dir);
+  if (simulated && !files.cache_dir.empty()) files.cache_dir += "/simulated";
   return options;
 }
 
-/// Undoes the outputs that a file sets without the user having chosen them for a simulation:
-/// those of the machine's own `opensm.conf`, and the defaults that a generated file spells out.
-void keep_simulation_apart(const CommandLine& line, Options& options) {
+/// Any file may be a live manager's, so none chooses where a simulation writes.
+void keep_simulation_apart(Options& options) {
   const Options initial = initial_options(true);
-  const std::string system_dumps = FileOptions{}.dump_files_dir;
-  std::string& dumps = options.files.dump_files_dir;
-  if (!line.config_path || options.log.log_file == LogOptions{}.log_file) {
-    options.log.log_file = initial.log.log_file;
-  }
-  if (!line.config_path || dumps == system_dumps || dumps == system_dumps + '/') {
-    dumps = initial.files.dump_files_dir;
-  }
+  options.log.log_file = initial.log.log_file;
+  options.files.dump_files_dir = initial.files.dump_files_dir;
 }
 
-void apply_flags(const CommandLine& line, Options& options, Diagnostics& diagnostics) {
+void apply_flags(const CommandLine& line, Options& options, Tolerance& tolerance) {
   const OptionTable table(options);
   for (const auto& [name, argument] : line.flags) {
     const Option& option = *table.find_flag(name);
@@ -64,12 +60,16 @@ void apply_flags(const CommandLine& line, Options& options, Diagnostics& diagnos
       text.insert(0, "0x");
     }
     const std::string shown = (name.size() == 1 ? "-" : "--") + name;
-    const Assignment given{shown, text, nullptr, option.value.is_secret, diagnostics};
+    Diagnostics found;
+    const Assignment given{shown, text, nullptr, option.value.is_secret, found};
     if (text.empty()) {
       given.refuse(text, "the argument is empty");
     } else {
       option.value.read(given);
     }
+    // OpenSM too refuses a flag's value that is out of range.
+    option.key == "routing_engine" ? tolerance.pass_over(found, "it is skipped")
+                                   : tolerance.insist(found);
   }
 }
 
@@ -114,28 +114,45 @@ void keep_running_values(const Options& running, Options& options, const SourceL
                       "restart weftd to use the new values");
 }
 
-std::optional<Options> read_options(const CommandLine& line, const Options* running,
-                                    Diagnostics& diagnostics) {
+OptionsFileNotes read_named_options_file(const std::string& path, Configuration& configuration,
+                                         Tolerance& tolerance) {
+  // Distributions' launchers name their default path whether or not it exists.
+  if (is_default_path(path, default_config_path) && !file_exists(path)) return {};
+  const auto source = read_text_file(path, tolerance.diagnostics(), options_file_limit);
+  if (!source) return {};
+  configuration.files_read.push_back(path);
+  return read_options_file(*source, configuration.options, tolerance);
+}
+
+/// The configuration so far: it has the options, and nothing of the files that they name.
+std::optional<Configuration> read_options(const CommandLine& line, const Options* running,
+                                          Tolerance& tolerance) {
+  Diagnostics& diagnostics = tolerance.diagnostics();
   const bool simulated = std::ranges::count(line.flags, "simulate", &CommandLine::Given::name) != 0;
-  Options options = initial_options(simulated);
-  SourceLocation where;
-  if (line.config_path || file_exists(default_config_path)) {
-    where.file = line.config_path.value_or(default_config_path);
-    const auto source = read_text_file(where.file, diagnostics, options_file_limit);
-    if (source) read_options_file(*source, options, diagnostics);
-  }
-  if (simulated) keep_simulation_apart(line, options);
-  apply_flags(line, options, diagnostics);
-  check_cluster_keys(options.cluster, where, diagnostics);
+  Configuration configuration{.options = initial_options(simulated)};
+  Options& options = configuration.options;
+  const std::string path = line.config_path.value_or(default_config_path);
+  OptionsFileNotes notes = read_named_options_file(path, configuration, tolerance);
+  configuration.key_lines = std::move(notes.key_lines);
+  const SourceLocation where{.file = configuration.files_read.empty() ? "" : path};
+  if (line.config_path && where.file.empty() && !diagnostics.has_errors())
+    diagnostics.warning({.file = path}, "no such file; Weft runs with the defaults");
+  if (simulated) keep_simulation_apart(options);
+  apply_flags(line, options, tolerance);
+  options.qos.enabled ? tolerance.insist(notes.qos_faults)
+                      : tolerance.pass_over(notes.qos_faults, "QoS is off, so the line is skipped");
+  Diagnostics of_cluster;
+  check_cluster_keys(options.cluster, where, of_cluster);
+  tolerance.pass_over(of_cluster, "this SM replicates nothing");
+  if (of_cluster.has_errors()) options.cluster.listen.reset();
   if (diagnostics.has_errors()) return std::nullopt;
 
   if (running != nullptr) keep_running_values(*running, options, where, diagnostics);
   warn_of_idle_qos_keys(options, where, diagnostics);
   const auto ignored = keys_not_honoured(options);
-  if (!ignored.empty() && (running == nullptr || ignored != keys_not_honoured(*running))) {
-    diagnostics.warning(where, fmt::format("not honoured: {}", fmt::join(ignored, ", ")));
-  }
-  return options;
+  if (running == nullptr || ignored != keys_not_honoured(*running))
+    warn_of_unhonoured(ignored, where, diagnostics);
+  return configuration;
 }
 
 /// To carry on without a file that is in use would open the partitions or move traffic to SL 0.
@@ -154,46 +171,75 @@ void refuse_vanished_files(const Configuration& running, const Options& options,
     require(&FileOptions::torus_config);
 }
 
-void read_names_and_prefix_routes(Configuration& configuration, Diagnostics& diagnostics) {
+void read_names_and_prefix_routes(Configuration& configuration, Tolerance& tolerance) {
   const FileOptions& files = configuration.options.files;
-  if (const auto map = read_optional_file(files.node_name_map_name, Severity::warning, diagnostics))
-    configuration.node_names = parse_node_name_map(*map, diagnostics);
-  if (const auto list = read_optional_file(files.prefix_routes_file, Severity::error, diagnostics))
-    configuration.options.sa.prefix_routes = parse_prefix_routes(*list, diagnostics);
+  read_advisory_file(files.node_name_map_name, configuration, tolerance,
+                     [&](const SourceText& map, Diagnostics& found) {
+                       configuration.node_names = parse_node_name_map(map, found);
+                     });
+  read_advisory_file(files.prefix_routes_file, configuration, tolerance,
+                     [&](const SourceText& list, Diagnostics& found) {
+                       configuration.options.sa.prefix_routes = parse_prefix_routes(list, found);
+                     });
 }
 
-/// Reads the files that the options name. Every reader runs, so that one start shows all faults.
-std::shared_ptr<const Configuration> with_files(std::optional<Options> options,
-                                                Diagnostics& diagnostics) {
-  if (!options) return nullptr;
-  Configuration configuration{.options = std::move(*options), .partitions = default_partitions()};
-  read_partitions_and_policy(configuration, diagnostics);
-  read_routing_files(configuration, diagnostics);
-  read_torus_file(configuration.options, diagnostics);
-  read_names_and_prefix_routes(configuration, diagnostics);
+/// Copies what was found, and says of each whole file which line of `opensm.conf` names it.
+void report_with_key_lines(const Diagnostics& found, Configuration& configuration,
+                           Diagnostics& diagnostics) {
+  const OptionTable table(configuration.options);
+  for (Diagnostic each : found.all()) {
+    for (const auto& [key, line] : configuration.key_lines) {
+      if (each.where.line == 0 && table.find_key(key)->value.show() == each.where.file)
+        each.cause += fmt::format(" ({} at {})", key, line.brief());
+    }
+    diagnostics.add(std::move(each));
+  }
+}
 
+/// Every reader of a file runs, so that one start shows all faults.
+std::shared_ptr<const Configuration> load_all(const CommandLine& line, const Configuration* running,
+                                              Diagnostics& diagnostics) {
+  Diagnostics found;
+  Tolerance tolerance(found, running != nullptr ? &running->passed_faults : nullptr);
+  auto configuration =
+      read_options(line, running != nullptr ? &running->options : nullptr, tolerance);
+  if (!configuration) {
+    Tolerance(diagnostics, nullptr).insist(found);
+    return nullptr;
+  }
+  Options& options = configuration->options;
+  if (running != nullptr) refuse_vanished_files(*running, options, found);
+  configuration->partitions = default_partitions();
+  read_partitions_and_policy(*configuration, tolerance);
+  read_routing_files(*configuration, tolerance);
+  read_torus_file(options, found);
+  if (options.routing.torus) configuration->files_read.push_back(options.files.torus_config);
+  read_names_and_prefix_routes(*configuration, tolerance);
+
+  report_with_key_lines(found, *configuration, diagnostics);
   if (diagnostics.has_errors()) return nullptr;
-  configuration.routing_digest = routing_digest(configuration.options);
-  return std::make_shared<const Configuration>(std::move(configuration));
+  configuration->routing_digest = routing_digest(options);
+  configuration->passed_faults = tolerance.passed();
+  return std::make_shared<const Configuration>(std::move(*configuration));
 }
 
 }  // namespace
 
 std::optional<Options> load_options(const CommandLine& line, Diagnostics& diagnostics) {
-  return read_options(line, nullptr, diagnostics);
+  Tolerance tolerance(diagnostics, nullptr);
+  auto configuration = read_options(line, nullptr, tolerance);
+  return configuration ? std::optional(std::move(configuration->options)) : std::nullopt;
 }
 
 std::shared_ptr<const Configuration> load_configuration(const CommandLine& line,
                                                         Diagnostics& diagnostics) {
-  return with_files(load_options(line, diagnostics), diagnostics);
+  return load_all(line, nullptr, diagnostics);
 }
 
 std::shared_ptr<const Configuration> reload_configuration(const CommandLine& line,
                                                           const Configuration& running,
                                                           Diagnostics& diagnostics) {
-  auto options = read_options(line, &running.options, diagnostics);
-  if (options) refuse_vanished_files(running, *options, diagnostics);
-  return with_files(std::move(options), diagnostics);
+  return load_all(line, &running, diagnostics);
 }
 
 std::vector<std::string> keys_needing_restart(const Options& running, const Options& loaded) {
@@ -219,6 +265,20 @@ std::optional<SourceText> read_optional_file(const std::string& path, Severity i
          "create it, or remove the key or flag that names it"});
   }
   return std::nullopt;
+}
+
+bool read_advisory_file(const std::string& path, Configuration& configuration, Tolerance& tolerance,
+                        const std::function<void(const SourceText&, Diagnostics&)>& parse,
+                        std::size_t limit) {
+  Diagnostics of_file;
+  const auto source = read_optional_file(path, Severity::warning, of_file, limit);
+  tolerance.pass_over(of_file, "Weft runs without it");
+  if (!source) return false;
+  configuration.files_read.push_back(path);
+  Diagnostics of_lines;
+  parse(*source, of_lines);
+  tolerance.pass_over(of_lines, "it is skipped");
+  return true;
 }
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include "config/command_line.hpp"
 #include "config/configuration.hpp"
 #include "config/text_file.hpp"
+#include "config/tolerance.hpp"
 
 namespace weft {
 
@@ -15,13 +17,14 @@ namespace weft {
 /// It reads no other file. Empty on any error.
 std::optional<Options> load_options(const CommandLine& line, Diagnostics& diagnostics);
 
-/// The options and every file that they name, or null on any error: all files or nothing.
+/// The options and every file that they name, or null on any error: all files or nothing. A
+/// fault that `Tolerance` covers is no error.
 std::shared_ptr<const Configuration> load_configuration(const CommandLine& line,
                                                         Diagnostics& diagnostics);
 
 /// The same for SIGHUP. A key that needs a restart keeps its running value, with a warning, and
 /// the keys that are not honoured are listed again only if the list has changed. It is an error if
-/// the partition or policy file in use has gone.
+/// the partition or policy file in use has gone, and so is any fault that is new.
 std::shared_ptr<const Configuration> reload_configuration(const CommandLine& line,
                                                           const Configuration& running,
                                                           Diagnostics& diagnostics);
@@ -38,5 +41,11 @@ bool is_named(const std::string& path);
 std::optional<SourceText> read_optional_file(const std::string& path, Severity if_missing,
                                              Diagnostics& diagnostics,
                                              std::size_t limit = default_file_limit);
+
+/// Reads and parses a file that the fabric can do without, so that no fault in it stops a start.
+/// False if it could not be read.
+bool read_advisory_file(const std::string& path, Configuration& configuration, Tolerance& tolerance,
+                        const std::function<void(const SourceText&, Diagnostics&)>& parse,
+                        std::size_t limit = default_file_limit);
 
 }  // namespace weft

@@ -23,7 +23,6 @@ std::optional<std::string_view> name_in(std::string_view rest) {
 NodeNames parse_node_name_map(const SourceText& source, Diagnostics& diagnostics) {
   NodeNames names;
   for (const std::string_view whole : source.lines()) {
-    if (diagnostics.saturated()) break;
     if (without_comment(whole).empty()) continue;
     const std::string_view line = trimmed(whole);
     const std::string_view word = line.substr(0, line.find_first_of(" \t\""));

@@ -18,6 +18,8 @@ struct Flag {
   std::string_view argument;
   /// The value that a flag without an argument gives.
   std::string_view implied = "TRUE";
+  /// What `--help` says, where the help of the key would not describe the flag.
+  std::string_view help = {};
 
   /// Such as `-l, --lmc N`.
   std::string usage() const;

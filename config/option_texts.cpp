@@ -34,7 +34,7 @@ bool is_honoured(const OptionSection& section) {
 
 std::string flag_help(const Option& option) {
   constexpr std::size_t indent = 40;
-  std::string help = option.help;
+  std::string help = option.flag.help.empty() ? option.help : std::string(option.flag.help);
   if (!option.key.empty() && !option.flag.argument.empty()) {
     const std::string initial = option.value.show();
     if (initial != unset_value && !option.value.is_secret) help += " Default: " + initial;
@@ -142,7 +142,8 @@ how files are read, and where Weft differs.
 ## Not honoured
 
 One warning at start lists those of these keys that are neither off nor at their default. It also
-lists keys that are not on this page, such as a vendor's, unless they are off.
+lists keys that are not on this page, such as a vendor's, unless they are off. If there are more than
+twelve, it names the features that they belong to, and `weftd --check-config` lists the keys.
 {})",
       page_sections(true), page_sections(false));
 }

@@ -55,8 +55,8 @@ Value number_value(std::function<std::uint64_t()> get, std::function<void(std::u
                    const Range& range, int hex_digits) {
   Value value{.allowed = range.to_string()};
   value.read = [range, initial = get(), set = std::move(set)](const Assignment& given) {
-    if (const auto read = is_unset(given.text) ? initial : range.read(given, given.text))
-      set(*read);
+    const std::string_view word = given.text.substr(given.text.starts_with('+') ? 1 : 0);
+    if (const auto read = is_unset(word) ? initial : range.read(given, word)) set(*read);
   };
   value.show = [get = std::move(get), hex_digits] {
     return hex_digits == 0 ? std::to_string(get()) : fmt::format("0x{:0{}x}", get(), hex_digits);

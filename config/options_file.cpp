@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <unordered_map>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -40,28 +39,37 @@ std::string lower_case(std::string_view word) {
   return lower;
 }
 
-bool is_off(std::string_view value) {
-  const bool is_zero = value.find_first_not_of("0xX") == std::string_view::npos;
-  return is_zero || value == "-1" || parse_boolean(value) == false ||
-         equal_ignoring_case(value, unset_value) || equal_ignoring_case(value, "none");
+/// Whether to run with another value could open a partition, misprogram QoS or lock a port out.
+bool is_vital(const Option& option) {
+  constexpr std::array<std::string_view, 8> vital{
+      "guid", "subnet_prefix",         "m_key_lease_period", "m_key_protection_level",
+      "qos",  "partition_config_file", "torus_config",       "qos_policy_file"};
+  return option.value.support <= Support::own &&
+         (option.value.is_secret || std::ranges::count(vital, option.key) > 0);
 }
 
-bool means_the_same(std::string_view value, std::string_view initial) {
-  return value == initial || is_default_path(value, initial) ||
-         (parse_number(value) && parse_number(value) == parse_number(initial)) ||
-         (parse_boolean(value) && parse_boolean(value) == parse_boolean(initial));
+/// A short first word names a subject: `cc_key_lease_period` is no slip for `m_key_lease_period`.
+bool has_other_subject(std::string_view key, std::string_view known) {
+  const std::size_t end = key.find('_');
+  return end <= 3 && !known.starts_with(key.substr(0, end + 1));
 }
 
 class OptionsReader {
  public:
-  OptionsReader(const SourceText& source, Options& options, Diagnostics& diagnostics)
-      : source_(source), options_(options), table_(options), diagnostics_(diagnostics) {
+  OptionsReader(const SourceText& source, Options& options, Tolerance& tolerance)
+      : source_(source),
+        options_(options),
+        table_(options),
+        tolerance_(tolerance),
+        diagnostics_(tolerance.diagnostics()) {
     for (const Option* option : table_.all()) {
       if (!option->key.empty()) known_.emplace_back(option->key);
     }
   }
 
   bool has_given_up() const { return diagnostics_.saturated() || unknown_ > unknown_key_limit; }
+
+  OptionsFileNotes take_notes() { return std::move(notes_); }
 
   void read_line(std::string_view line) {
     const std::string_view key = line.substr(0, line.find_first_of(" \t\v\f=:"));
@@ -81,22 +89,37 @@ class OptionsReader {
   }
 
   void read_known(const Option& option, std::string_view key, std::string_view value) {
-    const Assignment given{option.key, unquoted(value), &source_, option.value.is_secret,
-                           diagnostics_};
+    const std::string before = option.value.show();
+    Diagnostics found;
+    const Assignment given{option.key, unquoted(value), &source_, option.value.is_secret, found};
     // OpenSM skips such a line, so to obey it would change a fabric that has run without it.
     if (value.starts_with('=') || value.starts_with(':')) {
-      return given.refuse(
-          value, fmt::format("only blanks separate a key from its value, not '{}'", value[0]));
+      given.refuse(value,
+                   fmt::format("only blanks separate a key from its value, not '{}'", value[0]));
+    } else {
+      option.value.read(given);
     }
-    const auto [earlier, is_first] = seen_.try_emplace(&option, key);
-    const std::string before = is_first ? "" : option.value.show();
-    option.value.read(given);
-    const bool works = option.value.support <= Support::own;
-    if (!is_first && works && option.value.show() != before) {
-      given.warn(key, fmt::format("this value replaces the one on line {}",
-                                  source_.locate(earlier->second).line));
+    if (found.has_errors()) return take_fault(option, before, found);
+    const auto [earlier, is_first] = notes_.key_lines.try_emplace(option.key);
+    if (!is_first && option.value.support <= Support::own && option.value.show() != before)
+      given.warn(key, fmt::format("this value replaces the one on line {}", earlier->second.line));
+    earlier->second = bare_location(key);
+    tolerance_.insist(found);
+  }
+
+  void take_fault(const Option& option, const std::string& before, const Diagnostics& found) {
+    if (is_vital(option)) return tolerance_.insist(found);
+    // The other engines of a list still count, as in OpenSM.
+    if (option.key == "routing_engine") return tolerance_.pass_over(found, "it is skipped");
+    Diagnostics none;
+    if (option.value.show() != before) option.value.read({.text = before, .diagnostics = none});
+    if (option.key.starts_with("qos_")) {
+      for (const Diagnostic& each : found.all()) notes_.qos_faults.add(each);
+    } else if (option.value.is_secret || before == unset_value) {
+      tolerance_.pass_over(found, "the line is skipped");
+    } else {
+      tolerance_.pass_over(found, fmt::format("the value stays {}", before));
     }
-    earlier->second = key;
   }
 
   void read_unknown(std::string_view key, std::string_view value) {
@@ -112,6 +135,7 @@ class OptionsReader {
     if (std::ranges::count(lookalikes, name) != 0) return;
     const Option* by_flag = table_.find_flag(name);
     auto meant = closest_word(name, known_);
+    if (meant && has_other_subject(name, *meant)) meant.reset();
     if (by_flag != nullptr && !by_flag->key.empty()) meant = by_flag->key;
     if (!meant) return;
     diagnostics_.warning(bare_location(key), fmt::format("unknown key '{}' is ignored", name),
@@ -121,17 +145,18 @@ class OptionsReader {
   const SourceText& source_;
   Options& options_;
   const OptionTable table_;
+  Tolerance& tolerance_;
   Diagnostics& diagnostics_;
   std::vector<std::string_view> known_;
-  /// Where each key last stood.
-  std::unordered_map<const Option*, std::string_view> seen_;
+  OptionsFileNotes notes_;
   std::size_t unknown_ = 0;
 };
 
 }  // namespace
 
-void read_options_file(const SourceText& source, Options& options, Diagnostics& diagnostics) {
-  OptionsReader reader(source, options, diagnostics);
+OptionsFileNotes read_options_file(const SourceText& source, Options& options,
+                                   Tolerance& tolerance) {
+  OptionsReader reader(source, options, tolerance);
   for (const std::string_view line : source.lines()) {
     if (reader.has_given_up()) break;
     if (const auto content = without_comment(line); !content.empty()) reader.read_line(content);
@@ -139,24 +164,17 @@ void read_options_file(const SourceText& source, Options& options, Diagnostics& 
   if (std::exchange(options.no_partition_enforcement, false)) {
     options.partitions.part_enforce = Enforcement::off;
   }
-}
-
-std::vector<std::string> keys_not_honoured(const Options& options) {
-  std::vector<std::string> keys;
-  for (const auto& [key, values] : options.other_keys) {
-    const Option* known = default_options().find_key(key);
-    const bool is_harmless =
-        known != nullptr && (known->value.support != Support::not_honoured ||
-                             means_the_same(values.back(), known->value.show()));
-    if (!is_harmless && !is_off(values.back())) keys.push_back(key);
-  }
-  return keys;
+  return reader.take_notes();
 }
 
 bool is_default_path(std::string_view path, std::string_view initial) {
-  if (!initial.starts_with("/etc/") || !path.ends_with(initial)) return false;
-  path.remove_suffix(initial.size());
-  return path.empty() || path == "/usr" || path == "/usr/local";
+  constexpr std::string_view own_folder = "/etc/opensm/";
+  constexpr std::array<std::string_view, 5> folders{own_folder, "/etc/rdma/", "/etc/ofed/",
+                                                    "/usr/etc/opensm/", "/usr/local/etc/opensm/"};
+  if (!initial.starts_with(own_folder)) return false;
+  initial.remove_prefix(own_folder.size());
+  return path.ends_with(initial) &&
+         std::ranges::count(folders, path.substr(0, path.size() - initial.size())) > 0;
 }
 
 }  // namespace weft

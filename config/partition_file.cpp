@@ -6,6 +6,7 @@
 #include <set>
 
 #include "config/partition_syntax.hpp"
+#include "config/tolerance.hpp"
 #include "config/vocabulary.hpp"
 #include "core/base/text.hpp"
 
@@ -24,6 +25,9 @@ constexpr auto group_flag_names = std::span(flag_names).first(raw(Flag::ipoib));
 constexpr std::array<std::string_view, 3> membership_names{"limited", "full", "both"};
 constexpr std::array<std::string_view, 5> selector_names{"ALL", "ALL_CAS", "ALL_SWITCHES",
                                                          "ALL_ROUTERS", "SELF"};
+
+/// A vendor's SM gives this partition to virtual ports.
+constexpr std::string_view virtual_ports = "ALL_VCAS";
 
 constexpr std::size_t most_groups = raw(last_multicast_lid) - raw(first_multicast_lid) + 1;
 
@@ -81,14 +85,23 @@ class PartitionReader {
     diagnostics_.warning(source_.locate(at), std::move(cause), std::move(hint));
   }
 
+  /// OpenSM takes a word that is cut short, as Weft does if only one begins so.
+  std::optional<std::size_t> find_keyword(std::string_view word,
+                                          std::span<const std::string_view> names) {
+    if (const auto whole = find_word(word, names)) return whole;
+    const auto begins_so = [word](std::string_view name) { return name.starts_with(word); };
+    if (std::ranges::count_if(names, begins_so) != 1) return std::nullopt;
+    const auto found = std::ranges::find_if(names, begins_so);
+    warn(word, fmt::format("{} is taken as {}", quoted_word(word), *found), "write it in full");
+    return found - names.begin();
+  }
+
   std::optional<PKey> key_of(const Term& title) {
     if (const auto text = key_text(title)) {
       const auto number = Range{0, 0xffff}.read(given("P_Key", *text), *text);
       if (!number) return std::nullopt;
-      const PKey key = base_of(static_cast<PKey>(*number));
-      if (key != PKey{}) return key;
-      error(*text, "a P_Key whose low 15 bits are 0 names no partition", "use 0x0001 to 0x7fff");
-      return std::nullopt;
+      // A key whose low 15 bits are 0 names no partition, and counts as left out.
+      if (const PKey key = base_of(static_cast<PKey>(*number)); key != PKey{}) return key;
     }
     if (const auto known = by_name_.find(title.word); known != by_name_.end())
       return config_.partitions[known->second].pkey;
@@ -116,7 +129,19 @@ class PartitionReader {
       config_.partitions.push_back({.name = std::string(name), .pkey = *key});
       if (!name.empty()) by_name_.emplace(name, place->second);
     }
+    warn_of_merger(title, *key);
     return &config_.partitions[place->second];
+  }
+
+  /// Two names with one key are more likely two tenants than one.
+  void warn_of_merger(const Term& title, PKey key) {
+    if (!title.value || title.word.empty()) return;
+    const std::string_view first = first_names_.try_emplace(key, title.word).first->second;
+    if (equal_ignoring_case(first, title.word)) return;
+    warn(title.word,
+         fmt::format("{} has the same P_Key {} as {} of line {}, so the two are one partition",
+                     quoted_word(title.word), key, quoted_word(first), source_.locate(first).line),
+         "give each a P_Key of its own, or both the same name");
   }
 
   void define(const PartitionDefinition& definition) {
@@ -150,20 +175,34 @@ class PartitionReader {
   }
 
   void read_flag(const Term& term, std::span<const std::string_view> names, Flags& flags) {
-    const auto index = find_word(term.word, names);
-    if (!index) {
-      return error(term.word, fmt::format("unknown flag {}", quoted_word(term.word)),
-                   suggest_word(term.word, names));
-    }
+    const auto index = find_keyword(term.word, names);
+    if (!index) return report_unknown_flag(term.word, names);
     const auto flag = static_cast<Flag>(*index);
     const bool takes_value = flag != Flag::ipoib && flag != Flag::indx0;
-    if (takes_value != term.value.has_value()) {
-      return error(term.word,
-                   fmt::format("{} {}", names[*index],
-                               takes_value ? "needs '=' and a value" : "takes no value"));
-    }
+    if (takes_value && !term.value)
+      return warn(term.word, fmt::format("{} needs '=' and a value; it is skipped", names[*index]));
+    if (!takes_value && term.value)
+      warn(term.word, fmt::format("{} takes no value; the flag counts as set", names[*index]));
     flags.has_sl |= flag == Flag::sl;
-    const Assignment value = given(names[*index], term.value.value_or(term.word));
+    // Hosts learn these from the group, and work with any.
+    const bool is_harmless = flag == Flag::scope || flag == Flag::tclass ||
+                             flag == Flag::flow_label || (flag == Flag::sl && !qos_);
+    Diagnostics found;
+    const Assignment value{names[*index], term.value.value_or(term.word), &source_, false, found};
+    set_flag(flag, value, flags);
+    Tolerance tolerance(diagnostics_, nullptr);
+    is_harmless ? tolerance.pass_over(found, "the default is used") : tolerance.insist(found);
+  }
+
+  /// To skip a misspelt flag, or a member that stands among flags, could lock ports out.
+  void report_unknown_flag(std::string_view word, std::span<const std::string_view> names) {
+    const std::string cause = fmt::format("unknown flag {}", quoted_word(word));
+    if (closest_word(word, names) || parse_number(word) || find_word(word, selector_names))
+      return error(word, cause, suggest_word(word, names));
+    warn(word, cause + "; it is not honoured", suggest_word(word, names));
+  }
+
+  void set_flag(Flag flag, const Assignment& value, Flags& flags) {
     const auto number = [&](std::uint64_t most) {
       return Range{0, most}.read(value, value.text).value_or(0);
     };
@@ -202,9 +241,15 @@ class PartitionReader {
     PartitionMember member{
         .indx0 = flags.indx0,
         .offset = static_cast<std::uint32_t>(term.word.data() - source_.text().data())};
-    if (const auto guid = parse_number(term.word); guid.value_or(0) != 0) {
+    const auto guid = parse_number(term.word);
+    if (guid == 0U) return warn(term.word, "no port has the GUID 0; it is skipped");
+    if (equal_ignoring_case(term.word, virtual_ports)) {
+      return warn(term.word,
+                  fmt::format("{} is not honoured: Weft manages no virtual ports", virtual_ports));
+    }
+    if (guid) {
       member.guid = Guid{*guid};
-    } else if (const auto keyword = find_word(term.word, selector_names)) {
+    } else if (const auto keyword = find_keyword(term.word, selector_names)) {
       member.selector = static_cast<PortSelector>(raw(PortSelector::all) + *keyword);
     } else {
       return error(term.word, fmt::format("{} is not a port GUID", quoted_word(term.word)),
@@ -216,7 +261,6 @@ class PartitionReader {
 
   static std::string member_hint(const Term& term) {
     if (parse_number(term.value.value_or(""))) return "end the partition before this one with ';'";
-    if (closest_word(term.word, selector_names)) return suggest_word(term.word, selector_names);
     return fmt::format("write the GUID that ibstat shows, with 0x before it, or one of: {}",
                        fmt::join(selector_names, ", "));
   }
@@ -225,8 +269,10 @@ class PartitionReader {
     for (const Term& flag : line.flags) read_flag(flag, group_flag_names, flags);
     auto mgid = parse_gid(line.mgid);
     if (!mgid || !mgid->is_multicast()) {
-      return error(line.mgid, fmt::format("{} is not a multicast GID", quoted_word(line.mgid)),
-                   "an MGID begins with ff, as in ff12:401b::16");
+      return warn(
+          line.mgid,
+          fmt::format("{} is not a multicast GID; no group is created", quoted_word(line.mgid)),
+          "an MGID begins with ff, as in ff12:401b::16");
     }
     if (is_ip_group(*mgid)) {
       if (const auto fault = ip_group_fault(partition, *mgid, flags.group); !fault.empty())
@@ -284,6 +330,7 @@ class PartitionReader {
   Diagnostics& diagnostics_;
   std::map<std::string_view, std::size_t> by_name_;
   std::map<PKey, std::size_t> by_key_;
+  std::map<PKey, std::string_view> first_names_;
   std::map<Gid, DeclaredGroup> declared_;
   std::set<PKey> spelled_out_;
   std::uint16_t next_key_ = 1;

@@ -2,6 +2,7 @@
 
 #include "config/loader.hpp"
 #include "config/text_file.hpp"
+#include "config/vocabulary.hpp"
 #include "core/base/text.hpp"
 #include "core/stages/partitions/partition_config.hpp"
 
@@ -58,7 +59,6 @@ template <class Visit>
 void for_each_entry(const SourceText& source, Diagnostics& diagnostics, Visit visit) {
   for (const std::string_view line : source.lines()) {
     std::vector<std::string_view> words = split(without_comment(line), " \t,;");
-    if (diagnostics.saturated()) return;
     if (words.empty()) continue;
     if (const auto guid = read_guid(source, words[0], diagnostics)) {
       visit(Entry{source, diagnostics, *guid, std::move(words)});
@@ -80,13 +80,22 @@ std::optional<std::uint64_t> parse_guid(std::string_view word) {
   return may_be_decimal ? parse_number(word) : std::nullopt;
 }
 
+/// Tables with a line missing are not what anyone wanted installed.
+std::optional<StoredTables> parse_whole_tables(const SourceText& source, Diagnostics& diagnostics) {
+  StoredTables tables = parse_stored_tables(source, diagnostics);
+  if (!diagnostics.has_errors()) return tables;
+  diagnostics.warning({.file = source.name()}, "the engine 'file' takes no table from this file");
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Guid> read_guid(const SourceText& source, std::string_view word,
                               Diagnostics& diagnostics) {
   if (const auto value = parse_guid(word)) return Guid{*value};
-  diagnostics.error(source.locate(word), fmt::format("'{}' is not a GUID", printable(word)),
-                    "write 0x and up to 16 hexadecimal digits; a comment begins with #");
+  diagnostics.error(source.locate(word), fmt::format("{} is not a GUID", quoted_word(word)),
+                    "write 0x and up to 16 hexadecimal digits; the name of a vendor's port group "
+                    "is not honoured");
   return std::nullopt;
 }
 
@@ -157,7 +166,7 @@ decltype(RoutingFiles::uncounted_ports) parse_port_list(const SourceText& source
   return ports;
 }
 
-void read_routing_files(Configuration& configuration, Diagnostics& diagnostics) {
+void read_routing_files(Configuration& configuration, Tolerance& tolerance) {
   Options& options = configuration.options;
   auto files = std::make_shared<RoutingFiles>();
   files->assign_sls =
@@ -167,11 +176,11 @@ void read_routing_files(Configuration& configuration, Diagnostics& diagnostics) 
   if (files->assign_sls) options.routing.files = files;
   const auto read = [&](const std::string& path, auto& member, auto parse,
                         std::size_t limit = default_file_limit) {
-    if (path.empty()) return;
-    if (const auto source = read_optional_file(path, Severity::warning, diagnostics, limit)) {
-      member = parse(*source, diagnostics);
+    const auto take = [&](const SourceText& source, Diagnostics& found) {
+      member = parse(source, found);
+    };
+    if (read_advisory_file(path, configuration, tolerance, take, limit))
       options.routing.files = files;
-    }
   };
   const FileOptions& paths = options.files;
   read(paths.root_guid_file, files->roots, parse_guid_list);
@@ -183,10 +192,11 @@ void read_routing_files(Configuration& configuration, Diagnostics& diagnostics) 
   read(paths.hop_weights_file, files->hop_weights, parse_hop_weights);
   read(paths.port_prof_ignore_file, files->uncounted_ports, parse_port_list);
   if (std::ranges::count(options.routing.engines, "file", &Engine::name) > 0) {
-    read(paths.lfts_file, files->tables, parse_stored_tables, stored_tables_limit);
+    read(paths.lfts_file, files->tables, parse_whole_tables, stored_tables_limit);
   } else if (!paths.lfts_file.empty()) {
-    diagnostics.warning({.file = paths.lfts_file}, "only the engine 'file' reads lfts_file",
-                        "add 'file' to routing_engine, or remove lfts_file");
+    tolerance.diagnostics().warning({.file = paths.lfts_file},
+                                    "only the engine 'file' reads lfts_file",
+                                    "add 'file' to routing_engine, or remove lfts_file");
   }
 }
 

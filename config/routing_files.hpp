@@ -1,14 +1,15 @@
 #pragma once
 
 #include "config/configuration.hpp"
+#include "config/tolerance.hpp"
 #include "core/base/source_text.hpp"
 #include "core/stages/routing/routing_files.hpp"
 
 namespace weft {
 
-/// Reads the routing files that the options name into `options.routing.files`. One that is missing
-/// is a warning; a line that cannot be read is an error. The partitions and the policy come first.
-void read_routing_files(Configuration& configuration, Diagnostics& diagnostics);
+/// Reads the routing files that the options name into `options.routing.files`. A file or a line
+/// that cannot be read is skipped. The partitions and the policy come first.
+void read_routing_files(Configuration& configuration, Tolerance& tolerance);
 
 /// A GUID as `0x2c90300001234`, `0002c90300001234` or `0002:c903:0000:1234`, or in decimal.
 std::optional<Guid> read_guid(const SourceText& source, std::string_view word,

@@ -32,12 +32,13 @@ OptionSection section(Options& options, std::string_view title, Support support,
 }
 
 OptionSection needless(Options& options) {
-  return section(options, "Always so", Support::needless,
+  return section(options, "Options that Weft has no need of", Support::needless,
                  {{"force_log_flush", "FALSE", {}, "Every line of the log is flushed."},
                   {"fsync_high_avail_files", "TRUE", {}, "Stored state is always synced to disk."},
                   {"exit_on_fatal",
                    "TRUE",
-                   {"stay_on_fatal", 'y', "", "FALSE"},
+                   {"stay_on_fatal", 'y', "", "FALSE",
+                    "Keep running after a fault in the fabric, as Weft always does."},
                    "A fault in the fabric never ends Weft."}});
 }
 

@@ -5,6 +5,7 @@
 
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
+#include "config/unhonoured_keys.hpp"
 #include "core/base/text.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
 #include "core/stages/policy/vl_checks.hpp"
@@ -103,6 +104,39 @@ void check_port_classes(const Configuration& configuration, Diagnostics& diagnos
             QosTables(subnet, options.qos, {}, {}), name_port, diagnostics);
 }
 
+/// A file that OpenSM has generated spells out timers far slower than Weft's own.
+void check_failover_time(const Configuration& configuration, Diagnostics& diagnostics) {
+  const auto silence_of = [](const ElectionSettings& settings) {
+    return std::chrono::duration<double>(settings.sminfo_polling_timeout).count() *
+           std::max(settings.polling_retry_number, 1U);
+  };
+  const double silence = silence_of(configuration.options.election);
+  if (silence <= 2 * silence_of({})) return;
+  const auto& lines = configuration.key_lines;
+  auto line = lines.find("sminfo_polling_timeout");
+  if (line == lines.end()) line = lines.find("polling_retry_number");
+  diagnostics.warning(
+      line == lines.end() ? SourceLocation{} : line->second,
+      fmt::format(
+          "with these timers, a standby leaves the fabric without a master for up to {:g} s; "
+          "with Weft's own, for up to {:g} s",
+          silence, silence_of({})),
+      "remove sminfo_polling_timeout and polling_retry_number");
+}
+
+void list_files_and_keys(const Configuration& configuration, std::ostream& out) {
+  const Options& options = configuration.options;
+  if (const auto keys = keys_not_honoured(options); keys.size() > most_keys_named) {
+    out << "Keys that are not honoured:\n";
+    for (const std::string& key : keys) out << "  " << key << '\n';
+  }
+  std::vector<std::string> files = configuration.files_read;
+  if (const ClusterSettings& cluster = options.cluster; cluster.listen)
+    files.insert(files.end(), {cluster.ca_file, cluster.cert_file, cluster.key_file});
+  out << (files.empty() ? "No file was read, so the defaults hold.\n" : "Files read:\n");
+  for (const std::string& path : files) out << "  " << printable(path) << '\n';
+}
+
 }  // namespace
 
 Diagnostics validate_against_fabric(const Configuration& configuration, const Topology& topology) {
@@ -128,7 +162,8 @@ Diagnostics validate_against_fabric(const Configuration& configuration, const To
   return diagnostics;
 }
 
-int check_configuration(const CommandLine& line, std::ostream& out) {
+int check_configuration(const CommandLine& line, const ClusterCheck& check_cluster,
+                        std::ostream& out) {
   Diagnostics diagnostics;
   const auto configuration = load_configuration(line, diagnostics);
   if (configuration && configuration->options.simulate.empty()) {
@@ -137,7 +172,11 @@ int check_configuration(const CommandLine& line, std::ostream& out) {
     if (const auto fabric = load_fabric(configuration->options.simulate, diagnostics))
       add_all(validate_against_fabric(*configuration, survey(*fabric)), diagnostics);
   }
+  if (configuration) check_failover_time(*configuration, diagnostics);
+  if (configuration && configuration->options.cluster.listen)
+    check_cluster(configuration->options.cluster, diagnostics);
   out << diagnostics.to_string();
+  if (configuration) list_files_and_keys(*configuration, out);
   if (diagnostics.has_errors()) {
     out << "The configuration is not valid.\n";
     return 1;

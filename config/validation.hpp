@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 
 #include "config/command_line.hpp"
@@ -12,8 +13,13 @@ namespace weft {
 /// It includes all that `PKeyTables` and `CompiledPolicy` would report.
 Diagnostics validate_against_fabric(const Configuration& configuration, const Topology& topology);
 
-/// `weftd --check-config`: loads every file, writes what is wrong and returns the exit status. It
-/// checks against the fabric of `--simulate` if there is one, else against typical ports.
-int check_configuration(const CommandLine& line, std::ostream& out);
+/// Checks the certificates and the key of a member of a cluster.
+using ClusterCheck = std::function<void(const ClusterSettings&, Diagnostics&)>;
+
+/// `weftd --check-config`: loads every file, writes what is wrong and which files it read, and
+/// returns the exit status. It checks against the fabric of `--simulate` if there is one, else
+/// against typical ports.
+int check_configuration(const CommandLine& line, const ClusterCheck& check_cluster,
+                        std::ostream& out);
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include "config/option_texts.hpp"
 #include "config/text_file.hpp"
 #include "config/validation.hpp"
+#include "transport/certificate_check.hpp"
 
 namespace weft {
 namespace {
@@ -32,7 +33,8 @@ int run(std::span<const char* const> arguments) {
     case CommandLine::Action::help: std::cout << help_text(); return 0;
     case CommandLine::Action::version: std::cout << version_text(); return 0;
     case CommandLine::Action::create_config: return create_config(*line);
-    case CommandLine::Action::check_config: return check_configuration(*line, std::cout);
+    case CommandLine::Action::check_config:
+      return check_configuration(*line, check_certificates, std::cout);
     default: return run_daemon(*line);
   }
 }

@@ -58,7 +58,7 @@ struct SmpsMissed {
   std::vector<Field> fields() const { return {{"retries", retries}, {"failures", failures}}; }
 };
 
-/// State could not be stored. The daemon goes on, and tries again at the next change.
+/// State could not be stored. The daemon goes on, and keeps trying.
 struct FileNotWritten {
   static constexpr EventKind kind{Topic::daemon, "file_not_written", Severity::warning};
   std::string path;
@@ -74,7 +74,11 @@ struct FileDiagnostic {
   Diagnostic diagnostic;
   Severity severity = diagnostic.severity;
 
-  std::string text() const { return diagnostic.to_string(); }
+  /// Without the word "warning", which the event's own severity gives.
+  std::string text() const {
+    return Diagnostic{Severity::info, diagnostic.where, diagnostic.cause, diagnostic.hint}
+        .to_string();
+  }
   std::vector<Field> fields() const {
     return {{"file", diagnostic.where.file},
             {"line", std::uint64_t{diagnostic.where.line}},

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from harness.cluster import Cluster, make_certificates
+from harness.manager import write_files
 from harness.paths import BIN, CONFORMANCE
 from harness.process import clean_environment
 
@@ -116,7 +118,6 @@ def test_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
     [
         (["-F", "absent.conf"], "absent.conf"),
         (["--lmc", "8"], "0 to 7"),
-        (["-R", "ftre"], "did you mean 'ftree'?"),
         (["--priorty", "1"], "did you mean --priority?"),
         (["-f", "."], "cannot open the log"),
     ],
@@ -125,6 +126,83 @@ def test_a_mistake_stops_the_start_and_says_why(simulate, flags, message):
     weftd = simulate("ring:3", *flags)
     assert weftd.wait() != 0
     assert message in weftd.output()
+
+
+# Each is the text of opensm.conf, of a file that it may name, and the place of the warning.
+HARMLESS = [
+    ("lmc 9\nsm_priority = 3\nsweep_on_trap maybe", "", "opensm.conf:1:5"),
+    ("max_op_vls 8\nm_key_protection_level 5", "", "opensm.conf:2:24"),
+    ("routing_engine ftre\nqos_sl2vl 0 1", "", "opensm.conf:2:11"),
+    ("prefix_routes_file /etc/rdma/prefix-routes.conf\ncn_guid_file no", "", "opensm.conf:2"),
+    ("routing_engine ar_updn\nroot_guid_file named", "top_tier\n", "named:1:1"),
+    ("node_name_map_name named", "leaf one\n", "named:1:1"),
+    ("partition_config_file named", "Default=0x7fff:ALL=full;\ng=48:ALL_VCAS;", "named:2:6"),
+    ("partition_config_file named", "Default=0x7fff,def=full,vendor=1:ALL_CA;", "named:1:25"),
+]
+
+
+@pytest.mark.parametrize("options, named, place", HARMLESS)
+def test_where_opensm_starts_weft_starts_and_names_the_line(start_fabric, options, named, place):
+    fabric = start_fabric(MIXED)
+    files = {"opensm.conf": options + "\n", "named": named}
+    weftd = fabric.weftd("--once", files=files)
+    assert weftd.wait() == 0
+    fabric.wait_routed()
+    assert place in weftd.log()
+    assert fabric.opensm("--once", files=files).wait() == 0
+
+
+def test_a_vendors_file_gets_short_warnings(run, shared):
+    config = str(shared / "configs" / "vendor-flavour.opensm.conf")
+    said = run(WEFTD, "--simulate", "ft2:4", "--once", config=config).stdout
+    assert "not honoured: adaptive routing" in said and "SUBNET UP" in said
+    assert max(map(len, said.splitlines())) < 400
+    assert "did you mean" not in said and ": warning:" not in said
+    assert "  ar_mode\n" in run(WEFTD, "--check-config", config=config).stdout
+
+
+def test_check_config_says_what_generated_timers_cost(run, keys_of):
+    keys_of("opensm")
+    said = run(WEFTD, "--check-config", config="out.conf").stdout
+    assert re.search(r"out.conf:\d+:1: warning: .* up to 40 s; .* up to 1.6 s", said)
+
+
+def test_check_config_checks_the_clusters_files(run, folder):
+    cluster = Cluster(folder, 1)
+    make_certificates(folder / "foreign", "sm0")
+    own = cluster.certificates
+
+    def check(old="", new=""):
+        (folder / "member.conf").write_text(cluster.options(0).replace(old, new))
+        done = run(WEFTD, "--check-config", config="member.conf")
+        return done.returncode, done.stdout
+
+    status, said = check()
+    assert status == 0 and f"  member.conf\n  {own}/ca.pem\n" in said and "0 warnings" in said
+    status, said = check("sm0.key", "absent.key")
+    assert status == 1 and "absent.key" in said
+    status, said = check(f"{own}/ca.pem", f"{folder}/foreign/ca.pem")
+    assert status == 1 and "would refuse this certificate" in said
+    for days, verdict, words in (("3", 0, "expires within 3 days"), ("-1", 1, "has expired")):
+        sign = f"openssl x509 -in sm0.pem -CA ca.pem -CAkey ca.key -days {days} -out brief.pem"
+        subprocess.run(sign.split(), cwd=own, check=True, capture_output=True)
+        status, said = check("sm0.pem", "brief.pem")
+        assert status == verdict and words in said
+
+
+def test_a_trial_touches_nothing_of_a_live_manager(folder):
+    live = {"live.log": "the live log\n", "guid2lid": "0x0000000000000abc 0x0007 0x0007\n"}
+    options = f"log_file {folder}/live.log\naccum_log_file FALSE\ndump_files_dir {folder}\n"
+    write_files(folder, live | {"live.conf": options + "log_flags 0x43\n"})
+    done = subprocess.run(
+        [WEFTD, "--simulate", "ft2:4", "--once", "-F", folder / "live.conf"],
+        env=clean_environment() | {"OSM_CACHE_DIR": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+    assert "SUBNET UP" in done.stdout
+    assert {name: (folder / name).read_text() for name in live} == live
+    assert {path.name for path in folder.iterdir()} == {*live, "live.conf", "simulated"}
 
 
 def test_help_and_version(run):

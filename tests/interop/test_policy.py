@@ -336,6 +336,7 @@ def test_qos_setup_on_ibsim(start_fabric):
 def test_check_config_reports_the_faults_of_every_file(folder):
     assert check_config(folder, files()) == (
         0,
+        "Files read:\n  opensm.conf\n  partitions.conf\n  qos-policy.conf\n"
         "The configuration is valid: 1 partition, 1 QoS rule, 0 warnings.\n",
     )
     given = files(MISTYPED, POLICY.replace("sl: 3", "sl: 16"), "routing_engine torus-2QoS\n")

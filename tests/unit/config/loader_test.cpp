@@ -8,6 +8,7 @@
 #include "config/option_table.hpp"
 #include "config/option_texts.hpp"
 #include "core/stages/partitions/partition_config.hpp"
+#include "core/stages/routing/routing_files.hpp"
 #include "tests/unit/config/loading.hpp"
 
 namespace weft {
@@ -78,7 +79,7 @@ TEST(CommandLine, MistakesAreNamed) {
       {{"--sm_priority=3"}, "did you mean --priority?"},
       {{"--max_op_vls", "3"}, "max_op_vls is a key of opensm.conf"},
       {{"-j"}, "unknown flag -j"},
-      {{"ftree"}, "'ftree' follows no flag"},
+      {{"/dev/null"}, "'/dev/null' follows no flag"},
       {{"--lmc"}, "--lmc"},
       {{"-p", "16"}, "--priority: the value must be 0 to 15, not '16'"},
       {{"-f", ""}, "the argument is empty"},
@@ -92,11 +93,18 @@ TEST(CommandLine, MistakesAreNamed) {
 
 TEST(CommandLine, NoMessageShowsASecret) {
   for (const std::vector<const char*>& flags : std::vector<std::vector<const char*>>{
-           {"-k", "5ec2e7zz"}, {"--smkye=5ec2e7"}, {"--smkye", "5ec2e7"}, {"-Q", "5ec2e7"}}) {
+           {"-k", "5ec2e7zz"}, {"--smkye=5ec2e7"}, {"--smkye", "5ec2e7"}}) {
     const auto [options, said] = load("", flags);
     EXPECT_FALSE(options);
     EXPECT_THAT(said, Not(HasSubstr("5ec2e7")));
   }
+}
+
+TEST(CommandLine, WhatOpenSmPassesOverIsAWarning) {
+  const auto [options, said] = load("", {"-R", "ftre,updn", "ftree", "5ec2e7"});
+  EXPECT_EQ(options.value().routing.engines.size(), 1U);
+  EXPECT_THAT(said, AllOf(HasSubstr("'ftre' is not an engine"), HasSubstr("'ftree' follows no"),
+                          HasSubstr("a number follows no"), Not(HasSubstr("5ec2e7"))));
 }
 
 TEST(OptionTable, NoNameIsUsedTwiceAndHelpShowsEveryFlag) {
@@ -122,23 +130,73 @@ TEST(Loader, ADefaultPathIsNotNamedEvenWhenSpeltOut) {
   EXPECT_FALSE(is_named(""));
   EXPECT_FALSE(is_named("/etc/opensm/partitions.conf"));
   EXPECT_FALSE(is_named("/usr/local/etc/opensm/qos-policy.conf"));
+  EXPECT_FALSE(is_named("/etc/rdma/prefix-routes.conf"));
   EXPECT_TRUE(is_named("partitions.conf"));
 }
 
 TEST(Loader, ASimulationKeepsOutOfTheSystemsFolders) {
   ::unsetenv("OSM_CACHE_DIR");
   ::unsetenv("OSM_TMP_DIR");
-  for (const char* file : {"", "log_file /var/log/opensm.log\ndump_files_dir /var/log/\n"}) {
+  for (const char* file : {"", "log_file /site/sm.log\ndump_files_dir /site\n"}) {
     const Options options = load(file, {"--simulate", "ring:4"}).options.value();
     EXPECT_EQ(options.log.log_file, "stdout");
     EXPECT_EQ(options.files.cache_dir, "");
     EXPECT_EQ(options.files.dump_files_dir, "");
   }
   ::setenv("OSM_CACHE_DIR", "/tmp/cache", 1);
-  const Options chosen = load("log_file a.log", {"--simulate", "ring:4"}).options.value();
+  const Options chosen = load("", {"--simulate", "ring:4", "-f", "a.log"}).options.value();
   ::unsetenv("OSM_CACHE_DIR");
   EXPECT_EQ(chosen.log.log_file, "a.log");
-  EXPECT_EQ(chosen.files.cache_dir, "/tmp/cache");
+  EXPECT_EQ(chosen.files.cache_dir, "/tmp/cache/simulated");
+}
+
+TEST(Loader, AnAdvisoryFileNeverStopsAStart) {
+  for (const char* key :
+       {"root_guid_file", "cn_guid_file", "io_guid_file", "ids_guid_file", "hop_weights_file",
+        "guid_routing_order_file", "port_search_ordering_file", "port_prof_ignore_file",
+        "lfts_file", "node_name_map_name", "prefix_routes_file"}) {
+    const TemporaryFolder folder;
+    for (const auto& [path, place] :
+         {std::pair{folder.path("absent"), "opensm.conf:2"},
+          {folder.path(), "opensm.conf:2"},
+          {folder.write("binary", std::string("a\0b", 3)), "opensm.conf:2"},
+          {folder.write("words", "\ntop_tier\n"), "words:2:1"}}) {
+      const std::string file =
+          folder.write("opensm.conf", fmt::format("routing_engine file\n{} {}\n", key, path));
+      Diagnostics diagnostics;
+      EXPECT_TRUE(load_configuration({.config_path = file}, diagnostics)) << key << ' ' << path;
+      EXPECT_THAT(diagnostics.to_string(), HasSubstr(place)) << key;
+    }
+  }
+}
+
+TEST(Loader, TheGoodLinesOfAnAdvisoryFileCountHoweverManyAreBad) {
+  const TemporaryFolder folder;
+  std::string junk;
+  for (int line = 0; line < 100; ++line) junk += "junk junk\n";
+  const std::string lines = folder.write("lines", junk + "0x5 0x6\n");
+  const std::string file = folder.write(
+      "opensm.conf",
+      fmt::format("root_guid_file {0}\nnode_name_map_name {0}\nprefix_routes_file {0}\n", lines));
+  Diagnostics diagnostics;
+  const auto loaded = load_configuration({.config_path = file}, diagnostics);
+  ASSERT_TRUE(loaded);
+  EXPECT_EQ(loaded->options.routing.files->roots, std::vector{Guid{5}});
+  EXPECT_EQ(loaded->node_names.size(), 1U);
+  EXPECT_EQ(loaded->options.sa.prefix_routes, (PrefixRoutes{{5, Guid{6}}}));
+  EXPECT_EQ(loaded->files_read, (std::vector{file, lines, lines, lines}));
+}
+
+TEST(Loader, AReloadRefusesOnlyTheFaultsThatAreNew) {
+  const TemporaryFolder folder;
+  const CommandLine line{.config_path = folder.write("opensm.conf", "sm_priority 16\n")};
+  Diagnostics said;
+  const auto running = load_configuration(line, said);
+  ASSERT_TRUE(running);
+  folder.write("opensm.conf", "sm_sl 2\nsm_priority 16\n");
+  EXPECT_TRUE(reload_configuration(line, *running, said));
+  folder.write("opensm.conf", "sm_priority 16\nsweep_interval soon\n");
+  EXPECT_FALSE(reload_configuration(line, *running, said));
 }
 
 TEST(Loader, AReloadKeepsWhatNeedsARestartAndRepeatsNoList) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <random>
 
 #include "config/option_texts.hpp"
@@ -49,7 +50,7 @@ TEST(OptionsFile, KeysReachTheirMembers) {
   EXPECT_EQ(options->qos.resolve(PortClass::adapter).sl2vl[Sl{1}], Vl{1});
 }
 
-TEST(OptionsFile, BadValuesAreErrorsThatGiveTheRange) {
+TEST(OptionsFile, ABadValueThatGuardsTheFabricIsAnErrorThatGivesTheRange) {
   const std::pair<const char*, const char*> cases[] = {
       {"qos_vlarb_low 0:4,1:300", "a weight must be 0 to 255, not '300'"},
       {"qos_vlarb_low 15:1", "a VL must be 0 to 14"},
@@ -57,32 +58,64 @@ TEST(OptionsFile, BadValuesAreErrorsThatGiveTheRange) {
       {"qos_sl2vl 0,1,x,3", "a VL must be 0 to 15, not 'x'"},
       {"qos_sl2vl 0,,2", "a VL must be 0 to 15"},
       {"qos_sl2vl 0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0", "1 to 16 entries"},
-      {"head_of_queue_lifetime 0x25", "must be 0 to 31, not '0x25'"},
-      {"lmc -1", "must be 0 to 7"},
-      {"lmc", "must be 0 to 7"},
-      {"lmc 1 2", "must be 0 to 7"},
-      {"lmc = 1", "only blanks separate"},
-      {"force_link_speed 8", "must be 0 to 7, or 15"},
       {"subnet_prefix 0x1ffffffffffffffff", "a 64-bit number"},
       {"subnet_prefix fe80000000000001", "begin with 0x"},
       {"qos maybe", "TRUE or FALSE"},
-      {"part_enforce sideways", "both, in, out or off"},
+      {"m_key secret", "a 64-bit number"},
+      {"m_key_lease_period 70000", "0 to 65535"},
+      {"partition_config_file = p", "only blanks separate"},
   };
   for (const auto& [line, cause] : cases) {
-    EXPECT_THAT(refusal_of(std::string("# A site's file\n") + line),
+    EXPECT_THAT(refusal_of(std::string("qos TRUE\n") + line),
                 AllOf(HasSubstr("opensm.conf:2:"), HasSubstr(cause)));
   }
 }
 
-TEST(OptionsFile, AnUnknownEngineIsAnError) {
-  EXPECT_THAT(refusal_of("routing_engine ftre"), HasSubstr("did you mean 'ftree'?"));
+TEST(OptionsFile, AnyOtherBadValueIsAWarningAndGivesOpenSmsResult) {
+  const std::array<const char*, 3> cases[] = {
+      {"lmc 9", "", "must be 0 to 7, not '9'; the value stays 0"},
+      {"lmc -1", "", "must be 0 to 7"},
+      {"lmc", "", "must be 0 to 7"},
+      {"lmc 1 2", "", "must be 0 to 7"},
+      {"lmc = 1", "", "only blanks separate"},
+      {"sm_priority 16", "", "must be 0 to 15"},
+      {"force_link_speed 8", "", "must be 0 to 7, or 15"},
+      {"part_enforce sideways", "", "the value stays both"},
+      {"qos_sl2vl 0,1,x,3", "", "QoS is off, so the line is skipped"},
+      {"max_op_vls 8", "max_op_vls 5", "it is a code"},
+      {"m_key_protection_level 5", "m_key_protection_level 2", "is taken as 2"},
+      {"routing_engine ftre,updn", "routing_engine updn", "did you mean 'ftree'?"},
+      {"cluster_listen nowhere", "", "is not HOST:PORT"},
+  };
+  for (const auto& [line, same_as, cause] : cases) {
+    const auto [options, said] = load(std::string("# A site's file\n") + line);
+    ASSERT_TRUE(options) << said;
+    EXPECT_EQ(config_text(*options), reading_of(same_as)) << line;
+    EXPECT_THAT(said, AllOf(HasSubstr("opensm.conf:2:"), HasSubstr("warning"), HasSubstr(cause)));
+  }
+}
+
+TEST(OptionsFile, ABadQosTableIsAnErrorIfOnlyAFlagTurnsQosOn) {
+  EXPECT_FALSE(load("qos_sl2vl 0,x", {"-Q"}).options);
+}
+
+TEST(OptionsFile, ManyKeysThatAreNotHonouredAreNamedByFeature) {
+  std::string file = "ar_mode 3\nhbf_weights auto\nsharp_enabled 2\n";
+  for (int key = 0; key < 200; ++key) file += fmt::format("vendors_own_{} 1\n", key);
+  EXPECT_THAT(load(file).said,
+              HasSubstr("not honoured: adaptive routing, SHARP, and 200 other keys\n"));
+}
+
+TEST(OptionsFile, AKeyOfAnotherSubjectGetsNoSuggestion) {
+  for (const char* line : {"cc_key_lease_period 60", "vs_key_lease_period 60", "am_key 1"})
+    EXPECT_THAT(load(line).said, Not(HasSubstr("did you mean"))) << line;
 }
 
 TEST(OptionsFile, SavedAndTypedFormsGiveTheCleanResult) {
   const std::string clean = reading_of("qos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\n");
   ASSERT_THAT(clean, HasSubstr("\nqos TRUE\n"));
   for (const char* form : {
-           "qos true\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b",
+           "qos true\nlmc +1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b",
            "qos TRUE\r\nlmc 1\r\nqos_sl2vl 0,1,2\r\nlog_file /tmp/a b\r\n",
            "\xef\xbb\xbfqos TRUE\nlmc 1\nqos_sl2vl 0,1,2\nlog_file /tmp/a b\n",
            "\tqos\tTRUE\t\n\n  lmc   0x1 \nqos_sl2vl 0, 1, 2,\nlog_file \"/tmp/a b\"\n",
@@ -161,7 +194,7 @@ TEST(OptionsFileProperty, WhatIsAcceptedIsWrittenAndReadBackUnchanged) {
       const auto [options, said] = load(line);
       EXPECT_THAT(said, Not(HasSubstr("\x1b"))) << line;
       if (options) {
-        accepted += line;
+        if (!line.starts_with("qos ")) accepted += line;
       } else {
         EXPECT_THAT(said, HasSubstr("opensm.conf:1:")) << line;
       }

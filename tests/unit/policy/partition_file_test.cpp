@@ -102,17 +102,13 @@ TEST(PartitionFile, NamesThePlaceAndCauseOfEachFault) {
            {"A=0x10:=full;", "1:8: expected a port GUID"},
            {"A=0x10:0x1=fulll;", "did you mean 'full'?"},
            {"A=0x10:0x1=;", "1:12: '' is not a membership"},
-           {"A=0x10:ALL_CA;", "did you mean 'ALL_CAS'?"},
+           {"A=0x10:ALL_HCAS;", "is not a port GUID"},
            {"A=0x10:0x11112222333344445;", "is not a port GUID"},
            {"A=0x10,defmeber=full:ALL;", "did you mean 'defmember'?"},
            {"A=0x10,sl=16:ALL;", "1:11: sl: the value must be 0 to 15"},
            {"A=0x10,mtu=2048:ALL;", "must be 1 to 5"},
            {"A=0x10,rate=100:ALL;", "must be 2 to 24"},
-           {"A=0x10,sl:ALL;", "sl needs '='"},
-           {"A=0x10,ipoib=0:ALL;", "ipoib takes no value"},
-           {"A=0x8000:ALL;", "names no partition"},
            {"A=0x10010:ALL;", "must be 0 to 65535"},
-           {"A=0x10:mgid=fe80::1\n;", "is not a multicast GID"},
            {"A=0x10:mgid=ff12::1, ALL=full;", "unknown flag 'ALL'"},
            {"# nothing\n", "defines no partition"}}) {
     EXPECT_THAT(said_of(text, false), HasSubstr(message));
@@ -120,7 +116,7 @@ TEST(PartitionFile, NamesThePlaceAndCauseOfEachFault) {
 }
 
 TEST(PartitionFile, ReportsEveryFaultyDefinition) {
-  const std::string said = said_of("A=1:x;\nB=2 y;\nC=3:0x1;\nD=4,z:;", false);
+  const std::string said = said_of("A=1:x;\nB=2 y;\nC=3:0x1;\nD=4,ipoibb:;", false);
   for (const char* place : {"p.conf:1:5", "p.conf:2:1", "p.conf:4:5"})
     EXPECT_THAT(said, HasSubstr(place));
 }
@@ -128,6 +124,7 @@ TEST(PartitionFile, ReportsEveryFaultyDefinition) {
 TEST(PartitionFile, WarnsOfWhatLoadsButMaySurprise) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"A=0x10:ALL=full", "does not end with ';'"},
+           {"a=0x10:;\nb=0x8010:;", "2:1: warning: 'b' has the same P_Key 0x0010 as 'a' of line 1"},
            {"A=0x10:ALL=FULL;", "OpenSM ignores it"},
            {"A=0x10,sl=3:;\nA=0x10:;", "loses SL 3 of line 1"},
            {"default:ALL;", "write Default=0x7fff"},
@@ -136,6 +133,21 @@ TEST(PartitionFile, WarnsOfWhatLoadsButMaySurprise) {
            {"A=1,ipoib:mgid=ff12:401b:8002::1;", "must be 0 or 0x8001"},
            {"A=1:mgid=ff12:401b::1;", "lacks the flag ipoib"}}) {
     EXPECT_THAT(said_of(text, true), HasSubstr(message));
+  }
+}
+
+TEST(PartitionFile, WhatOpenSmTakesLoadsWithAWarningAndMeansTheSame) {
+  for (const auto& [text, same_as] : std::vector<std::pair<std::string, std::string>>{
+           {"A=0x10:ALL_CA=full;", "A=0x10:ALL_CAS=full;"},
+           {"A=0x10,def=full:ALL;", "A=0x10:ALL=full;"},
+           {"A=0x10,ipoib=0:ALL;", "A=0x10,ipoib:ALL;"},
+           {"A=0x10,mtu,vendor=3:ALL;", "A=0x10:ALL;"},
+           {"A=0x10,ipoib,scope=0,TClass=300:ALL;", "A=0x10,ipoib:ALL;"},
+           {"A=0x8000:ALL;", "A=1:ALL;"},
+           {"A=0x10:mgid=fe80::1\nALL;", "A=0x10:ALL;"},
+           {"A=0x10:0x0,ALL_VCAS=full,SELF;", "A=0x10:SELF;"}}) {
+    EXPECT_THAT(said_of(text, true), ::testing::StartsWith("p.conf:1:"));
+    EXPECT_EQ(meaning_of(text), meaning_of(same_as)) << text;
   }
 }
 

@@ -132,8 +132,6 @@ TEST(RoutingFiles, TheLoaderReadsThemAndOnlyWarnsOfAMissingOne) {
   ASSERT_TRUE(configuration) << diagnostics.to_string();
   EXPECT_THAT(configuration->options.routing.files->roots, ElementsAre(Guid{5}));
   EXPECT_THAT(diagnostics.to_string(), HasSubstr("absent: warning: no such file"));
-  folder.write("roots", "five\n");
-  EXPECT_FALSE(load(diagnostics));
 }
 
 TEST(FileEngine, InstallsADumpAndFollowsPortsToTheirNewLids) {
