@@ -1,11 +1,9 @@
-#include "actors/addressing.hpp"
-
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
-#include "core/stages/policy/compiled_policy.hpp"
+#include "core/sweep/stage_results.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
 
@@ -18,7 +16,7 @@ bool carries_traffic(const Topology& topology) {
   });
 }
 
-class Addressing : public Stage<AddressingActor> {
+class Addressing : public Stage<StageActor> {
  public:
   static constexpr const char* name = "addressing";
 
@@ -28,17 +26,11 @@ class Addressing : public Stage<AddressingActor> {
 
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& batch) { jobs.absorb(batch); },
-        [this](const Audit& request) { return audit(request); },
-        [this](const AssignLids& request) { return assign(request); },
-        [this](const ProgramPKeys& request) {
+        [this](const SmpResults& batch) { absorb(batch); },
+        [this](const RunStage& request) {
           take_up(request.context);
-          return answer_after<PKeysProgrammed>(
-              std::make_shared<PKeyJob>(request.topology, request.pkeys, context.generation,
-                                        shadow_),
-              [](const PKeyJob& job) {
-                return PKeysProgrammed{job.programmed(), job.report()};
-              });
+          if (request.stage == "addressing") return request.answer(assign(request.data));
+          request.data.is_audit() ? audit(request) : program(request);
         },
     };
   }
@@ -50,14 +42,14 @@ class Addressing : public Stage<AddressingActor> {
     taking_over_ = true;
   }
 
-  LidsAssigned assign(const AssignLids& request) {
-    take_up(request.context);
-    const Topology& topology = *request.topology;
+  StageResult assign(const SweepData& data) {
+    const Topology& topology = *data.topology;
     const bool taking_over = std::exchange(taking_over_, false);
     LidAssignment given =
-        assign_lids(topology, options().addresses, precedence_for(request, taking_over), book_);
+        assign_lids(topology, options().addresses, precedence_for(data, taking_over), book_);
     if (taking_over || given.book_changed) replicate([this] { return lid_changes(book_); });
-    if (!given.shortage.empty() && !carries_traffic(topology)) return {.shortage = given.shortage};
+    if (!given.shortage.empty() && !carries_traffic(topology))
+      return {.refusal = given.shortage, .failed = true};
     if (given.book_changed || (taking_over && context.takeover)) {
       cache_.store("guid2lid", format_guid2lid(book_), Readers::everyone);
       const auto renumbered = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
@@ -71,18 +63,15 @@ class Addressing : public Stage<AddressingActor> {
     const auto pkeys = std::make_shared<const PKeyTables>(topology, configuration.partitions,
                                                           options().partitions);
     tell_new_overflows(*pkeys, topology);
-    return {std::make_shared<const LidMap>(std::move(given.lids)), given.shortage, pkeys,
-            configuration.policy
-                ? std::make_shared<const CompiledPolicy>(configuration.policy, topology, *pkeys)
-                : nullptr};
+    return addresses_chosen(std::move(given), topology, pkeys, configuration.policy);
   }
 
   /// A new master reads `guid2lid` first, which another may have written meanwhile.
-  LidPrecedence precedence_for(const AssignLids& request, bool taking_over) {
-    if (request.renumber) return LidPrecedence::neither;
+  LidPrecedence precedence_for(const SweepData& data, bool taking_over) {
+    if (data.afresh) return LidPrecedence::neither;
     if (!taking_over) return LidPrecedence::book;
     LidBook stored = context.takeover ? context.takeover->lids : LidBook{};
-    if (book_.empty() && stored.empty() && carries_traffic(*request.topology))
+    if (book_.empty() && stored.empty() && carries_traffic(*data.topology))
       cache_.expect("guid2lid", "ports keep the LIDs that they have");
     stored.merge(cache_.load("guid2lid", parse_guid2lid));
     stored.merge(book_);
@@ -101,16 +90,25 @@ class Addressing : public Stage<AddressingActor> {
     overflowing_ = std::move(overflowing);
   }
 
-  Promise<Audited> audit(const Audit& request) {
-    take_up(request.context);
-    const auto& topology = request.view->subnet->topology;
-    return answer_after<Audited>(
-        std::make_shared<PKeyJob>(topology, request.view->pkeys, context.generation, shadow_,
-                                  request.nodes),
-        [this, node = Place::of_node(*topology, request.nodes.front())](const PKeyJob& job) {
+  void program(const RunStage& request) {
+    const SubnetView& view = request.data.view;
+    answer_after(
+        request,
+        std::make_shared<PKeyJob>(view.subnet->topology, view.pkeys, context.generation, shadow_),
+        [](const PKeyJob& job) { return pkeys_written(job); });
+  }
+
+  void audit(const RunStage& request) {
+    const SweepData& data = request.data;
+    const auto& topology = data.view.subnet->topology;
+    answer_after(
+        request,
+        std::make_shared<PKeyJob>(topology, data.view.pkeys, context.generation, shadow_,
+                                  data.audited),
+        [this, node = Place::of_node(*topology, data.audited.front())](const PKeyJob& job) {
           const bool differs = job.report().sets > 0;
           if (differs) events.publish(TableDiffers{node, "P_Key"});
-          return Audited{differs};
+          return StageResult{.differs = differs};
         });
   }
 
@@ -121,10 +119,7 @@ class Addressing : public Stage<AddressingActor> {
   bool taking_over_ = true;
 };
 
+const StageActorEntry<Addressing> addressing_entry;
+
 }  // namespace
-
-AddressingActor spawn_addressing(const Services& services) {
-  return spawn_actor<Addressing>(services.system, services);
-}
-
 }  // namespace weft

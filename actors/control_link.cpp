@@ -32,11 +32,11 @@ class ActorLink final : public control::DaemonLink {
   }
 
   LinkHolds holds() override {
-    return ask<LinksState>(children().stages.links, InspectLinks{}).holds;
+    return ask<LinksState>(children().stages.links(), InspectLinks{}).holds;
   }
 
   InstalledRoutes route_keeper() override {
-    return ask<RoutingState>(children().stages.routing, InspectRouting{}).installed;
+    return ask<RoutingState>(children().stages.routing(), InspectRouting{}).installed;
   }
 
   Groups groups() override {
@@ -63,7 +63,7 @@ class ActorLink final : public control::DaemonLink {
   }
 
   void set_drains(Drains drains) override {
-    ask<Done>(children().stages.links, SetDrains{std::move(drains)});
+    ask<Done>(children().stages.links(), SetDrains{std::move(drains)});
   }
 
   void publish(Event event) override {

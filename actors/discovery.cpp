@@ -25,24 +25,25 @@ class Discovery : public Stage<DiscoveryActor> {
 
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& batch) { jobs.absorb(batch); },
-        [this](const Discover& request) { return discover(request); },
+        [this](const SmpResults& batch) { absorb(batch); },
+        [this](const Discover& request) { discover(request); },
     };
   }
 
  private:
-  Promise<Discovered> discover(const Discover& request) {
+  void discover(const Discover& request) {
     begin(request.context);
     ExplorationTerms terms{.generation = context.generation,
-                           .scope = request.scope,
+                           .scope = request.order.scope,
                            .may_write = context.epoch != not_master,
-                           .trusts_init = request.trusts_init,
-                           .top_lid = request.top_lid,
+                           .trusts_init = request.order.trusts_init,
+                           .top_lid = request.order.top_lid,
                            .own_port = options().guid};
-    return answer_after<Discovered>(
-        std::make_shared<ExplorationJob>(request.previous, std::move(terms), memory_),
-        [this, previous = request.previous](const ExplorationJob& job) {
-          Discovered found{job.topology(), job.unfinished(), {}, job.smps()};
+    answer_after(
+        request,
+        std::make_shared<ExplorationJob>(request.order.previous, std::move(terms), memory_),
+        [this, previous = request.order.previous](const ExplorationJob& job) {
+          Explored found{job.topology(), job.unfinished(), {}, job.smps()};
           if (!found.topology) return found;
           found.topology = with_names(found.topology, context.configuration->node_names);
           if (previous && previous != found.topology) tell_changes(*previous, *found.topology);

@@ -4,6 +4,7 @@
 
 #include "config/configuration_digests.hpp"
 #include "core/cluster/election/election.hpp"
+#include "messages/events/daemon.hpp"
 #include "messages/events/election.hpp"
 
 namespace weft {
@@ -38,6 +39,7 @@ class Elector {
         election_(services.configuration->options.guid, rules_) {}
 
   Handle::behavior_type make_behavior() {
+    news_.election = Handle(self_);
     act();
     return {
         [this](const SmpResults& batch) {
@@ -51,10 +53,15 @@ class Elector {
         },
         [this](const Elect& request) {
           events_.set_generation(request.generation);
-          auto promise = verdicts_.emplace_back(self_->make_response_promise<Promise<Role>>());
+          undecided_ = request.generation;
           election_.explored(Exploration::of(*request.topology), now(self_));
           act();
-          return promise;
+        },
+        [this](PublishView& publication) {
+          if (publication.context.epoch != news_.epoch) return Done{};
+          news_.published = std::make_shared<const PublishView>(std::move(publication));
+          announce();
+          return Done{};
         },
         [this](const Vouch& word) {
           if (word.epoch == election_.epoch())
@@ -70,9 +77,8 @@ class Elector {
         [this](HandOver request) { return hand_over(request); },
         [this](AskMembers) { return members(); },
         [this](Watch& watch) {
-          watch_ = std::move(watch);
-          told_of_.clear();
-          act();
+          subscribers_ = std::move(watch.subscribers);
+          announce();
         },
         [this](const Traps& batch) {
           const auto is_local_change = [](const Trap& trap) {
@@ -102,19 +108,21 @@ class Elector {
     for (const Transition& change : effects.transitions) {
       self_->send(scheduler_, SetEpoch{change.epoch});
       if (change.state == SmState::standby) leader_ = change.other;
-      tell_replicator(change.state, change.epoch, change.inheritance);
+      if (std::exchange(news_.epoch, change.epoch) != change.epoch) news_.published.reset();
+      news_.role = change.state;
+      news_.standing = standing(change.state);
+      news_.inheritance = change.inheritance;
+      ++news_.transitions;
+      announce();
       events_.publish(RoleChanged{change.state, change.epoch, change.other, change.cause});
     }
-    if (standing(election_.state()) != standing_)
-      tell_replicator(election_.state(), election_.epoch(), {});
+    if (note_news()) announce();
     for (PeerProblem& problem : effects.problems)
       events_.publish(OtherSmProblem{problem.peer, std::move(problem.text)});
     if (!effects.replies.empty()) self_->send(scheduler_, SendMads{std::move(effects.replies)});
     if (!effects.requests.empty())
       self_->send(scheduler_, SendMads{std::move(effects.requests), rules_.answer_time});
     for (const SmPort& port : effects.port_reads) read(port);
-    tell_role(!effects.transitions.empty());
-    tell_managers();
     set_alarm();
     conclude_handover();
     if (effects.successor) prepare(*effects.successor);
@@ -126,10 +134,27 @@ class Elector {
             leader_};
   }
 
-  void tell_replicator(SmState state, Epoch epoch, Watermark inheritance) {
-    standing_ = standing(state);
-    if (replicator_)
-      self_->send(replicator_, TakeStand{Handle(self_), standing_, epoch, inheritance});
+  /// Brings the announcement up to date between transitions, and says whether it has changed.
+  bool note_news() {
+    const Standing shown = standing(election_.state());
+    bool changed = std::exchange(news_.standing, shown) != shown;
+    if (changed) news_.inheritance = {};
+    if (undecided_ && !election_.is_deciding()) {
+      news_.decided = *std::exchange(undecided_, std::nullopt);
+      changed = true;
+    }
+    return changed || now(self_) - announced_at_ >= std::chrono::seconds(1) ||
+           !std::ranges::equal(election_.managers(), news_.managers, same_standing);
+  }
+
+  void announce() {
+    news_.managers = election_.managers();
+    announced_at_ = now(self_);
+    for (const AnnouncementListener& subscriber : subscribers_) self_->send(subscriber, news_);
+  }
+
+  void tell_failure(const caf::error& error) const {
+    events_.publish(RequestFailed{name, self_->system().render(error)});
   }
 
   /// Lets go of mastership, in a cluster once the successor has the state.
@@ -140,7 +165,11 @@ class Elector {
       act();
     };
     if (!replicator_) return release({});
-    self_->request(replicator_, caf::infinite, Drain{successor}).then(release);
+    self_->request(replicator_, longest_request, Drain{successor})
+        .then(release, [this, release](const caf::error& error) {
+          tell_failure(error);
+          release({});
+        });
   }
 
   Promise<HandedOver> hand_over(HandOver request) {
@@ -181,12 +210,12 @@ class Elector {
   Promise<Members> members() {
     auto promise = self_->make_response_promise<Promise<Members>>();
     if (replicator_) {
-      self_->request(replicator_, caf::infinite, AskMembers{})
-          .then([this, promise](Members& known) mutable {
-            promise.deliver(with_other_sms(std::move(known)));
-          });
+      self_->request(replicator_, longest_request, AskMembers{})
+          .then([this, promise](
+                    Members& known) mutable { promise.deliver(with_other_sms(std::move(known))); },
+                [promise](caf::error& error) mutable { promise.deliver(std::move(error)); });
     } else {
-      promise.deliver(with_other_sms({false, {{.standing = standing_, .is_local = true}}}));
+      promise.deliver(with_other_sms({false, {{.standing = news_.standing, .is_local = true}}}));
     }
     return promise;
   }
@@ -223,25 +252,6 @@ class Elector {
     if (result.ok()) election_.port_read(Guid{result.tag}, result.as<PortInfo>(), now(self_));
   }
 
-  void tell_role(bool changed) {
-    const Role role{election_.state(), election_.epoch()};
-    const bool answering = !verdicts_.empty();
-    if (answering && election_.is_deciding()) return;
-    for (Promise<Role>& verdict : std::exchange(verdicts_, {})) verdict.deliver(role);
-    // A sweep ends at any answer but master, so a call to explore again is sent by itself.
-    if (changed && watch_.sweep && (!answering || role.state == SmState::discovering))
-      self_->send(watch_.sweep, role);
-  }
-
-  void tell_managers() {
-    std::vector<SmInfo> managers = election_.managers();
-    const bool fresh = now(self_) - told_at_ < std::chrono::seconds(1);
-    if (!watch_.sa || (fresh && std::ranges::equal(managers, told_of_, same_standing))) return;
-    told_of_ = managers;
-    told_at_ = now(self_);
-    self_->send(watch_.sa, KnownSms{std::move(managers)});
-  }
-
   void set_alarm() {
     const std::optional<Instant> deadline = election_.deadline();
     if (!deadline || (alarm_ && *alarm_ <= *deadline)) return;
@@ -259,14 +269,14 @@ class Elector {
   Election election_;
   /// The SM that was last followed.
   Guid leader_{};
-  Standing standing_;
   std::uint64_t preparations_ = 0;
   std::vector<Promise<HandedOver>> handovers_;
-  Watch watch_;
-  std::vector<Promise<Role>> verdicts_;
+  std::vector<AnnouncementListener> subscribers_;
+  Announcement news_;
+  Instant announced_at_;
+  /// The sweep that waits for a verdict.
+  std::optional<Generation> undecided_;
   std::set<Guid> being_read_;
-  std::vector<SmInfo> told_of_;
-  Instant told_at_;
   std::optional<Instant> alarm_;
   std::uint64_t ticks_ = 0;
 };

@@ -1,11 +1,10 @@
-#include "actors/link_manager.hpp"
-
 #include "actors/cache_folder.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/quarantine.hpp"
+#include "core/sweep/stage_results.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/inspection.hpp"
 
@@ -24,9 +23,10 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& batch) { jobs.absorb(batch); },
-        [this](const ConfigurePorts& request) { return configure(request); },
-        [this](const ActivateLinks& request) { return activate(request); },
+        [this](const SmpResults& batch) { absorb(batch); },
+        [this](const RunStage& request) {
+          request.stage == "ports" ? configure(request) : activate(request);
+        },
         [this](InspectLinks) {
           return LinksState{{drains_, quarantine_, now(self)}};
         },
@@ -55,10 +55,10 @@ class LinkManager : public Stage<LinkManagerActor> {
     cache_.store("weft-drains", format_drains(drains_), Readers::everyone);
   }
 
-  Promise<PortsWritten> configure(const ConfigurePorts& request) {
-    const Topology& topology = *request.topology;
+  void configure(const RunStage& request) {
+    const Topology& topology = *request.data.topology;
     take_up(request.context, topology);
-    Subnet subnet{request.topology, *request.lids,
+    Subnet subnet{request.data.topology, *request.data.lids,
                   decide_port_parameters(topology, options().ports.max_op_vls),
                   options().addresses.subnet_prefix};
     drains_.apply(subnet);
@@ -70,28 +70,28 @@ class LinkManager : public Stage<LinkManagerActor> {
         events.publish(LinkReleased{LinkEnds::of(topology, port)});
       }
     }
-    return answer_after<PortsWritten>(
-        std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
-        [this](const AddressJob& job) {
-          PortsWritten written{job.subnet(), job.report(), false, quarantine_.next_release()};
-          if (job.report().sets > 0) store_keys(*written.subnet, job.report());
-          return written;
-        });
+    answer_after(request, std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
+                 [this](const AddressJob& job) {
+                   if (job.report().sets > 0) store_keys(*job.subnet(), job.report());
+                   return addresses_written(job, options().ports.subnet_timeout,
+                                            quarantine_.next_release());
+                 });
   }
 
-  Promise<PortsWritten> activate(const ActivateLinks& request) {
-    take_up(request.context, request.view->topology());
-    if (request.sa_state_lost > std::exchange(sa_state_lost_, request.sa_state_lost))
+  /// Once the view is published the SA answers, so hosts may be asked to register again.
+  void activate(const RunStage& request) {
+    const SweepData& data = request.data;
+    take_up(request.context, data.view.topology());
+    if (*data.sa_state_lost > std::exchange(sa_state_lost_, *data.sa_state_lost))
       shadow_.set_all_owing(true);
-    return answer_after<PortsWritten>(
-        std::make_shared<ActivationJob>(*request.view, options().ports, shadow_, request.unready,
-                                        request.announce),
-        [this](const ActivationJob& job) {
-          PortsWritten written{job.subnet(), job.report(), job.owes_reregistration()};
-          quarantine_.note_inactive(*written.subnet, now(self));
-          if (job.report().sets > 0) store_neighbors(*written.subnet->topology);
-          return written;
-        });
+    answer_after(request,
+                 std::make_shared<ActivationJob>(data.view, options().ports, shadow_, data.unready,
+                                                 data.published != nullptr),
+                 [this](const ActivationJob& job) {
+                   quarantine_.note_inactive(*job.subnet(), now(self));
+                   if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
+                   return links_activated(job);
+                 });
   }
 
   void store_keys(const Subnet& subnet, const JobReport& report) {
@@ -129,10 +129,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   Generation sa_state_lost_ = 0;
 };
 
+const StageActorEntry<LinkManager> links_entry;
+
 }  // namespace
-
-LinkManagerActor spawn_link_manager(const Services& services) {
-  return spawn_actor<LinkManager>(services.system, services);
-}
-
 }  // namespace weft

@@ -17,6 +17,15 @@ constexpr std::chrono::milliseconds gathering_time{10};
 constexpr std::chrono::seconds retry_time{1};
 constexpr unsigned most_retries = 3;
 
+bool follows_another_sm(const Topology& topology) {
+  const Lid own = topology.port(topology.sm_port()).info.lid.value();
+  return std::ranges::any_of(topology.port_indices(), [&](PortIndex port) {
+    const PortInfo& info = topology.port(port).info;
+    return topology.is_end_port(port) && info.state == PortState::active &&
+           info.master_sm_lid.value() != no_lid && info.master_sm_lid.value() != own;
+  });
+}
+
 class Multicast {
  public:
   using Handle = MulticastActor;
@@ -28,22 +37,24 @@ class Multicast {
         jobs_(Handle(self), std::move(scheduler)),
         dumps_(events_) {}
 
+  /// See `Pong`.
+  std::uint64_t progress() const { return progress_; }
+
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& results) { jobs_.absorb(results); },
-        [this](const ProgramMulticast& order) {
-          auto promise = self_->make_response_promise<MulticastProgrammed>();
-          program(order, promise);
-          return promise;
+        [this](const SmpResults& results) {
+          ++progress_;
+          jobs_.absorb(results);
         },
+        [this](const RunStage& order) { program(order); },
         [this](AttachSa& attach) { sa_ = std::move(attach.sa); },
         [this](const ServeGroups& batch) {
           if (!manager_ || batch.epoch != epoch_) return;
           if (tell_sa({.is_answer = true}, std::move(*batch.work))) write_after(gathering_time);
         },
-        [this](ForgetGroups forget) {
-          may_load_ = false;
-          if (forget.epoch != epoch_) return;
+        [this](const Announcement& news) {
+          if (news.knows_another_master()) may_load_ = false;
+          if (news.epoch == epoch_) return;
           abandon_writes();
           manager_.reset();
         },
@@ -54,7 +65,8 @@ class Multicast {
   }
 
  private:
-  void program(const ProgramMulticast& order, Promise<MulticastProgrammed> promise) {
+  void program(const RunStage& order) {
+    ++progress_;
     configuration_ = order.context.configuration;
     const Options& options = configuration_->options;
     events_.set_generation(order.context.generation);
@@ -67,21 +79,23 @@ class Multicast {
       needs_reregistration_ = !update.start->complete;
     }
     const Diagnostics found =
-        manager_->set_view(order.view, order.proof, options.sa, options.routing.allow_credit_loops);
+        manager_->set_view(std::make_shared<const SubnetView>(order.data.view), order.data.proof,
+                           options.sa, options.routing.allow_credit_loops);
     if (std::exchange(last_found_, found.to_string()) != found.to_string()) publish(found);
     tell_sa(std::move(update), {});
-    sweep_ = std::move(promise);
+    sweep_ = order;
     write();
   }
 
-  std::shared_ptr<const SaState> starting_state(const ProgramMulticast& order) {
+  std::shared_ptr<const SaState> starting_state(const RunStage& order) {
     const SweepContext& context = order.context;
     const FileOptions& files = context.configuration->options.files;
     const bool may_load = std::exchange(may_load_, false);
     if (context.takeover && context.takeover->sa) return context.takeover->sa;
     SaState state =
         may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{};
-    if (order.follows_another_sm) state.complete = false;
+    if (!order.data.sa_state_lost && follows_another_sm(*order.data.topology))
+      state.complete = false;
     return std::make_shared<const SaState>(std::move(state));
   }
 
@@ -152,8 +166,12 @@ class Multicast {
   }
 
   void answer_sweep(const JobReport& report) {
-    if (auto promise = std::exchange(sweep_, std::nullopt))
-      promise->deliver(MulticastProgrammed{report, needs_reregistration_});
+    const auto order = std::exchange(sweep_, std::nullopt);
+    if (!order) return;
+    // Only the first answer of an epoch says whether hosts must register again.
+    order->answer({report, [lost = needs_reregistration_](SweepData& data) {
+                     if (!data.sa_state_lost) data.sa_state_lost = lost ? data.view.generation : 0;
+                   }});
   }
 
   /// The backbones of one SL fall short alike, and do so again in every sweep.
@@ -185,7 +203,8 @@ class Multicast {
   bool may_load_ = true;
   bool needs_reregistration_ = true;
 
-  std::optional<Promise<MulticastProgrammed>> sweep_;
+  std::optional<RunStage> sweep_;
+  std::uint64_t progress_ = 0;
   std::optional<Instant> write_time_;
   std::uint64_t timer_ = 0;
   bool changed_meanwhile_ = false;

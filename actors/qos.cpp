@@ -1,5 +1,3 @@
-#include "actors/qos.hpp"
-
 #include <random>
 
 #include "actors/stage.hpp"
@@ -13,7 +11,7 @@
 namespace weft {
 namespace {
 
-class Qos : public Stage<QosActor> {
+class Qos : public Stage<StageActor> {
  public:
   static constexpr const char* name = "qos";
 
@@ -21,42 +19,46 @@ class Qos : public Stage<QosActor> {
 
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& batch) { jobs.absorb(batch); },
-        [this](const Audit& request) { return audit(request); },
-        [this](const ProgramQos& request) { return program(request); },
+        [this](const SmpResults& batch) { absorb(batch); },
+        [this](const RunStage& request) {
+          request.data.is_audit() ? audit(request) : program(request);
+        },
     };
   }
 
  private:
-  Promise<Programmed> program(const ProgramQos& request) {
-    if (begin(request.context) || !request.qos->enabled()) shadow_.forget_all();
+  void program(const RunStage& request) {
+    const SubnetView& view = request.data.view;
+    if (begin(request.context) || !view.qos->enabled()) shadow_.forget_all();
     const auto writer = [&] {
-      return std::make_shared<QosWriter>(*request.subnet, request.qos, options().qos,
-                                         context.generation, shadow_);
+      return std::make_shared<QosWriter>(*view.subnet, view.qos, options().qos, context.generation,
+                                         shadow_);
     };
     // The last master's acknowledgements count as ours, and the audit checks them in the same way.
     if (context.takeover && context.takeover->is_intact)
-      DryRunDevices(*request.subnet->topology).run(*writer());
-    return answer_after<Programmed>(writer(), [this](const QosWriter& job) {
+      DryRunDevices(view.topology()).run(*writer());
+    answer_after(request, writer(), [this](const QosWriter& job) {
       if (job.report().sets > 0) events.publish(QosProgrammed{job.report().sets});
-      return Programmed{job.report()};
+      return StageResult{job.report()};
     });
   }
 
-  Promise<Audited> audit(const Audit& request) {
+  void audit(const RunStage& request) {
     if (begin(request.context)) shadow_.forget_all();
-    const auto& topology = request.view->subnet->topology;
+    const auto& topology = request.data.view.subnet->topology;
     // Maps that devices are allowed to refuse would differ for ever.
     const bool audited = !options().qos.suppress_sl2vl_mad_status_errors;
-    return answer_after<Audited>(
-        std::make_shared<QosAudit>(topology, request.view->qos,
-                                   audited ? request.nodes : std::vector<NodeIndex>(), random_()),
+    answer_after(
+        request,
+        std::make_shared<QosAudit>(topology, request.data.view.qos,
+                                   audited ? request.data.audited : std::vector<NodeIndex>(),
+                                   random_()),
         [this, topology](const QosAudit& job) {
           for (const NodeIndex node : job.differing()) {
             shadow_.forget(topology->node(node).guid());
             events.publish(TableDiffers{Place::of_node(*topology, node), "SL2VL or arbitration"});
           }
-          return Audited{!job.differing().empty()};
+          return StageResult{.differs = !job.differing().empty()};
         });
   }
 
@@ -65,8 +67,7 @@ class Qos : public Stage<QosActor> {
   std::minstd_rand random_;
 };
 
+const StageActorEntry<Qos> qos_entry;
+
 }  // namespace
-
-QosActor spawn_qos(const Services& services) { return spawn_actor<Qos>(services.system, services); }
-
 }  // namespace weft

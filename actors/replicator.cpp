@@ -4,7 +4,9 @@
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/cluster/replication/topology_records.hpp"
 #include "core/services/sa/sa_state.hpp"
+#include "messages/announcement.hpp"
 #include "messages/events/cluster.hpp"
+#include "messages/events/daemon.hpp"
 
 namespace weft {
 namespace {
@@ -56,7 +58,7 @@ class Replicator {
     });
     self_->send(Handle(self_), Tick{});
     return {
-        [this](const TakeStand& change) { take_stand(change); },
+        [this](const Announcement& change) { take_stand(change); },
         [this](Journal& journal) {
           auto promise = self_->make_response_promise<Promise<Journaled>>();
           if (journal.epoch == epoch_ && begins_sa(journal.changes)) takeover_.reset();
@@ -132,7 +134,7 @@ class Replicator {
     replication_.receive(received.link, std::move(received.frame), now(self_));
   }
 
-  void take_stand(const TakeStand& change) {
+  void take_stand(const Announcement& change) {
     election_ = change.election;
     needed_ = change.inheritance;
     replication_.set_standing(standing_ = change.standing);
@@ -207,13 +209,18 @@ class Replicator {
     }
     std::vector<Guid> standbys = replication_.commit(std::move(journal.changes), now(self_));
     send_effects();
-    vouch(std::move(standbys), std::move(then));
+    vouch(std::move(standbys), then);
   }
 
-  void vouch(std::vector<Guid> standbys, Then then) {
+  void vouch(std::vector<Guid> standbys, const Then& then) {
     self_
-        ->request(election_, caf::infinite, Vouch{epoch_, replication_.mark(), std::move(standbys)})
-        .then([then = std::move(then)](Journaled done) { then(done); });
+        ->request(election_, longest_request,
+                  Vouch{epoch_, replication_.mark(), std::move(standbys)})
+        .then([then](Journaled done) { then(done); },
+              [this, then](const caf::error& error) {
+                events_.publish(RequestFailed{name, self_->system().render(error)});
+                then({false});
+              });
   }
 
   void act() {

@@ -1,4 +1,4 @@
-#include "actors/routing.hpp"
+#include "messages/events/routing.hpp"
 
 #include "actors/cache_folder.hpp"
 #include "actors/dump_writer.hpp"
@@ -9,7 +9,7 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 #include "core/stages/routing/install/lft_writer.hpp"
 #include "core/stages/routing/torus/engine.hpp"
-#include "messages/events/routing.hpp"
+#include "core/sweep/stage_results.hpp"
 #include "messages/events/sweep.hpp"
 #include "messages/inspection.hpp"
 
@@ -28,9 +28,11 @@ class Routing : public Stage<RoutingActor> {
 
   Handle::behavior_type make_behavior() {
     return {
-        [this](const SmpResults& batch) { jobs.absorb(batch); },
-        [this](const Audit& request) { return audit(request); },
-        [this](const Route& request) { return route(request); },
+        [this](const SmpResults& batch) { absorb(batch); },
+        [this](const RunStage& request) {
+          take_up(request.context, *request.data.view.subnet);
+          request.data.is_audit() ? audit(request) : route(request);
+        },
         [this](InspectRouting) { return RoutingState{installed_}; },
     };
   }
@@ -44,18 +46,14 @@ class Routing : public Stage<RoutingActor> {
     shadow_.follow(*subnet.topology, subnet.lids.top(), next.generation);
   }
 
-  Promise<Routed> route(const Route& request) {
-    take_up(request.context, *request.subnet);
-    if (context.takeover) context.takeover->seed(shadow_, *request.subnet->topology);
-    auto promise = self->make_response_promise<Promise<Routed>>();
-    jobs.run(context.epoch, std::make_shared<LftReader>(request.subnet->topology, shadow_),
-             [this, request, promise](const LftReader& reader) {
-               install(request, reader.report().gets, promise);
-             });
-    return promise;
+  void route(const RunStage& request) {
+    const auto& topology = request.data.view.subnet->topology;
+    if (context.takeover) context.takeover->seed(shadow_, *topology);
+    jobs.run(context.epoch, std::make_shared<LftReader>(topology, shadow_),
+             [this, request](const LftReader& reader) { install(request, reader.report().gets); });
   }
 
-  RouteDecision decide(const Route& request) {
+  RouteDecision decide(const SweepData& data) {
     const std::uint64_t digest = context.configuration->routing_digest;
     const QosOverrides none;
     OldTable found;
@@ -64,36 +62,33 @@ class Routing : public Stage<RoutingActor> {
     const std::uint64_t made_under = takeover && takeover->settlement
                                          ? takeover->settlement->routing_digest.value()
                                          : stored_digest_.value_or(digest);
-    if (!request.afresh && made_under == digest)
+    if (!data.afresh && made_under == digest)
       found = [this](Guid node) { return shadow_.table(node).own(); };
-    return installed_.decide({request.subnet, options().routing, options().qos,
-                              request.policy ? request.policy->overrides() : none, digest,
-                              request.rebalance, found});
+    return installed_.decide({data.view.subnet, options().routing, options().qos,
+                              data.view.policy ? data.view.policy->overrides() : none, digest,
+                              data.rebalance, found});
   }
 
-  void install(const Route& request, std::size_t reads, Promise<Routed> promise) {
+  void install(const RunStage& request, std::size_t reads) {
     const Instant began = now(self);
-    const RouteDecision decision = decide(request);
+    const RouteDecision decision = decide(request.data);
     const std::chrono::duration<double> took = now(self) - began;
     const RoutingPlan& plan = decision.plan;
     if (decision.origin == RouteOrigin::computed || decision.origin == RouteOrigin::adopted)
       tell_news(plan);
-    Routed routed{plan.routes,         plan.qos,         plan.proof, {.gets = reads},
-                  decision.unbalanced, decision.deferred};
-    if (!plan.routed() || decision.deferred) {
-      promise.deliver(std::move(routed));
-      return;
-    }
+    StageResult routed = routes_chosen(decision);
+    routed.report.gets = reads;
+    if (!plan.routed() || decision.deferred) return request.answer(std::move(routed));
     if (DumpWriter::is_wanted(options()))
       dumps_.write(options(), routing_dumps(plan, options().routing));
     RoutesInstalled event{plan.routes->engine, std::string(to_string(decision.origin)),
                           decision.moved, 0, took.count()};
     jobs.run(context.epoch, std::make_shared<LftWriter>(plan.routes, shadow_),
-             [this, routed, event, promise](const LftWriter& job) mutable {
+             [this, routed, event, request](const LftWriter& job) mutable {
                routed.report.merge(job.report());
                event.blocks = job.report().sets;
                if (event.blocks > 0 || routed.report.gets > 0) events.publish(event);
-               promise.deliver(routed);
+               request.answer(routed);
                if (routed.report.failures.empty()) remember_settings();
              });
   }
@@ -124,16 +119,14 @@ class Routing : public Stage<RoutingActor> {
       tell(EngineRemark{plan.routes->engine, warning, Severity::warning});
   }
 
-  Promise<Audited> audit(const Audit& request) {
-    const auto& topology = request.view->subnet->topology;
-    take_up(request.context, *request.view->subnet);
-    return answer_after<Audited>(
-        std::make_shared<LftReader>(topology, shadow_, request.nodes),
-        [this, topology](const LftReader& job) {
-          for (const NodeIndex node : job.differing())
-            events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
-          return Audited{!job.differing().empty()};
-        });
+  void audit(const RunStage& request) {
+    const auto& topology = request.data.view.subnet->topology;
+    answer_after(request, std::make_shared<LftReader>(topology, shadow_, request.data.audited),
+                 [this, topology](const LftReader& job) {
+                   for (const NodeIndex node : job.differing())
+                     events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
+                   return StageResult{.differs = !job.differing().empty()};
+                 });
   }
 
   CacheFolder cache_;
@@ -147,10 +140,7 @@ class Routing : public Stage<RoutingActor> {
   DumpWriter dumps_;
 };
 
+const StageActorEntry<Routing> routing_entry;
+
 }  // namespace
-
-RoutingActor spawn_routing(const Services& services) {
-  return spawn_actor<Routing>(services.system, services);
-}
-
 }  // namespace weft

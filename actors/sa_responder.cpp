@@ -58,8 +58,7 @@ class SaResponder {
           for (const Trap& trap : traps.traps) sa_->forward(trap.notice);
           work();
         },
-        [this](const PublishView& publication) { publish(publication); },
-        [this](KnownSms& known) { learn(std::move(known.managers)); },
+        [this](Announcement& news) { follow(std::move(news)); },
         [this](TakeSaSnapshot request) {
           if (!sa_) return SaSnapshot{};
           if (request.unless_revision == sa_->revision())
@@ -77,9 +76,16 @@ class SaResponder {
   }
 
  private:
+  void follow(Announcement news) {
+    const Announcement before = std::exchange(announced_, std::move(news));
+    if (sa_ ? announced_.epoch != epoch_ : announced_.knows_another_master()) stand_by();
+    if (!sa_) return;
+    sa_->set_managers(announced_.managers);
+    // A view from before this actor's start says nothing of the state that it has now.
+    if (announced_.published != before.published) publish(*announced_.published);
+  }
+
   void publish(const PublishView& publication) {
-    if (!publication.view) return stand_by();
-    if (!sa_ || publication.context.epoch != epoch_) return;
     complete_ = publication.registered;
     if (publication.view.get() == sa_->view()) return;
     events_.set_generation(publication.context.generation);
@@ -88,16 +94,9 @@ class SaResponder {
     work();
   }
 
-  void learn(std::vector<SmInfo> managers) {
-    managers_ = std::move(managers);
-    if (sa_) return sa_->set_managers(managers_);
-    const auto is_master = [](const SmInfo& other) { return other.state == SmState::master; };
-    if (std::ranges::any_of(managers_ | std::views::drop(1), is_master)) stand_by();
-  }
-
   /// Clients now register with another SM, so what is known of them goes stale.
   void stand_by() {
-    self_->send(multicast_, ForgetGroups{std::exchange(epoch_, not_master)});
+    epoch_ = not_master;
     jobs_.cancel_all();
     sa_.reset();
     if (!std::exchange(file_is_void_, true) && store_.has_file()) store_.store({});
@@ -111,12 +110,13 @@ class SaResponder {
     groups_busy_ = file_is_void_ = false;
     complete_ = state.complete;
     sa_.emplace().restore(state, now(self_));
-    sa_->set_managers(managers_);
+    sa_->set_managers(announced_.managers);
   }
 
   void absorb(const GroupUpdate& update) {
+    if (update.epoch != announced_.epoch) return;
     if (update.start) begin(update.epoch, *update.start);
-    if (!sa_ || update.epoch != epoch_) return;
+    if (!sa_) return;
     if (update.is_answer) groups_busy_ = false;
     sa_->absorb(std::move(*update.results));
     // Before anything is confirmed, the file must stop claiming to be complete.
@@ -201,7 +201,7 @@ class SaResponder {
   /// There is one only while the SM is master.
   std::optional<Administrator> sa_;
   Epoch epoch_ = not_master;
-  std::vector<SmInfo> managers_;
+  Announcement announced_;
   /// No host has yet to be told to register again.
   bool complete_ = false;
   bool file_is_void_ = false;

@@ -3,6 +3,7 @@
 #include "actors/job_runner.hpp"
 #include "actors/services.hpp"
 #include "config/configuration.hpp"
+#include "messages/stages.hpp"
 
 namespace weft {
 
@@ -11,6 +12,9 @@ template <class Protocol>
 class Stage {
  public:
   using Handle = Protocol;
+
+  /// See `Pong`.
+  std::uint64_t progress() const { return progress_; }
 
  protected:
   Stage(typename Handle::pointer actor, const Services& services, const char* name)
@@ -21,18 +25,21 @@ class Stage {
 
   /// Takes up a request. It returns true in a new epoch, when no acknowledgement counts any more.
   bool begin(const SweepContext& next) {
+    ++progress_;
     jobs.cancel_all();
     events.set_generation(next.generation);
     return std::exchange(context, next).epoch != next.epoch;
   }
 
-  /// Runs a job, and answers the request at hand with `answer(job)`.
-  template <class Reply, class Job, class Answer>
-  Promise<Reply> answer_after(const std::shared_ptr<Job>& job, const Answer& answer) {
-    auto promise = self->template make_response_promise<Promise<Reply>>();
-    jobs.run(context.epoch, job,
-             [promise, answer](Job& ended) mutable { promise.deliver(Reply(answer(ended))); });
-    return promise;
+  void absorb(const SmpResults& batch) {
+    ++progress_;
+    jobs.absorb(batch);
+  }
+
+  /// Runs a job, and answers the request with `result(job)`.
+  template <class Request, class Job, class Result>
+  void answer_after(const Request& request, const std::shared_ptr<Job>& job, const Result& result) {
+    jobs.run(context.epoch, job, [request, result](Job& ended) { request.answer(result(ended)); });
   }
 
   /// In a cluster, gives the standbys what `changes()` returns.
@@ -50,6 +57,23 @@ class Stage {
 
  private:
   ReplicatorActor replicator_;
+  std::uint64_t progress_ = 0;
+};
+
+/// How to start each actor that the table of stages may name.
+inline std::map<std::string_view, StageActor (*)(const Services&)>& stage_actors() {
+  static std::map<std::string_view, StageActor (*)(const Services&)> actors;
+  return actors;
+}
+
+/// A constant of this type, beside an actor's class, lets the table of stages name that actor.
+template <class State>
+struct StageActorEntry {
+  StageActorEntry() {
+    stage_actors()[State::name] = [](const Services& services) -> StageActor {
+      return spawn_actor<State>(services.system, services);
+    };
+  }
 };
 
 }  // namespace weft

@@ -1,21 +1,20 @@
 #include "actors/supervisor.hpp"
 
 #include <deque>
+#include <set>
 
-#include "actors/addressing.hpp"
 #include "actors/cache_folder.hpp"
 #include "actors/discovery.hpp"
 #include "actors/election.hpp"
-#include "actors/link_manager.hpp"
 #include "actors/mad_scheduler.hpp"
 #include "actors/multicast.hpp"
-#include "actors/qos.hpp"
 #include "actors/replicator.hpp"
-#include "actors/routing.hpp"
 #include "actors/sa_responder.hpp"
+#include "actors/stage.hpp"
 #include "actors/sweep.hpp"
 #include "config/cache_files.hpp"
 #include "config/configuration.hpp"
+#include "core/sweep/stall.hpp"
 #include "messages/events/daemon.hpp"
 
 namespace weft {
@@ -25,6 +24,10 @@ namespace {
 constexpr std::size_t restart_budget = 5;
 constexpr std::chrono::seconds restart_period{60};
 constexpr std::chrono::seconds longest_handover{15};
+/// Each actor that is stuck may hold one of CAF's four threads.
+constexpr std::size_t most_stuck = 2;
+/// The rounds of pings without an answer after which the watchdog is no longer fed.
+constexpr unsigned most_stalled_rounds = 5;
 
 class Supervisor {
  public:
@@ -49,18 +52,24 @@ class Supervisor {
         "scheduler",
         spawn_mad_scheduler(services_.system, parts_.hub, port_, services_.configuration, keys));
     if (parts_.members) {
-      stages_.replicator = services_.replicator =
+      services_.replicator =
           watch("replicator", spawn_replicator(services_, std::move(parts_.members)));
     }
     stages_.election = watch("election", spawn_election(services_));
     start_missing();
+    self_->delayed_send(Handle(self_), StallDetector::round, Tick{});
     return {
         [this](const Stop& request) { request.hand_over ? hand_over(request) : stop(request); },
-        [this](SweepBegan sweep) { generation_ = sweep.generation; },
-        [this](Reload) { return reload(); },
-        [this](Inspect) {
-          return Children{stages_, sweep_, services_.scheduler};
+        [this](SweepProgress& sweep) {
+          sweep_progress_ = std::move(sweep);
+          if (sweep_progress_.has_ended) stuck_in_sweep_ = 0;
         },
+        [this](Tick) {
+          self_->delayed_send(Handle(self_), StallDetector::round, Tick{});
+          ping_all();
+        },
+        [this](Reload) { return reload(); },
+        [this](Inspect) { return inspect(); },
     };
   }
 
@@ -70,6 +79,8 @@ class Supervisor {
     caf::actor handle;
     /// It has been told to end.
     bool dismissed = false;
+    StallDetector stall;
+    bool is_pinged = false;
   };
 
   /// The election speaks for the port that was opened, which the options may have left open.
@@ -101,28 +112,107 @@ class Supervisor {
       if (!is_running(actor)) actor = watch(child, spawn(services_));
     };
     start(stages_.discovery, "discovery", spawn_discovery);
-    start(stages_.addressing, "addressing", spawn_addressing);
-    start(stages_.links, "links", spawn_link_manager);
-    start(stages_.routing, "routing", spawn_routing);
-    start(stages_.qos, "qos", spawn_qos);
-    start(stages_.multicast, "multicast", spawn_multicast);
-    start(stages_.sa, "sa", [this](const Services& services) {
-      return spawn_sa_responder(services, stages_.multicast);
+    start(multicast_, "multicast", spawn_multicast);
+    start(stages_.sa, "sa",
+          [this](const Services& services) { return spawn_sa_responder(services, multicast_); });
+    stages_.actors["multicast"] = multicast_;
+    for (const auto& [child, spawn] : stage_actors()) start(stages_.actors[child], child, spawn);
+    start(sweep_, "sweep", [this](const Services& services) {
+      return spawn_sweep(services, self_, sweep_progress_.generation);
     });
-    start(sweep_, "sweep",
-          [this](const Services& services) { return spawn_sweep(services, self_, generation_); });
     self_->send(services_.scheduler,
                 Listeners{stages_.sa, stages_.election, {sweep_, stages_.sa, stages_.election}});
-    self_->send(stages_.election, Watch{sweep_, stages_.sa});
+    // The sweep hears last, so that no work of a new epoch overtakes the news of it.
+    Watch watch{{stages_.sa, multicast_, sweep_}};
+    if (services_.replicator)
+      watch.subscribers.emplace(watch.subscribers.begin(), services_.replicator);
+    self_->send(stages_.election, std::move(watch));
     self_->send(sweep_, stages_);
   }
 
+  Children inspect() const {
+    Children all{stages_, sweep_, services_.scheduler};
+    all.is_healthy = stuck_in_sweep_ < most_stuck;
+    for (const Child& child : children_ | std::views::values) {
+      all.by_name[child.name] = child.handle;
+      if (!runs_stages(child) && child.stall.stalled() > most_stalled_rounds)
+        all.is_healthy = false;
+    }
+    return all;
+  }
+
+  bool runs_stages(const Child& child) const {
+    return child.name == "discovery" || stages_.actors.contains(child.name);
+  }
+
+  /// It doubles each time that a sweep is stuck, in case there was only very much to do.
+  unsigned stall_limit(const Child& child) const {
+    if (!runs_stages(child)) return StallDetector::brief_limit;
+    const SchedulerSettings& pace = services_.configuration->options.scheduler;
+    const auto longest_smp = std::chrono::ceil<std::chrono::milliseconds>(
+        pace.transaction_timeout * (pace.transaction_retries + 1));
+    return StallDetector::stage_limit(sweep_progress_.switches, sweep_progress_.nodes, longest_smp)
+           << std::min(stuck_in_sweep_, 8U);
+  }
+
+  void ping_all() {
+    for (auto& [id, child] : children_) {
+      if (child.stall.stalled() >= stall_limit(child)) return on_stuck(id);
+      child.stall.begin_round();
+      if (!std::exchange(child.is_pinged, true)) ping(id, child);
+    }
+  }
+
+  void ping(caf::actor_id id, const Child& child) {
+    // An answer that misses its deadline is a round without progress, and no more.
+    const auto on_answer = [this, id](const Pong* pong) {
+      const auto found = children_.find(id);
+      if (found == children_.end()) return;
+      Child& pinged = found->second;
+      pinged.is_pinged = false;
+      if (pong == nullptr) return;
+      pinged.stall.answered(pong->progress,
+                            runs_stages(pinged) && sweep_progress_.awaited.contains(pinged.name));
+      for (const std::string& cause : pong->errors)
+        events_.publish(RequestFailed{std::string(pinged.name), cause});
+    };
+    self_->request(child.handle, 2 * StallDetector::round, Ping{})
+        .then([on_answer](const Pong& pong) { on_answer(&pong); },
+              [on_answer](const caf::error&) { on_answer(nullptr); });
+  }
+
+  void on_stuck(caf::actor_id id) {
+    Child child = std::move(children_.extract(id).mapped());
+    isolate(child.handle);
+    dismiss(child);
+    stuck_.insert(id);
+    ++stuck_in_sweep_;
+    const auto awaited = sweep_progress_.awaited.find(child.name);
+    events_.publish(
+        ActorStuck{std::string(child.name),
+                   std::string(awaited == sweep_progress_.awaited.end() ? "" : awaited->second),
+                   child.stall.stalled()});
+    if (parts_.stuck) parts_.stuck();
+    // An SA that went on later would store its old state over that of its successor.
+    if (child.name == "sa" || stuck_.size() > most_stuck) {
+      stop({fmt::format("the {} actor is stuck", child.name), 1});
+    } else {
+      on_failure(child.name, "it was stuck");
+    }
+    carry_on();
+  }
+
   void on_down(const caf::down_msg& down) {
+    stuck_.erase(down.source.id());
     const auto ended = children_.extract(down.source.id());
     if (!ended) return;
     if (ended.mapped().name == "scheduler") port_.reset();
     if (!ended.mapped().dismissed)
       on_failure(ended.mapped().name, services_.system.render(down.reason));
+    carry_on();
+  }
+
+  void carry_on() {
     if (exit_status_) return go_on_stopping();
     if (std::ranges::none_of(children_ | std::views::values, &Child::dismissed)) start_missing();
   }
@@ -150,7 +240,10 @@ class Supervisor {
     if (std::exchange(handing_over_, true)) return stop(request);
     self_->request(stages_.election, longest_handover, HandOver{})
         .then([=, this](const HandedOver&) { stop(request); },
-              [=, this](const caf::error&) { stop(request); });
+              [=, this](const caf::error& error) {
+                events_.publish(RequestFailed{name, services_.system.render(error)});
+                stop(request);
+              });
   }
 
   void stop(const Stop& request) {
@@ -176,13 +269,16 @@ class Supervisor {
       return promise;
     }
     const auto configuration = on_own_port(*loaded);
-    self_->request(sweep_, caf::infinite, Adopt{configuration})
+    self_->request(sweep_, longest_request, Adopt{configuration})
         .then(
             [=, this](const ReloadResult& checked) {
               if (checked.accepted) put_in_force(loaded, configuration);
               conclude(promise, read, checked);
             },
-            [=, this](const caf::error&) { conclude(promise, read, {}); });
+            [=, this](const caf::error& error) {
+              events_.publish(RequestFailed{name, services_.system.render(error)});
+              conclude(promise, read, {});
+            });
     return promise;
   }
 
@@ -199,7 +295,7 @@ class Supervisor {
     services_.configuration = configuration;
     self_->send(services_.scheduler, Reconfigure{configuration});
     self_->send(stages_.election, Reconfigure{configuration});
-    if (stages_.replicator) self_->send(stages_.replicator, Reconfigure{configuration});
+    if (services_.replicator) self_->send(services_.replicator, Reconfigure{configuration});
     if (parts_.reconfigured) parts_.reconfigured(configuration);
   }
 
@@ -211,10 +307,15 @@ class Supervisor {
   std::shared_ptr<MadPort> port_;
   Guid port_guid_;
   Stages stages_;
+  MulticastActor multicast_;
   SweepActor sweep_;
   std::map<caf::actor_id, Child> children_;
   std::deque<Instant> restarts_;
-  Generation generation_ = 0;
+  SweepProgress sweep_progress_;
+  /// The actors that were found stuck and have not ended since.
+  std::set<caf::actor_id> stuck_;
+  /// How many were found stuck since a sweep last came to its end.
+  unsigned stuck_in_sweep_ = 0;
   bool handing_over_ = false;
   /// Set once the daemon is stopping.
   std::optional<int> exit_status_;

@@ -20,13 +20,14 @@ struct DaemonParts {
   std::function<std::shared_ptr<const Configuration>(const Configuration&, Diagnostics&)> reload;
   /// Called with each configuration that a reload has put in force.
   std::function<void(const std::shared_ptr<const Configuration>&)> reconfigured;
-  /// Called with the exit status, once every actor has ended and the port is released.
+  /// Called when an actor is stuck, and so may never end.
+  std::function<void()> stuck;
+  /// Called with the exit status, once every other actor has ended and the port is released.
   std::function<void(int)> stopped;
 };
 
-/// Starts a daemon's actors, and restarts those that fail. It stops the daemon if the scheduler,
-/// the election or the replicator fails, or the others fail too often, so that a standby can take
-/// over.
+/// Starts a daemon's actors, and restarts those that fail or are stuck. It stops the daemon if one
+/// cannot be replaced, or they fail too often, so that a standby can take over.
 SupervisorActor spawn_supervisor(caf::actor_system& system, DaemonParts parts);
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include "control/observations.hpp"
 
+#include "messages/events/daemon.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
 
@@ -27,6 +28,8 @@ void Observations::take(const Event& event) {
   } else if (const auto* stage = event.as<StageEnded>()) {
     Work& work = totals_.stages[stage->stage];
     work = {work.runs + 1, work.seconds + stage->seconds, work.smps + stage->smps};
+  } else if (const auto* stuck = event.as<ActorStuck>()) {
+    totals_.stalls[stuck->actor] = {event.time, stuck->stage};
   } else if (const auto* up = event.as<SubnetUp>()) {
     totals_.last_up = {event.time, up->seconds, up->smps};
   }

@@ -27,11 +27,19 @@ class Observations {
     std::uint64_t smps = 0;
   };
 
+  /// An actor that was found stuck.
+  struct Stall {
+    std::chrono::system_clock::time_point time;
+    std::string stage;
+  };
+
   struct Totals {
     std::map<std::string, Work> stages;
     /// By topic and name.
     std::map<std::pair<Topic, std::string_view>, std::uint64_t> events;
     std::optional<Success> last_up;
+    /// The last of each actor.
+    std::map<std::string, Stall> stalls;
   };
 
   void take(std::span<const Event> events);

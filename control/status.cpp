@@ -62,6 +62,12 @@ Json report_status(const Call& call) {
     answer["last_up"] = {
         {"time", utc_text(last_up->time)}, {"seconds", last_up->seconds}, {"smps", last_up->smps}};
   }
+  answer["stuck"] = Json::array();
+  for (const auto& [actor, stall] : terms.observations->totals().stalls) {
+    answer["stuck"].push_back({{"actor", actor},
+                               {"stage", stall.stage.empty() ? Json() : Json(stall.stage)},
+                               {"time", utc_text(stall.time)}});
+  }
   answer["engine"] = state.view ? Json(state.view->routes->engine) : Json();
   answer["qos"] = state.configuration->options.qos.enabled;
   answer["clustered"] = managers.is_clustered;

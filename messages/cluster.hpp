@@ -61,15 +61,6 @@ struct PollLeader {};
 
 using Voucher = caf::typed_actor<Answers<Vouch, Journaled>, Takes<PollLeader>>;
 
-/// From the election to the replicator, before any other actor hears of the change.
-struct TakeStand {
-  Voucher election;
-  Standing standing;
-  Epoch epoch = not_master;
-  /// See `Transition`.
-  Watermark inheritance;
-};
-
 /// Answered when a standby has all of the state, or has had its time to get it.
 struct Drain {
   Guid successor{};
@@ -116,7 +107,7 @@ struct NetworkInput {
 };
 
 using ReplicatorActor =
-    caf::typed_actor<Takes<TakeStand>, Answers<Journal, Journaled>, Answers<Drain, Done>,
+    caf::typed_actor<Takes<Announcement>, Answers<Journal, Journaled>, Answers<Drain, Done>,
                      Answers<Recall, Recalled>, Answers<BeginWrites, Inherited>, Takes<EndWrites>,
                      Answers<AskMembers, Members>, Takes<NetworkInput>, Takes<Reconfigure>,
                      Takes<Tick>>;

@@ -2,7 +2,7 @@
 
 #include "core/base/diagnostics.hpp"
 #include "messages/election.hpp"
-#include "messages/stages.hpp"
+#include "messages/sa.hpp"
 
 namespace weft {
 
@@ -10,14 +10,12 @@ namespace weft {
 struct Stages {
   DiscoveryActor discovery;
   ElectionActor election;
-  AddressingActor addressing;
-  LinkManagerActor links;
-  RoutingActor routing;
-  QosActor qos;
-  MulticastActor multicast;
   SaActor sa;
-  /// Null outside a cluster.
-  ReplicatorActor replicator;
+  /// Those that the table of stages names.
+  std::map<std::string_view, StageActor> actors;
+
+  LinkManagerActor links() const { return caf::actor_cast<LinkManagerActor>(actors.at("links")); }
+  RoutingActor routing() const { return caf::actor_cast<RoutingActor>(actors.at("routing")); }
 };
 
 /// Checks a configuration against the fabric, and sweeps with it unless that finds an error.
@@ -31,8 +29,9 @@ struct ReloadResult {
 };
 
 using SweepActor =
-    caf::typed_actor<Takes<Stages>, Takes<Role>, Takes<Traps>, Answers<Adopt, ReloadResult>,
-                     Answers<InspectSweep, SweepState>, Answers<SweepNow, SweepState>, Takes<Tick>>;
+    StageListener::extend<Takes<Stages>, Takes<Announcement>, Takes<Traps>,
+                          Answers<Adopt, ReloadResult>, Answers<InspectSweep, SweepState>,
+                          Answers<SweepNow, SweepState>, Takes<Tick>>;
 
 /// Ends the daemon and releases the port.
 struct Stop {
@@ -42,9 +41,17 @@ struct Stop {
   bool hand_over = false;
 };
 
-/// Lets the supervisor number the sweeps of a restarted sweep actor.
-struct SweepBegan {
+/// Tells the supervisor whom the sweep waits for, and how to number a restarted actor's sweeps.
+struct SweepProgress {
   Generation generation = 0;
+  bool has_ended = false;
+  /// By actor, the stage that it is to finish.
+  std::map<std::string_view, std::string_view> awaited;
+  /// The size of the fabric, as it was last explored.
+  std::uint64_t switches = 0;
+  std::uint64_t nodes = 0;
+
+  bool operator==(const SweepProgress&) const = default;
 };
 
 /// Reads every file again, and applies all of them or none.
@@ -57,9 +64,13 @@ struct Children {
   Stages stages;
   SweepActor sweep;
   SchedulerActor scheduler;
+  /// Every one of them, by the name that the log has for it.
+  std::map<std::string_view, caf::actor> by_name;
+  /// Sweeps and the SA make progress.
+  bool is_healthy = false;
 };
 
-using SupervisorActor = caf::typed_actor<Takes<Stop>, Takes<SweepBegan>,
+using SupervisorActor = caf::typed_actor<Takes<Stop>, Takes<SweepProgress>, Takes<Tick>,
                                          Answers<Reload, ReloadResult>, Answers<Inspect, Children>>;
 
 }  // namespace weft

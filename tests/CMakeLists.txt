@@ -33,7 +33,7 @@ target_link_libraries(test_transport PRIVATE weft_transport)
 # OpenSM's ib_types.h, an oracle for wire layouts, expects its own folder on the include path.
 target_include_directories(test_mad PRIVATE ${ibmad_INCLUDE_DIR}/infiniband)
 
-weft_test(test_actors actors weft_actors weft_control)
+weft_test(test_actors actors ${WEFT_ACTORS} weft_control)
 weft_precompile(test_actors <gmock/gmock.h> <gtest/gtest.h> <caf/all.hpp>)
 
 # Each fuzz/NAME_fuzz.cpp becomes the libFuzzer program NAME_fuzz.

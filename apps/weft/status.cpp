@@ -62,6 +62,11 @@ void show_status(const Json& status, std::ostream& out) {
                           counted(last.at("smps"), "SMP"));
   }
   row("Sweeps", sweeps);
+  for (const Json& stall : status.value("stuck", Json::array())) {
+    const std::string stage = stall.at("stage").is_null() ? "" : " in " + shown(stall, "stage");
+    row("Was stuck", fmt::format("the {} actor{}, at {}; restarted", shown(stall, "actor"), stage,
+                                 shown(stall, "time")));
+  }
   for (const Json& drain : status.at("drains")) {
     row("Drained", drain.contains("node")
                        ? shown_place(drain.at("node"))

@@ -45,13 +45,13 @@ int wait_for(const sigset_t& signals, std::optional<std::chrono::microseconds> p
   return sigtimedwait(&signals, nullptr, &timeout);
 }
 
-/// Asks an actor from the main thread, and says whether it answered in time.
+/// Asks an actor from the main thread. There is no answer if it did not come in time.
 template <class Reply, class Actor, class Request>
-bool call(caf::scoped_actor& self, const Actor& actor, Request request) {
-  bool answered = false;
+std::optional<Reply> call(caf::scoped_actor& self, const Actor& actor, Request request) {
+  std::optional<Reply> answer;
   self->request(actor, 5s, std::move(request))
-      .receive([&](const Reply&) { answered = true; }, [](const caf::error&) {});
-  return answered;
+      .receive([&](Reply& reply) { answer = std::move(reply); }, [](const caf::error&) {});
+  return answer;
 }
 
 }  // namespace
@@ -89,6 +89,7 @@ int run_daemon(const CommandLine& line) {
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
 
   std::atomic<int> exit_status = -1;
+  std::atomic<bool> any_stuck = false;
   const SupervisorActor supervisor = spawn_supervisor(
       system, {.hub = hub,
                .port = std::move(port),
@@ -96,6 +97,7 @@ int run_daemon(const CommandLine& line) {
                .configuration = configuration,
                .reload = std::bind_front(reload_configuration, line),
                .reconfigured = [log](const auto& next) { caf::anon_send(log, Reconfigure{next}); },
+               .stuck = [&any_stuck] { any_stuck = true; },
                .stopped =
                    [&exit_status, main = pthread_self()](int status) {
                      exit_status = status;
@@ -115,11 +117,13 @@ int run_daemon(const CommandLine& line) {
       service.ready();
     } else if (signal == SIGUSR1) {
       self->send(log, ReopenLog{});
-    } else if (signal < 0 && call<Children>(self, supervisor, Inspect{})) {
-      service.alive();
+    } else if (signal < 0) {
+      const auto actors = call<Children>(self, supervisor, Inspect{});
+      if (actors && actors->is_healthy) service.alive();
     }
   }
-  call<Done>(self, hub, Flush{});
+  // CAF would wait for ever for an actor that is stuck. The kernel releases the port.
+  if (!call<Done>(self, hub, Flush{}) || any_stuck) std::quick_exit(exit_status);
   self->send_exit(hub, caf::exit_reason::user_shutdown);
   self->send_exit(tap, caf::exit_reason::user_shutdown);
   self->send_exit(log, caf::exit_reason::user_shutdown);

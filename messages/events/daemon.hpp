@@ -35,6 +35,35 @@ struct ActorRestarted {
   std::vector<Field> fields() const { return {{"actor", actor}, {"cause", cause}}; }
 };
 
+/// An actor has made no progress. It is restarted, or else the daemon stops.
+struct ActorStuck {
+  static constexpr EventKind kind{Topic::daemon, "actor_stuck", Severity::error};
+  std::string actor;
+  /// Empty unless a sweep was waiting for it.
+  std::string stage;
+  std::uint64_t seconds = 0;
+
+  std::string text() const {
+    return fmt::format("the {} actor is stuck{}: no progress for {} s", actor,
+                       stage.empty() ? "" : " in the stage " + stage, seconds);
+  }
+  std::vector<Field> fields() const {
+    return {{"actor", actor}, {"stage", stage}, {"seconds", seconds}};
+  }
+};
+
+/// One actor has had no answer from another.
+struct RequestFailed {
+  static constexpr EventKind kind{Topic::daemon, "request_failed", Severity::warning};
+  std::string actor;
+  std::string cause;
+
+  std::string text() const {
+    return fmt::format("a request of the {} actor failed: {}", actor, cause);
+  }
+  std::vector<Field> fields() const { return {{"actor", actor}, {"cause", cause}}; }
+};
+
 /// Published for the first of a run of failures.
 struct SendFailed {
   static constexpr EventKind kind{Topic::daemon, "send_failed", Severity::warning};

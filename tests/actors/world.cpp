@@ -89,12 +89,9 @@ ReloadResult TestDaemon::reload() { return call<ReloadResult>(Reload{}); }
 Children TestDaemon::children() { return call<Children>(Inspect{}); }
 
 void TestDaemon::pause() {
-  const Children all = children();
-  const Stages& stages = all.stages;
-  world_.hold({supervisor.id(), all.sweep.id(), all.scheduler.id(), stages.discovery.id(),
-               stages.election.id(), stages.addressing.id(), stages.links.id(), stages.routing.id(),
-               stages.qos.id(), stages.multicast.id(), stages.sa.id(),
-               stages.replicator ? stages.replicator.id() : 0});
+  std::set<caf::actor_id> all{supervisor.id()};
+  for (const auto& [name, actor] : children().by_name) all.insert(actor.id());
+  world_.hold(std::move(all));
 }
 
 void TestDaemon::resume() { world_.hold({}); }
@@ -105,20 +102,7 @@ void TestDaemon::stop(bool hand_over) {
 }
 
 void TestDaemon::crash(std::string_view actor) {
-  const Children running = children();
-  const Stages& stages = running.stages;
-  const std::map<std::string_view, caf::actor_addr> actors{
-      {"discovery", stages.discovery.address()},
-      {"addressing", stages.addressing.address()},
-      {"links", stages.links.address()},
-      {"routing", stages.routing.address()},
-      {"qos", stages.qos.address()},
-      {"multicast", stages.multicast.address()},
-      {"sa", stages.sa.address()},
-      {"election", stages.election.address()},
-      {"sweep", running.sweep.address()},
-      {"scheduler", running.scheduler.address()}};
-  caf::anon_send_exit(actors.at(actor), caf::exit_reason::kill);
+  caf::anon_send_exit(children().by_name.at(actor), caf::exit_reason::kill);
 }
 
 std::string TestDaemon::log() const {

@@ -63,7 +63,7 @@ void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSett
     subscriptions_.keep_only(view_->topology());
   }
   if (before && !subscriptions_.all().empty()) {
-    for (Announcement& change : service_changes(*before, *view_))
+    for (OutgoingNotice& change : service_changes(*before, *view_))
       reporter_.announce(std::move(change));
   }
   std::vector<SaRequest> early;
@@ -135,8 +135,8 @@ std::optional<SaRequest> Administrator::next_of(RequestQueue& queue, Instant now
 
 void Administrator::forward(const Notice& notice) {
   if (!view_ || subscriptions_.all().empty()) return;
-  if (auto announcement = Announcement::of_trap(notice, *view_))
-    reporter_.announce(std::move(*announcement));
+  if (auto outgoing = OutgoingNotice::of_trap(notice, *view_))
+    reporter_.announce(std::move(*outgoing));
 }
 
 void Administrator::work(Instant now) {
@@ -278,7 +278,7 @@ void Administrator::absorb(GroupResults results) {
 
 void Administrator::announce(TrapNumber number, const Group& group) {
   if (view_ && !subscriptions_.all().empty())
-    reporter_.announce(Announcement::of_group(number, *view_, group.mgid, group.parameters.pkey));
+    reporter_.announce(OutgoingNotice::of_group(number, *view_, group.mgid, group.parameters.pkey));
 }
 
 SaState Administrator::state(Instant now) const {

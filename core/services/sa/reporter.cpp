@@ -9,7 +9,7 @@ constexpr std::uint32_t class_manager = 4;
 /// The notices that one call compares with subscriptions.
 constexpr std::size_t comparisons_per_call = 20'000;
 
-Announcement from_sm(TrapNumber number, const SubnetView& view, Gid subject) {
+OutgoingNotice from_sm(TrapNumber number, const SubnetView& view, Gid subject) {
   Notice notice{.type = NoticeType::subnet_management,
                 .is_generic = 1,
                 .producer = class_manager,
@@ -19,10 +19,10 @@ Announcement from_sm(TrapNumber number, const SubnetView& view, Gid subject) {
   return {{notice, WireGid::from(view.subnet->gid(view.topology().sm_port()))}, subject};
 }
 
-void describe_port(Announcement& announcement, const SubnetView& view, PortIndex port) {
-  announcement.lids = view.subnet->lids.of(port);
+void describe_port(OutgoingNotice& outgoing, const SubnetView& view, PortIndex port) {
+  outgoing.lids = view.subnet->lids.of(port);
   const auto keys = view.pkeys->keys(port);
-  announcement.keys.assign(keys.begin(), keys.end());
+  outgoing.keys.assign(keys.begin(), keys.end());
 }
 
 bool is_in_service(const SubnetView& view, PortIndex port) {
@@ -31,31 +31,31 @@ bool is_in_service(const SubnetView& view, PortIndex port) {
   return held.number == 0 || held.info.state == PortState::active;
 }
 
-bool names_source(const InformInfo& info, const Announcement& announcement) {
+bool names_source(const InformInfo& info, const OutgoingNotice& outgoing) {
   if (const Gid gid = info.gid.value(); gid != Gid{})
-    return gid == announcement.subject || gid == announcement.report.issuer.value();
+    return gid == outgoing.subject || gid == outgoing.report.issuer.value();
   if (raw(info.first_lid.value()) == InformInfo::any) return true;
   const Lid first = info.first_lid;
   const Lid last = std::max<Lid>(first, info.last_lid);
   const auto overlaps = [&](LidRange lids) {
     return lids.assigned() && lids.base <= last && lids.last() >= first;
   };
-  return overlaps(announcement.lids) || overlaps({announcement.report.notice.issuer});
+  return overlaps(outgoing.lids) || overlaps({outgoing.report.notice.issuer});
 }
 
-bool is_wanted(const Subscription& subscription, const Announcement& announcement) {
+bool is_wanted(const Subscription& subscription, const OutgoingNotice& outgoing) {
   const InformInfo& info = subscription.record.info;
-  const Notice& notice = announcement.report.notice;
+  const Notice& notice = outgoing.report.notice;
   return info.is_generic == notice.is_generic &&
          (info.number == InformInfo::any || info.number == raw(notice.number.value())) &&
          (info.type == InformInfo::any || info.type == raw(notice.type)) &&
          (info.producer == InformInfo::any_producer || info.producer == notice.producer) &&
-         (subscription.trusted || !is_security_notice(notice)) && names_source(info, announcement);
+         (subscription.trusted || !is_security_notice(notice)) && names_source(info, outgoing);
 }
 
-bool may_know(const SubnetView& view, PortIndex port, const Announcement& announcement) {
-  return announcement.subject == view.subnet->gid(port) ||
-         std::ranges::any_of(announcement.keys, [&](PKey key) {
+bool may_know(const SubnetView& view, PortIndex port, const OutgoingNotice& outgoing) {
+  return outgoing.subject == view.subnet->gid(port) ||
+         std::ranges::any_of(outgoing.keys, [&](PKey key) {
            const auto own = view.pkeys->key_in(port, key);
            return own && (is_full_member(*own) || is_full_member(key));
          });
@@ -91,30 +91,31 @@ Duration patience_with(const Subscription& subscription) {
 
 }  // namespace
 
-Announcement Announcement::of_port(TrapNumber number, const SubnetView& view, PortIndex port) {
-  Announcement announcement = from_sm(number, view, view.subnet->gid(port));
-  describe_port(announcement, view, port);
-  return announcement;
+OutgoingNotice OutgoingNotice::of_port(TrapNumber number, const SubnetView& view, PortIndex port) {
+  OutgoingNotice outgoing = from_sm(number, view, view.subnet->gid(port));
+  describe_port(outgoing, view, port);
+  return outgoing;
 }
 
-Announcement Announcement::of_group(TrapNumber number, const SubnetView& view, Gid mgid,
-                                    PKey pkey) {
-  Announcement announcement = from_sm(number, view, mgid);
-  announcement.keys = {full_member_of(pkey)};
-  return announcement;
+OutgoingNotice OutgoingNotice::of_group(TrapNumber number, const SubnetView& view, Gid mgid,
+                                        PKey pkey) {
+  OutgoingNotice outgoing = from_sm(number, view, mgid);
+  outgoing.keys = {full_member_of(pkey)};
+  return outgoing;
 }
 
-std::optional<Announcement> Announcement::of_trap(const Notice& notice, const SubnetView& view) {
+std::optional<OutgoingNotice> OutgoingNotice::of_trap(const Notice& notice,
+                                                      const SubnetView& view) {
   const PortIndex port = view.subnet->lids.owner(notice.issuer);
   if (port == no_port) return std::nullopt;
   const Gid gid = view.subnet->gid(port);
-  Announcement announcement{{notice, WireGid::from(gid)}, gid};
-  describe_port(announcement, view, port);
-  return announcement;
+  OutgoingNotice outgoing{{notice, WireGid::from(gid)}, gid};
+  describe_port(outgoing, view, port);
+  return outgoing;
 }
 
-std::vector<Announcement> service_changes(const SubnetView& before, const SubnetView& after) {
-  std::vector<Announcement> changes;
+std::vector<OutgoingNotice> service_changes(const SubnetView& before, const SubnetView& after) {
+  std::vector<OutgoingNotice> changes;
   if (before.subnet == after.subnet) return changes;
   const auto stayed = [&](Guid guid) {
     const PortIndex port = after.topology().find_end_port(guid);
@@ -125,7 +126,7 @@ std::vector<Announcement> service_changes(const SubnetView& before, const Subnet
                                      std::pair(&after, TrapNumber::port_in_service)}) {
     for (const PortIndex port : view->topology().port_indices()) {
       if (is_in_service(*view, port) && !stayed(view->topology().port(port).guid))
-        changes.push_back(Announcement::of_port(number, *view, port));
+        changes.push_back(OutgoingNotice::of_port(number, *view, port));
     }
   }
   return changes;
@@ -173,8 +174,8 @@ void Reporter::send(const Subscriptions& subscriptions, const SubnetView& view, 
     place = found != subscriptions.all().end() && is_in_service(view, port)
                 ? std::max(place, first_)
                 : end();
-    const auto is_due = [&](const Announcement& announcement) {
-      return is_wanted(found->second, announcement) && may_know(view, port, announcement);
+    const auto is_due = [&](const OutgoingNotice& outgoing) {
+      return is_wanted(found->second, outgoing) && may_know(view, port, outgoing);
     };
     for (; place < end() && !is_due(kept_[place - first_]); ++place) ++work;
     if (place == end()) {

@@ -7,7 +7,7 @@
 namespace weft {
 
 /// A notice, and what decides who is told of it.
-struct Announcement {
+struct OutgoingNotice {
   ReportedNotice report{};
   /// The port or the group that it is about.
   Gid subject;
@@ -16,15 +16,15 @@ struct Announcement {
   std::vector<PKey> keys;
 
   /// Trap 64 or 65 for an end port of a view.
-  static Announcement of_port(TrapNumber number, const SubnetView& view, PortIndex port);
+  static OutgoingNotice of_port(TrapNumber number, const SubnetView& view, PortIndex port);
   /// Trap 66 or 67.
-  static Announcement of_group(TrapNumber number, const SubnetView& view, Gid mgid, PKey pkey);
+  static OutgoingNotice of_group(TrapNumber number, const SubnetView& view, Gid mgid, PKey pkey);
   /// A device's trap; nothing if no port has the issuer's LID.
-  static std::optional<Announcement> of_trap(const Notice& notice, const SubnetView& view);
+  static std::optional<OutgoingNotice> of_trap(const Notice& notice, const SubnetView& view);
 };
 
 /// Traps 65 and then 64 for the ports that left or entered service between two views.
-std::vector<Announcement> service_changes(const SubnetView& before, const SubnetView& after);
+std::vector<OutgoingNotice> service_changes(const SubnetView& before, const SubnetView& after);
 
 /// Sends Reports to subscribers, each one's in order, and repeats those that are not answered.
 /// A notice is stored once, and each subscription has its place in the row of them.
@@ -38,7 +38,7 @@ class Reporter {
   static constexpr std::chrono::milliseconds port_timeout{400};
 
   /// Queues a notice for the subscriptions that there are now.
-  void announce(Announcement announcement) { fresh_.push_back(std::move(announcement)); }
+  void announce(OutgoingNotice outgoing) { fresh_.push_back(std::move(outgoing)); }
   /// Appends the Reports that are due. A bounded amount of work is done in one call.
   void send(const Subscriptions& subscriptions, const SubnetView& view, Instant now,
             std::vector<MadPacket>& reports);
@@ -63,8 +63,8 @@ class Reporter {
   void take_fresh(const Subscriptions& subscriptions);
   void repeat(Instant now, std::vector<MadPacket>& reports);
 
-  std::vector<Announcement> fresh_;
-  std::deque<Announcement> kept_;
+  std::vector<OutgoingNotice> fresh_;
+  std::deque<OutgoingNotice> kept_;
   /// The serial number of the first that is kept.
   std::uint64_t first_ = 0;
   /// For each subscription that lags, the next notice to look at. It is in `turns_` or in flight.

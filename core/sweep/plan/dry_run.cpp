@@ -1,49 +1,46 @@
 #include "core/sweep/plan/dry_run.hpp"
 
-#include "core/stages/addressing/lid_assignment.hpp"
-#include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/port_plan.hpp"
-#include "core/stages/policy/compiled_policy.hpp"
-#include "core/stages/qos/qos_writer.hpp"
-#include "core/stages/routing/install/lft_writer.hpp"
-#include "core/sweep/plan/dry_run_devices.hpp"
+#include "core/sweep/pipeline.hpp"
+#include "core/sweep/plan/dry_stages.hpp"
 
 namespace weft {
 
 DryRun::DryRun(const SubnetView& view, const SweepSettings& settings, InstalledRoutes installed,
                LinkHolds holds)
-    : installed_(std::move(installed)), holds_(std::move(holds)), generation_(view.generation) {
+    : state_{std::move(installed), std::move(holds)}, generation_(view.generation) {
   assume_ports(view, settings.ports);
   assume_pkeys(view);
   assume_routes(*view.routes);
-  QosWriter writer(*view.subnet, view.qos, settings.qos, generation_, qos_);
-  DryRunDevices(view.topology()).run(writer);
+  DryRunDevices devices(view.topology());
+  DryRunResult unused;
+  dry_qos({{.view = view}, settings, state_, devices, unused});
 }
 
 /// What a port has not kept of its last Set is not sent again, here as in the daemon.
 void DryRun::assume_ports(const SubnetView& view, const PortSettings& settings) {
   const Topology& topology = view.topology();
-  ports_.follow(topology);
-  ports_.set_all_owing(false);
+  state_.ports.follow(topology);
+  state_.ports.set_all_owing(false);
   for (const PortIndex port : topology.port_indices()) {
     if (!topology.port(port).seen) continue;
     if (const LidRange lids = view.subnet->lids.of(port); lids.assigned())
-      lids_[topology.port(port).guid] = lids;
+      state_.lids[topology.port(port).guid] = lids;
     const PortInfo& held = topology.port(port).info;
     PortInfo addressed = held;
     plan_addresses(addressed, *view.subnet, settings, port);
-    ports_[port].address_gap = gap_between(addressed, held);
+    state_.ports[port].address_gap = gap_between(addressed, held);
     if (!view.subnet->parameters[port].usable) continue;
     PortInfo linked = held;
     plan_link(linked, view, settings, port);
-    ports_[port].link_gap = gap_between(linked, held);
+    state_.ports[port].link_gap = gap_between(linked, held);
   }
 }
 
 void DryRun::assume_pkeys(const SubnetView& view) {
   const Topology& topology = view.topology();
   for (const NodeIndex node : topology.node_indices()) {
-    auto& tables = pkeys_.check(topology, node, generation_);
+    auto& tables = state_.pkeys.check(topology, node, generation_);
     for (const PortIndex port : topology.node(node).ports()) {
       ShadowPKeys::Table& table = tables[topology.port(port).number];
       table.known = view.pkeys->capacity(port) > 0;
@@ -57,9 +54,9 @@ void DryRun::assume_pkeys(const SubnetView& view) {
 
 void DryRun::assume_routes(const Routes& routes) {
   const SwitchGraph& graph = *routes.graph;
-  forwarding_.follow(graph.topology(), routes.tables.top(), generation_);
+  state_.lfts.follow(graph.topology(), routes.tables.top(), generation_);
   for (const SwitchIndex at : graph.switches())
-    forwarding_.table(graph.node(at).guid()).learn_all(routes.tables.row(at));
+    state_.lfts.table(graph.node(at).guid()).learn_all(routes.tables.row(at));
 }
 
 DryRunResult DryRun::settle(const std::shared_ptr<const Topology>& topology,
@@ -73,56 +70,20 @@ DryRunResult DryRun::settle(const std::shared_ptr<const Topology>& topology,
 
 bool DryRun::sweep(const std::shared_ptr<const Topology>& topology, const SweepSettings& settings,
                    bool rebalance, DryRunResult& result) {
-  SubnetView view{.generation = ++generation_, .subnet_timeout = settings.ports.subnet_timeout};
   DryRunDevices devices(*topology);
-  LidAssignment given = assign_lids(*topology, settings.addresses, LidPrecedence::book, lids_);
-  result.shortage = given.shortage;
-  view.pkeys =
-      std::make_shared<const PKeyTables>(*topology, settings.partition_config, settings.partitions);
-  if (settings.policy)
-    view.policy = std::make_shared<const CompiledPolicy>(settings.policy, *topology, *view.pkeys);
-
-  Subnet subnet{topology, std::move(given.lids),
-                decide_port_parameters(*topology, settings.ports.max_op_vls),
-                settings.addresses.subnet_prefix};
-  holds_.drains.apply(subnet);
-  holds_.quarantine.apply(subnet, holds_.time);
-  ports_.follow(*topology);
-  AddressJob addresses(std::move(subnet), settings.ports, ports_);
-  devices.run(addresses);
-  result.subnet = view.subnet = addresses.subnet();
-
-  PKeyJob keys(view.subnet->topology, view.pkeys, generation_, pkeys_);
-  devices.run(keys);
-  view.pkeys = keys.programmed();
-
-  const QosOverrides none;
-  const RouteDecision decision = installed_.decide({view.subnet, settings.routing, settings.qos,
-                                                    view.policy ? view.policy->overrides() : none,
-                                                    settings.routing_digest, rebalance});
-  result.routing = decision.plan;
-  result.origin = decision.origin;
-  result.view = nullptr;
-  if (decision.plan.routed()) {
-    view.routes = decision.plan.routes;
-    view.qos = decision.plan.qos;
-    view.reaches_all_hosts = decision.plan.proof->reaches_all_hosts();
-    forwarding_.follow(view.topology(), view.subnet->lids.top(), generation_);
-    if (!decision.deferred) {
-      LftWriter installer(view.routes, forwarding_);
-      devices.run(installer);
-    }
-    if (!view.qos->enabled()) qos_.forget_all();
-    QosWriter lanes(*view.subnet, view.qos, settings.qos, generation_, qos_);
-    devices.run(lanes);
-    ActivationJob activation(view, settings.ports, ports_, {}, false);
-    devices.run(activation);
-    result.subnet = view.subnet = activation.subnet();
-    result.view = std::make_shared<const SubnetView>(std::move(view));
+  Pipeline pipeline(
+      {.topology = topology, .rebalance = rebalance, .view = {.generation = ++generation_}});
+  const SweepData& data = pipeline.data();
+  while (const StageRow* stage = pipeline.start_next()) {
+    pipeline.finish(stage->name, stage->dry_run == nullptr
+                                     ? StageResult{}
+                                     : stage->dry_run({data, settings, state_, devices, result}));
   }
+  result.subnet = data.view.subnet;
+  result.view = data.view.routes ? std::make_shared<const SubnetView>(data.view) : nullptr;
   for (const auto& [attribute, count] : devices.sets()) result.sets[attribute] += count;
   result.retrained = std::max(result.retrained, devices.retrained());
-  return decision.deferred || decision.unbalanced;
+  return data.deferred || data.unbalanced;
 }
 
 std::shared_ptr<const Topology> without_cables(const Topology& topology,

@@ -48,7 +48,18 @@ struct DryRunResult {
   std::uint64_t retrained = 0;
 };
 
-/// Goes through sweeps without a fabric, with the functions and the jobs that the daemon runs.
+/// What the stages' actors would remember from one sweep to the next.
+struct DryRunState {
+  InstalledRoutes installed;
+  LinkHolds holds;
+  std::map<Guid, LidRange> lids;
+  ShadowPorts ports;
+  ShadowPKeys pkeys;
+  ShadowLfts lfts;
+  ShadowTable qos;
+};
+
+/// Goes through sweeps without a fabric, by the same table of stages as the daemon.
 class DryRun {
  public:
   /// Starts from a fabric that no SM has touched.
@@ -57,7 +68,7 @@ class DryRun {
   DryRun(const SubnetView& view, const SweepSettings& settings, InstalledRoutes installed,
          LinkHolds holds);
 
-  Drains& drains() { return holds_.drains; }
+  Drains& drains() { return state_.holds.drains; }
   /// Sweeps until nothing is left to do. The next call starts from the result.
   DryRunResult settle(const std::shared_ptr<const Topology>& topology,
                       const SweepSettings& settings);
@@ -70,14 +81,8 @@ class DryRun {
   void assume_pkeys(const SubnetView& view);
   void assume_routes(const Routes& routes);
 
-  InstalledRoutes installed_;
-  LinkHolds holds_;
+  DryRunState state_;
   Generation generation_ = 0;
-  std::map<Guid, LidRange> lids_;
-  ShadowPorts ports_;
-  ShadowPKeys pkeys_;
-  ShadowLfts forwarding_;
-  ShadowTable qos_;
 };
 
 /// The fabric as its SM would find it once the cables of these ports were pulled.

@@ -1,0 +1,70 @@
+#include "core/sweep/plan/dry_stages.hpp"
+#include "core/sweep/stage.hpp"
+
+namespace weft {
+
+std::span<const StageRow> stage_table() {
+  static const std::vector<StageRow> rows{
+      {.name = "replication",
+       .output = "takeover state",
+       .actor = "sweep",
+       .is_due = [](const SweepData& data) { return data.is_clustered; }},
+      {.name = "addressing",
+       .inputs = {"takeover state"},
+       .output = "LIDs",
+       .actor = "addressing",
+       .dry_run = dry_addressing},
+      {.name = "ports",
+       .inputs = {"LIDs"},
+       .output = "subnet",
+       .actor = "links",
+       .dry_run = dry_ports,
+       .gates_links = true},
+      {.name = "routing",
+       .inputs = {"subnet"},
+       .output = "LFTs",
+       .actor = "routing",
+       .dry_run = dry_routing,
+       .gates_links = true,
+       .audits = true},
+      {.name = "partitions",
+       .inputs = {"subnet"},
+       .output = "P_Key tables",
+       .actor = "addressing",
+       .dry_run = dry_partitions,
+       .is_due = [](const SweepData& data) { return !data.on_trust; },
+       .gates_links = true,
+       .audits = true},
+      // An engine may shape SL2VL and arbitration.
+      {.name = "qos",
+       .inputs = {"LFTs"},
+       .output = "QoS tables",
+       .actor = "qos",
+       .dry_run = dry_qos,
+       .gates_links = true,
+       .audits = true},
+      {.name = "multicast",
+       .inputs = {"QoS tables", "P_Key tables"},
+       .output = "MFTs",
+       .actor = "multicast"},
+      {.name = "activation",
+       .inputs = {"MFTs"},
+       .output = "active links",
+       .actor = "links",
+       .dry_run = dry_activation},
+      {.name = "publication",
+       .inputs = {"active links"},
+       .output = "published view",
+       .actor = "sweep",
+       .is_due = [](const SweepData& data) { return !data.deferred; }},
+      // Hosts are asked to register only once the SA answers.
+      {.name = "reregistration",
+       .inputs = {"published view"},
+       .output = "registrations",
+       .actor = "links",
+       .is_due = [](const SweepData& data) { return data.published && data.owes_reregistration; }},
+  };
+  return rows;
+}
+
+}  // namespace weft
