@@ -91,7 +91,14 @@ Json reload_files(const Call& call) {
   answer["accepted"] = accepted;
   answer["diagnostics"] = diagnostics_json(diagnostics);
   if (!wait || !accepted || before.epoch == not_master) return answer;
-  return with_outcome(std::move(answer), daemon, before);
+  try {
+    return with_outcome(answer, daemon, before);
+  } catch (const Refused&) {
+    // The new files have lowered this SM's rank.
+    if (daemon.sweep_state().epoch != not_master) throw;
+    answer["handed_over"] = true;
+    return answer;
+  }
 }
 
 Json hand_over(const Call& call) {

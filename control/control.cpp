@@ -2,6 +2,7 @@
 
 #include "control/answers/socket_path.hpp"
 #include "core/base/text.hpp"
+#include "messages/events/daemon.hpp"
 
 namespace weft::control {
 
@@ -12,8 +13,8 @@ Control::Control(const Options& options, CommandLine line, std::string release)
   try {
     if (!address.empty()) metrics_ = listen_on_tcp(address);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(
-        fmt::format("cannot serve metrics on {}: {}", printable(address), error.what()));
+    metrics_problem_ =
+        fmt::format("cannot serve metrics on {}: {}", printable(address), error.what());
   }
 }
 
@@ -35,7 +36,8 @@ void Control::open_socket(const Options& options) {
   } catch (const std::runtime_error& error) {
     const std::string problem =
         fmt::format("cannot make the control socket {}: {}", printable(path), error.what());
-    if (!named.empty()) throw std::runtime_error(problem);
+    if (!named.empty() && dynamic_cast<const SocketInUse*>(&error) != nullptr)
+      throw std::runtime_error(problem);
     outcome_ = {.problem = problem + "; --control-socket PATH puts it elsewhere",
                 .severity = Severity::warning};
   }
@@ -52,6 +54,8 @@ EventSink Control::event_sink() const {
 
 std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon) {
   daemon->publish(Event(outcome_));
+  if (!metrics_problem_.empty())
+    daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, metrics_problem_}}));
   if (!socket_ && !metrics_.is_open()) return nullptr;
   return start_server(Dispatcher({daemon, observations_, line_, configured_guid_, release_}),
                       inbox_, socket_ ? socket_->take_socket() : Descriptor(), std::move(metrics_));

@@ -29,6 +29,7 @@ class Control {
   std::string release_;
   std::optional<SocketFile> socket_;
   Descriptor metrics_;
+  std::string metrics_problem_;
   ControlOpened outcome_;
   std::shared_ptr<Observations> observations_ = std::make_shared<Observations>();
   std::shared_ptr<TapInbox> inbox_ = std::make_shared<TapInbox>();

@@ -123,12 +123,24 @@ Dispatcher::Job Dispatcher::accept(std::string_view line, Caller caller) const {
     // Errors quote lines of the files, which the daemon reads with its own rights.
     if (!caller.is_owner && verb.queue == Queue::plan && reads_files(request))
       throw owner_only("plan with other files");
-    return {verb.queue, [this, &verb, request, caller] {
-              return carry_out(verb, {*this, request, caller});
-            }};
+    const auto run = [this, &verb, request, caller] {
+      return carry_out(verb, {*this, request, caller});
+    };
+    return verb.name == "reload" ? merged_reload(request.flag("wait"), run) : Job{verb.queue, run};
   } catch (const Refused& refusal) {
     return {Queue::look, [text = to_line(refusal_json(refusal))] { return Reply{text}; }};
   }
+}
+
+Dispatcher::Job Dispatcher::merged_reload(bool waits, std::function<Reply()> reload) const {
+  return {Queue::change,
+          [reloads = reloads_, number = ++reloads_->accepted, waits, reload = std::move(reload)] {
+            LastReload& last = reloads->last;
+            if (number > last.covers || (waits && !last.waited))
+              last = {reloads->accepted, waits, reload()};
+            return last.reply;
+          },
+          true};
 }
 
 FabricState Dispatcher::fabric(const SweepState& state) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "config/command_line.hpp"
 #include "control/daemon_link.hpp"
 #include "control/observations.hpp"
@@ -36,6 +38,8 @@ class Dispatcher {
     Queue queue = Queue::look;
     /// It may take long, and does not throw.
     std::function<Reply()> run;
+    /// Any number of them that wait together cost as much as one.
+    bool merges = false;
   };
 
   struct Terms {
@@ -59,7 +63,23 @@ class Dispatcher {
   FabricState fabric(const SweepState& state) const;
 
  private:
+  /// Belongs to the queue of changes.
+  struct LastReload {
+    /// How many reloads had been accepted when it began.
+    std::uint64_t covers = 0;
+    bool waited = false;
+    Reply reply;
+  };
+  struct Reloads {
+    std::atomic<std::uint64_t> accepted = 0;
+    LastReload last;
+  };
+
+  /// A reload that begins after another was asked for answers that one too.
+  Job merged_reload(bool waits, std::function<Reply()> reload) const;
+
   Terms terms_;
+  std::shared_ptr<Reloads> reloads_ = std::make_shared<Reloads>();
 };
 
 }  // namespace weft::control

@@ -35,7 +35,7 @@ void remove_stale_socket(const sockaddr_un& address) {
   const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
       errno != ECONNREFUSED)
-    throw std::runtime_error("another daemon is using it");
+    throw SocketInUse("another daemon is using it");
   checked(unlink(address.sun_path), "cannot remove the old one");
 }
 

@@ -2,11 +2,17 @@
 
 #include <sys/types.h>
 
+#include <stdexcept>
 #include <string>
 
 #include "control/answers/descriptor.hpp"
 
 namespace weft::control {
+
+/// A daemon that runs has the socket, so this one is a second start of it.
+struct SocketInUse : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 // What cannot be done is thrown as `std::runtime_error`, with the cause.
 

@@ -204,7 +204,7 @@ class SocketServer final : public Server {
       const auto text = fmt::format("the group may make {} requests a second", most_guest_requests);
       return answer(client, {refusal_line("busy", text)});
     }
-    if (job.queue != Queue::look && jobs_[raw(job.queue)] == most_slow_jobs) {
+    if (job.queue != Queue::look && !job.merges && jobs_[raw(job.queue)] >= most_slow_jobs) {
       const auto text = fmt::format("{} such requests are waiting already", most_slow_jobs);
       return answer(client, {refusal_line("busy", text)});
     }

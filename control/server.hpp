@@ -15,7 +15,7 @@ class Server {
   static constexpr std::size_t most_scrapers = 8;
   /// In one second: from all others than the owner together, and likewise scrapes.
   static constexpr std::size_t most_guest_requests = 100;
-  /// The changes, and the plans, that may wait or run at once.
+  /// The changes, and the plans, that may wait or run at once. Reloads merge, and have no limit.
   static constexpr std::size_t most_slow_jobs = 4;
   /// The time in which a client must send a request, and read an answer.
   static constexpr std::chrono::seconds patience{60};

@@ -22,9 +22,10 @@ Exit change(const Invocation& invocation, const Json& request, std::string_view 
             void (*show)(const Json&, std::ostream&)) {
   const Json answer = Client(invocation, request).answer(doing);
   print_answer(invocation, answer, show);
-  const bool is_well =
-      answer.value("accepted", true) && answer.value("done", true) && answer.value("up", true);
-  return is_well ? Exit::success : Exit::negative_answer;
+  if (!answer.value("accepted", true) || !answer.value("done", true)) return Exit::negative_answer;
+  if (answer.value("up", true)) return Exit::success;
+  // Files that are in force must not be taken for refused ones.
+  return answer.contains("accepted") ? Exit::done_in_part : Exit::negative_answer;
 }
 
 Json waiting_request(std::string_view command, const Invocation& invocation) {
@@ -54,6 +55,8 @@ Exit run_reload(const Invocation& invocation) {
                   out << (answer.at("accepted")
                               ? "The configuration is reloaded.\n"
                               : "Refused: the last good configuration stays in force.\n");
+                  if (answer.value("handed_over", false))
+                    out << "This SM has handed over, and is no longer the master.\n";
                   show_outcome(answer, out);
                 });
 }
@@ -96,8 +99,8 @@ Command reload_command() {
           .options = {no_wait_option, socket_option},
           .summary = "Read the configuration again, and show its errors.",
           .details =
-              "The daemon applies all files or none. The exit status is 1 if it refuses them, or\n"
-              "if the subnet is not fully up afterwards.\n",
+              "The daemon applies all files or none. The exit status is 1 if it refuses them, and\n"
+              "3 if it applies them and the subnet is not fully up afterwards.\n",
           .examples = {"weft reload", "weft plan --reload && weft reload"},
           .run = run_reload};
 }

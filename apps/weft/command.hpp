@@ -9,7 +9,7 @@
 namespace weft::cli {
 
 /// Exit statuses, the same for every command.
-enum class Exit { success = 0, negative_answer = 1, bad_input = 2 };
+enum class Exit { success = 0, negative_answer = 1, bad_input = 2, done_in_part = 3 };
 
 /// One run of a command: what was typed after its name, and where to print.
 struct Invocation {

@@ -56,7 +56,7 @@ std::string general_help(std::span<const Command> commands) {
       "The operator's tool of Weft, the InfiniBand subnet manager.\n\n"
       "Commands:\n{}\n{}\nExamples:\n{}\n"
       "`weft COMMAND --help` says more. The exit status is 0 on success, 1 if the answer is no,\n"
-      "and 2 if the command could not be carried out.\n",
+      "2 if the command could not be carried out, and 3 if a change is in force with a fault.\n",
       rows, options_help(options_of(nullptr)), examples);
 }
 

@@ -98,7 +98,10 @@ void show_cost(const Json& plan, std::ostream& out) {
 void show_plan(const Json& plan, std::ostream& out) {
   show_diagnostics(plan.at("diagnostics"), out);
   out << (plan.at("safe")
-              ? toned(Tone::good, "Safe: no host loses a path, and no credit loop forms.")
+              ? toned(Tone::good,
+                      plan.value("loss_allowed", false)
+                          ? "Safe: only the allowed paths are lost, and no credit loop forms."
+                          : "Safe: no host loses a path, and no credit loop forms.")
               : toned(Tone::bad, "Not safe:"))
       << '\n';
   for (const Json& text : plan.at("problems")) out << "  " << toned(Tone::bad, shown(text)) << '\n';
@@ -122,6 +125,7 @@ Json plan_request(const Invocation& invocation) {
   for (const char* list : {"fail", "drain"}) {
     if (invocation.has(list)) request[list] = invocation.values(list);
   }
+  if (invocation.has("allow-loss")) request["allow_loss"] = invocation.values("allow-loss");
   if (invocation.has("html")) request["map"] = true;
   return request;
 }
@@ -167,6 +171,8 @@ Command plan_command() {
       .options = {{"fail", "TARGET", "Lose the cable of NODE/PORT, or all of NODE. Repeatable."},
                   {"drain", "TARGET", "Drain a link or a switch. Repeatable."},
                   {"reload", "", "Use the daemon's files as they are now."},
+                  {"allow-loss", "PARTITION",
+                   "Its members may lose their paths in it. Repeatable."},
                   {"config", "FILE", "Use this opensm.conf, and the files that it names."},
                   {"partitions", "FILE", "Use this partition file."},
                   {"qos-policy", "FILE", "Use this QoS policy."},

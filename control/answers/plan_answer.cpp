@@ -3,6 +3,7 @@
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
 #include "config/validation.hpp"
+#include "control/answers/allowed_losses.hpp"
 #include "control/answers/draining.hpp"
 #include "control/answers/fabric_map.hpp"
 #include "control/answers/path_answer.hpp"
@@ -249,8 +250,10 @@ class PlanReport {
            {"destination", port_json(after.topology(), path.destination.port)},
            {"reason", path.found() ? explain_sl(path) : explain_refusal(path, after.topology())}});
     }
+    const auto unmeant = why_loss_is_unmeant(request_.texts("allow_loss"), *before_, after, found);
+    if (unmeant) return problem(*unmeant);
     if (std::ranges::any_of(found.changes, [](const PathChange& change) { return !change.after; }))
-      problem("some hosts that have a path to each other would lose it");
+      answer_["loss_allowed"] = true;
   }
 
   PlanTerms terms_;

@@ -7,8 +7,9 @@
 namespace weft::control {
 
 /// The fields of a request for a plan.
-inline constexpr std::array<std::string_view, 8> plan_fields{
-    "fail", "drain", "reload", "config", "partitions", "qos_policy", "routing_engine", "map"};
+inline constexpr std::array<std::string_view, 9> plan_fields{
+    "fail",       "drain",          "reload", "config",    "partitions",
+    "qos_policy", "routing_engine", "map",    "allow_loss"};
 
 /// Whether the plan reads configuration files.
 bool reads_files(const Request& request);

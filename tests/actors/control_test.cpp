@@ -5,43 +5,13 @@
 
 #include <random>
 
-#include "actors/control_link.hpp"
-#include "control/answers/json.hpp"
-#include "control/dispatcher.hpp"
 #include "core/services/sa/path_resolver.hpp"
-#include "tests/actors/world.hpp"
+#include "tests/actors/operator.hpp"
 
 namespace weft::testing {
 namespace {
 
-using control::Json;
 using ::testing::HasSubstr;
-
-/// An operator at the control socket of a daemon in a `World`.
-class Operator {
- public:
-  Operator(World& world, const TestDaemon& daemon)
-      : dispatcher_({.daemon = link_to_daemon(world.system(), daemon.supervisor, daemon.hub,
-                                              [&world](const auto& condition, Duration limit) {
-                                                world.run_until(condition, limit);
-                                              }),
-                     .observations = std::make_shared<control::Observations>(),
-                     .line = {.flags = {{"simulate", "test"}}}}) {}
-
-  Json ask(std::string_view command, Json fields = Json::object(), bool is_owner = true) const {
-    fields["version"] = 1;
-    fields["command"] = command;
-    return Json::parse(dispatcher_.accept(fields.dump(), {1000, is_owner}).run().line);
-  }
-  std::string code_of(std::string_view command, Json fields = Json::object(),
-                      bool is_owner = true) const {
-    return ask(command, std::move(fields), is_owner).value("code", "none");
-  }
-  SubnetView view() const { return *dispatcher_.daemon().sweep_state().view; }
-
- private:
-  control::Dispatcher dispatcher_;
-};
 
 /// The fabric as the simulator has it, and the daemon's answers, at one moment.
 struct Moment {
