@@ -194,6 +194,7 @@ void Network::serve(Flight flight) {
     if (answer_smp(fabric_, flight.arrival, smp, source, timeline_.now())) {
       if ((smp.header.status & ~mad_status::returning) != mad_status::ok)
         ++counters_.smps[SmpAttribute{smp.header.attribute.value()}].refused;
+      if (on_set_ && flight.packet.header().method == Method::set) on_set_(end_port);
       encode(smp, flight.packet.bytes);
       answer(end_port, std::move(flight.packet));
     }

@@ -64,6 +64,8 @@ class Network {
   /// Gives one agent a service time of its own, or with none the time model's again.
   void set_service_time(NodeIndex node, std::optional<Duration> time);
   void watch(Watcher watcher) { watcher_ = std::move(watcher); }
+  /// Names who is told of each end port whose agent has served a Set.
+  void on_set(std::function<void(PortIndex)> listener) { on_set_ = std::move(listener); }
   Counters& counters() { return counters_; }
   /// The first `most_recorded_sets` Sets since the last call. None is kept before the first call.
   std::vector<SetRecord> take_sets() {
@@ -101,6 +103,7 @@ class Network {
   TrapSender traps_;
   WireFaults faults_;
   Watcher watcher_;
+  std::function<void(PortIndex)> on_set_;
   std::vector<AgentQueue> queues_;
   Counters counters_;
   std::optional<std::vector<SetRecord>> sets_;

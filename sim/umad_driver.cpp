@@ -59,6 +59,17 @@ bool same_audience(const Registration& a, const Registration& b) {
 
 }  // namespace
 
+UmadDriver::UmadDriver(Fabric& fabric, Timeline& timeline, Network& network)
+    : fabric_(fabric), timeline_(timeline), network_(network) {
+  network.on_set([this](PortIndex end_port) {
+    const auto open = files_.find(end_port);
+    if (open == files_.end()) return;
+    for (const UmadFile* file : open->second) {
+      if (file->on_set_) file->on_set_();
+    }
+  });
+}
+
 void UmadDriver::deliver(PortIndex end_port, MadPacket packet) {
   MadHeader header = packet.header();
   const bool response = answers_a_request(header.method);

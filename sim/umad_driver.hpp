@@ -34,8 +34,9 @@ class UmadFile;
 /// Does for every simulated end port what the Linux drivers ib_mad and ib_umad do for a real one.
 class UmadDriver {
  public:
-  UmadDriver(Fabric& fabric, Timeline& timeline, Network& network)
-      : fabric_(fabric), timeline_(timeline), network_(network) {}
+  UmadDriver(Fabric& fabric, Timeline& timeline, Network& network);
+  UmadDriver(const UmadDriver&) = delete;
+  UmadDriver& operator=(const UmadDriver&) = delete;
 
   /// Hands a MAD to the agent that waits for it. A Get or Set that nobody takes is refused.
   void deliver(PortIndex end_port, MadPacket packet);
@@ -66,6 +67,9 @@ class UmadFile {
   ~UmadFile();
   UmadFile(const UmadFile&) = delete;
   UmadFile& operator=(const UmadFile&) = delete;
+
+  /// Names who is told after each Set to the port. It must not use the simulator, but may read it.
+  void on_set(std::function<void()> listener) { on_set_ = std::move(listener); }
 
   /// Returns the agent's number. No two agents of a port take the same request.
   unsigned register_agent(const Registration& registration);
@@ -103,6 +107,7 @@ class UmadFile {
   UmadDriver& driver_;
   PortIndex port_;
   std::function<void(Reception)> receive_;
+  std::function<void()> on_set_;
   std::vector<std::optional<Agent>> agents_;
   std::map<Transaction, Waiting> waiting_;
 };

@@ -11,6 +11,7 @@ constexpr FaultSyntax queries[] = {
     {"dump", "[NODE...]", "Print the programmed state as JSON"},
     {"counts", "[clear]", "Print the SMP counts by attribute as JSON, and maybe clear them"},
     {"sets", "", "Print the Sets since the last such command as JSON, and record on"},
+    {"hosts", "[start [P_KEY]|probe]", "Run Linux's IPoIB on all adapters, and print how it fares"},
     {"check", "[KEY=VALUE...]", "Find unreachable pairs, credit loops and unsound multicast trees"},
 };
 
@@ -115,6 +116,23 @@ Outcome start_sets(Simulator& simulator, std::span<const std::string> words) {
   }};
 }
 
+Outcome report_hosts(Simulator& simulator, std::optional<LinuxHosts>& hosts,
+                     std::span<const std::string> words) {
+  if (!words.empty() && words.front() == "start" && words.size() <= 2) {
+    const auto key = parse_number(words.size() == 2 ? words.back() : "0x7fff");
+    if (!key || *key > 0xffff || (*key & 0x7fff) == 0)
+      refuse(fmt::format("\"{}\" is not a P_Key", printable(words.back())));
+    hosts.emplace(simulator, static_cast<PKey>(*key));
+  } else if (words.size() > 1 || (words.size() == 1 && words.front() != "probe")) {
+    refuse("hosts takes no argument but `start [P_KEY]` or `probe`");
+  } else if (!hosts) {
+    refuse("no hosts are running; give the command `hosts start` first");
+  } else if (!words.empty()) {
+    hosts->probe();
+  }
+  return {to_json(*hosts)};
+}
+
 /// Turns what the work throws into its result, since no client is there to catch it.
 Outcome sheltered(Outcome outcome) {
   return {.work = [work = std::move(outcome.work)] {
@@ -128,11 +146,13 @@ Outcome sheltered(Outcome outcome) {
 
 }  // namespace
 
-Outcome run_command(Simulator& simulator, std::span<const std::string> words) {
+Outcome run_command(Simulator& simulator, std::optional<LinuxHosts>& hosts,
+                    std::span<const std::string> words) {
   const std::string_view name = words.empty() ? std::string_view() : words.front();
   if (name == "dump") return sheltered(start_dump(simulator.fabric(), words.subspan(1)));
   if (name == "check") return sheltered(start_check(simulator.fabric(), words.subspan(1)));
   if (name == "sets") return sheltered(start_sets(simulator, words.subspan(1)));
+  if (name == "hosts") return report_hosts(simulator, hosts, words.subspan(1));
   if (name == "counts") return report_counts(simulator.network(), words.subspan(1));
   simulator.apply(parse_fault(simulator.fabric(), words));
   return {};

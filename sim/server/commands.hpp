@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/simulator.hpp"
+#include "sim/linux_host.hpp"
 
 namespace weft::sim {
 
@@ -21,8 +21,9 @@ struct Outcome {
 };
 
 /// Carries out a command of `weft-sim ctl`. It throws `std::invalid_argument` for a bad one. A
-/// word `path_sls=FILE` is followed by that file's content.
-Outcome run_command(Simulator& simulator, std::span<const std::string> words);
+/// word `path_sls=FILE` is followed by that file's content. `hosts start` fills `hosts`.
+Outcome run_command(Simulator& simulator, std::optional<LinuxHosts>& hosts,
+                    std::span<const std::string> words);
 
 /// One line for each command.
 std::string commands_help();

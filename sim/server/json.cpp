@@ -191,6 +191,37 @@ std::string to_json(const Fabric& fabric, std::span<const SetRecord> sets) {
   return text + "\n]}\n";
 }
 
+std::string to_json(const LinuxHosts& hosts) {
+  std::size_t up = 0;
+  std::uint64_t refused = 0;
+  std::uint64_t timed_out = 0;
+  std::vector<double> ready;
+  for (const LinuxHost& host : hosts.all()) {
+    refused += host.refused();
+    timed_out += host.timed_out();
+    if (!host.is_up()) continue;
+    ++up;
+    if (const auto time = host.ready_at())
+      ready.push_back(std::chrono::duration<double>(time->time_since_epoch()).count());
+  }
+  Json out;
+  out["version"] = format_version;
+  out["hosts"] = hosts.all().size();
+  out["up"] = up;
+  out["ready"] = ready.size();
+  if (!ready.empty()) {
+    out["first_ready_at"] = std::ranges::min(ready);
+    out["last_ready_at"] = std::ranges::max(ready);
+  }
+  out["refused"] = refused;
+  out["timed_out"] = timed_out;
+  std::vector<std::string> faults = hosts.faults();
+  out["faulty"] = faults.size();
+  faults.resize(std::min(faults.size(), CheckReport::most_listed));
+  out["faults"] = faults;
+  return out.dump(2) + "\n";
+}
+
 std::string to_json(const Counters& counters, std::size_t unrepressed_traps) {
   Json out;
   out["version"] = format_version;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/checker.hpp"
-#include "sim/network.hpp"
+#include "sim/linux_host.hpp"
 
 namespace weft::sim {
 
@@ -14,5 +14,7 @@ std::string to_json(const Fabric& fabric, std::span<const SetRecord> sets);
 std::string to_json(const Counters& counters, std::size_t unrepressed_traps);
 
 std::string to_json(const Fabric& fabric, const CheckReport& report);
+
+std::string to_json(const LinuxHosts& hosts);
 
 }  // namespace weft::sim

@@ -144,7 +144,7 @@ void Session::run_command(std::string_view payload) {
   for (std::size_t end = 0; (end = payload.find('\0')) != std::string_view::npos;
        payload.remove_prefix(end + 1))
     words.emplace_back(payload.substr(0, end));
-  Outcome outcome = sim::run_command(all_.simulator, words);
+  Outcome outcome = sim::run_command(all_.simulator, all_.hosts, words);
   if (outcome.work) return line_.answer_later(std::move(outcome.work));
   line_.write({.kind = Kind::command}, outcome.text);
 }

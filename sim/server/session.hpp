@@ -17,6 +17,8 @@ struct Sessions {
   std::uint32_t devices_opened = 0;
   /// Those that wait for IsSM, longest first.
   std::list<Session*> waiting;
+  /// Empty until the command `hosts start`.
+  std::optional<LinuxHosts> hosts;
 };
 
 /// What one connection has opened or holds, and the meaning of its messages. It lets go of all

@@ -299,6 +299,7 @@ TEST(Failover, ADifferentConfigurationIsToldOfAtOnce) {
 /// services.
 std::string play_failovers(std::uint64_t seed) {
   Site site(true, seed);
+  sim::LinuxHosts hosts(*site.world.simulator());
   std::mt19937_64 random(seed);
   World& world = site.world;
   const auto wait = [&] {
@@ -338,6 +339,7 @@ std::string play_failovers(std::uint64_t seed) {
   // A service that was confirmed is still there, unless its host has been told to register again.
   if (site.registrations()[1] < confirmed.size()) return "a service was lost\n" + site.logs();
   if (site.logs().find("actor failed") != std::string::npos) return site.logs();
+  if (const std::string found = faults_of(world, hosts); !found.empty()) return found + site.logs();
   return site.faults(0);
 }
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "messages/events/daemon.hpp"
-#include "tests/actors/world.hpp"
+#include "tests/actors/host.hpp"
 
 namespace weft::testing {
 namespace {
@@ -52,6 +52,7 @@ Played play_seed(std::uint64_t seed) {
   World world(scenarios[seed % scenarios.size()].first, seed,
               seed % 5 == 0 ? sim::TimeModel{} : sim::TimeModel::assumed());
   std::mt19937_64 random(seed);
+  sim::LinuxHosts hosts(*world.simulator());
   TestDaemon& daemon = world.start(setup_for(seed));
   world.run_for(random() % 2 == 0 ? Duration(1s) : Duration(random() % 20'000'000));
   const auto schedule = sim::random_schedule(world.fabric(), seed);
@@ -72,7 +73,9 @@ Played play_seed(std::uint64_t seed) {
   // The longest wait is that of a link which has earned its quarantine.
   for (int round = 0; round < 200 && !faults().empty(); ++round) world.run_for(5s);
   world.run_for(2s);
-  Played played{faults(), to_string(world.fabric(), schedule) + daemon.log()};
+  Played played{faults(), {}};
+  played.faults += faults_of(world, hosts);
+  played.story = to_string(world.fabric(), schedule) + daemon.log();
   if (daemon.exit_status || daemon.count<ActorRestarted>() != 1) played.faults += "an actor failed";
   return played;
 }

@@ -4,22 +4,13 @@ namespace weft::testing {
 
 Host::Host(World& world, NodeIndex node)
     : world_(world),
-      seat_(world.fabric().seat(node)),
-      file_(world.simulator()->driver(), seat_,
-            [this](sim::Reception got) {
-              if (got.timed_out) return;
-              (got.packet.header().method == Method::report ? reports : replies)
-                  .push_back({std::move(got.packet)});
-            }),
-      agent_(file_.register_agent({ManagementClass::administration, SaHeader::class_version, true,
-                                   1ULL << raw(Method::report)})) {}
+      sa_(*world.simulator(), world.fabric().seat(node), {},
+          [this](MadPacket report) { reports.push_back({std::move(report)}); }) {}
 
 void Host::post(MadPacket request, Duration timeout) {
-  MadHeader header = request.header();
-  header.transaction_id = ++last_transaction_;
-  encode(header, request.bytes);
-  request.address.lid = port().info.master_sm_lid;
-  file_.send(agent_, std::move(request), timeout);
+  sa_.ask(std::move(request), timeout, 0, [this](const std::optional<MadPacket>& answer) {
+    if (answer) replies.push_back({*answer});
+  });
 }
 
 std::optional<SaReply> Host::ask(MadPacket request, Duration timeout) {
@@ -32,6 +23,17 @@ std::optional<SaReply> Host::ask(MadPacket request, Duration timeout) {
 bool Host::gets(MadPacket request) {
   const auto reply = ask(std::move(request));
   return reply && reply->ok();
+}
+
+std::string faults_of(World& world, sim::LinuxHosts& hosts) {
+  const auto wait = [&](Duration step) {
+    for (int round = 0; round < 20 && !hosts.faults().empty(); ++round) world.run_for(step);
+    const std::vector<std::string> found = hosts.faults();
+    return found.empty() ? "" : found.front() + "\n";
+  };
+  if (std::string found = wait(1s); !found.empty()) return found;
+  hosts.probe();
+  return wait(50ms);
 }
 
 }  // namespace weft::testing

@@ -1,18 +1,19 @@
 #pragma once
 
+#include "sim/linux_host.hpp"
 #include "tests/actors/world.hpp"
 #include "tests/support/sa_messages.hpp"
 
 namespace weft::testing {
 
-/// An SA client on a simulated host. It asks whichever SM its port names.
+/// An SA client on a simulated host. As Linux does, it caches its GID and the SA's address.
 class Host {
  public:
   Host(World& world, NodeIndex node);
 
-  const sim::DevicePort& port() const { return world_.fabric().port(seat_); }
+  const sim::DevicePort& port() const { return sa_.port(); }
   Lid lid() const { return port().info.lid; }
-  Gid gid() const { return {default_subnet_prefix, raw(port().guid)}; }
+  Gid gid() const { return sa_.gid(); }
 
   /// Sends a request, whose answer is added to `replies`.
   void post(MadPacket request, Duration timeout = 2s);
@@ -27,10 +28,11 @@ class Host {
 
  private:
   World& world_;
-  PortIndex seat_;
-  sim::UmadFile file_;
-  unsigned agent_;
-  std::uint32_t last_transaction_ = 0;
+  sim::SaClient sa_;
 };
+
+/// Empty if every host that is up gets the packets of its groups, and can then resolve a path and
+/// join another group. It lets a host's longest back-off pass, if that is needed.
+std::string faults_of(World& world, sim::LinuxHosts& hosts);
 
 }  // namespace weft::testing

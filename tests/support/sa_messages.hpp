@@ -2,41 +2,28 @@
 
 // The requests that clients send to an SA, and its replies.
 
-#include "core/services/queries/client_records.hpp"
+#include "sim/sa_requests.hpp"
 
 namespace weft::testing {
+
+using sim::join_like;
+using sim::leave_request;
+using sim::path_request;
+using sim::plain_join;
+using sim::raw_sa_request;
+using sim::sa_request;
 
 /// The default `sa_key`.
 inline constexpr std::uint64_t sa_key = 1;
 /// The IPoIB broadcast group of the default partition.
 inline constexpr Gid broadcast_mgid{0xff12'401b'ffff'0000, 0xffff'ffff};
 
-/// A request without an address. It grows past one MAD if the data needs that.
-MadPacket raw_sa_request(Method method, SaAttribute attribute, std::span<const std::uint8_t> data,
-                         std::uint64_t mask);
-
-template <WireStruct Record>
-MadPacket sa_request(Method method, SaAttribute attribute, const Record& record,
-                     std::uint64_t mask) {
-  return raw_sa_request(method, attribute, bytes_of(record), mask);
-}
-
 /// A GetTable of every record of a kind.
 MadPacket whole_table(SaAttribute attribute);
 MadPacket with_key(MadPacket request, std::uint64_t key = sa_key);
 
-/// A join that names only the group, as Linux's IPoIB sends for its broadcast group.
-MadPacket plain_join(Gid mgid, Gid port, std::uint8_t states = join_state::full);
-/// A join that creates the group if need be, with the parameters of `like`, as IPoIB sends for
-/// all other groups.
-MadPacket join_like(const McMemberRecord& like, Gid mgid, Gid port,
-                    std::uint8_t states = join_state::full);
 /// The parameters of the default broadcast group, for `join_like`.
 McMemberRecord usual_group();
-MadPacket leave_request(Gid mgid, Gid port, std::uint8_t states = join_state::full);
-
-/// A Get of one path, as IPoIB sends; with a service ID, as RDMA-CM does.
-MadPacket path_request(Gid from, Gid to, std::optional<std::uint64_t> service_id = std::nullopt);
 /// Registers a service in no partition.
 MadPacket service_request(std::uint64_t id, Gid provider,
                           std::uint32_t lease = ServiceRecord::for_ever);
