@@ -155,8 +155,10 @@ double Fabric::gigabits(PortIndex index) const {
   const DevicePort& port = ports_[index];
   if (!port.link_is_up()) return 0;
   // FDR is 14.0625 Gb/s with 64b/66b coding; SDR to QDR lose a fifth to 8b/10b.
-  constexpr double extended[] = {0, 14.0625 * 64 / 66, 25, 50, 100};
-  const unsigned step = std::bit_width(unsigned{port.info.extended_speed_active});
+  constexpr double extended[] = {0, 14.0625 * 64 / 66, 25, 50, 100, 200};
+  const unsigned step = port.info.extended_speed2_active != 0
+                            ? 5
+                            : std::bit_width(unsigned{port.info.extended_speed_active});
   const double lane = step != 0           ? extended[step]
                       : port.fdr10_active ? 10
                                           : 2.0 * port.info.speed_active;
@@ -323,12 +325,15 @@ void Fabric::train(PortIndex index) {
   const unsigned speeds = near.info.speed_enabled & far.info.speed_enabled & cable.speed_enabled;
   const unsigned extended = near.info.extended_speed_enabled & far.info.extended_speed_enabled &
                             cable.extended_speed_enabled;
+  const unsigned extended2 = near.info.extended_speed2_enabled & far.info.extended_speed2_enabled &
+                             cable.extended_speed2_enabled;
   if (width == 0 || speeds == 0) return;
   for (const PortIndex end : {index, near.peer}) {
     PortInfo& info = ports_[end].info;
     info.width_active = width;
     info.speed_active = std::bit_floor(speeds);
     info.extended_speed_active = std::bit_floor(extended);
+    info.extended_speed2_active = extended2;
     ports_[end].fdr10_active =
         extended == 0 && fastest >= LaneSpeed::fdr10 && near.fdr10_enabled && far.fdr10_enabled;
     info.state = PortState::init;

@@ -26,6 +26,8 @@ void state_capabilities(PortInfo& info, const Device& device, std::span<const De
     if (port.speed >= LaneSpeed::fdr) mask |= capability::extended_speeds;
     if (port.speed >= LaneSpeed::hdr) mask2 |= capability2::speed_hdr;
     if (port.speed >= LaneSpeed::ndr) mask2 |= capability2::speed_ndr;
+    if (port.speed >= LaneSpeed::xdr)
+      mask2 |= capability2::extended_speeds2 | capability2::speed_xdr;
     if ((supported_widths(port) & link_width::x2) != 0) mask2 |= capability2::width_2x;
   }
   info.capability_mask = mask2 == 0 ? mask : mask | capability::mask2;

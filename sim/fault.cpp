@@ -56,7 +56,7 @@ double fraction(std::string_view word) {
       fmt::format("FRACTION is \"{}\", but must be from 0 to 1, such as 0.05", printable(word)));
 }
 
-constexpr std::string_view lane_speed_names = "SDR DDR QDR FDR10 FDR EDR HDR NDR";
+constexpr std::string_view lane_speed_names = "SDR DDR QDR FDR10 FDR EDR HDR NDR XDR";
 
 /// The place of `word` among the choices.
 std::size_t one_of(std::string_view what, std::string_view word, std::string_view choices) {

@@ -83,7 +83,7 @@ constexpr Key keys[] = {
     {"arbitration_low", "", 0, 64, set_member<&Hardware::arbitration_low>},
     {"mtu", "256 512 1024 2048 4096", 0, 0, set_mtu},
     {"width", "1x 2x 4x 8x 12x", 0, 0, set_width},
-    {"speed", "SDR DDR QDR FDR10 FDR EDR HDR NDR", 0, 0, set_speed},
+    {"speed", "SDR DDR QDR FDR10 FDR EDR HDR NDR XDR", 0, 0, set_speed},
     {"pkeys", "", 1, 4096, set_member<&Hardware::pkeys>},
     {"enforcement_pkeys", "", 0, 4096, set_member<&Hardware::enforcement_pkeys>},
     {"guids", "", 1, 255, set_member<&Hardware::guids>},

@@ -70,7 +70,7 @@ Json FabricMap::link_json(PortIndex port, PortIndex peer,
 }
 
 Json FabricMap::json() const {
-  const Drawing drawing = draw(subnet_);
+  const Drawing drawing = draw(topology_);
   Json switches = Json::array();
   std::vector<std::uint32_t> places(topology_.nodes().size());
   for (std::size_t tier = 0; tier < drawing.rows.size(); ++tier) {

@@ -1,5 +1,7 @@
 #include "core/inspect/drawing.hpp"
 
+#include "core/inspect/inventory/descriptions.hpp"
+
 namespace weft {
 namespace {
 
@@ -20,16 +22,15 @@ void follow_row_below(const SwitchGraph& graph, std::vector<SwitchIndex>& row,
 
 }  // namespace
 
-Drawing draw(const Subnet& subnet) {
-  auto cabled = std::make_shared<Subnet>(subnet);
-  cabled->parameters = decide_port_parameters(*subnet.topology, 1);
-  const SwitchGraph graph(cabled);
+Drawing draw(const Topology& topology) {
+  const SwitchTiers found(topology);
+  const SwitchGraph& graph = found.graph;
   if (graph.size() == 0) return {};
 
-  Tiers tiers = hang_side_branches(graph, tiers_above(graph, guess_leaves(graph)));
-  Drawing drawing{.is_tree = graph.size() == 1 || !why_no_tree(graph, tiers)};
+  Tiers tiers = found.tiers;
+  Drawing drawing{.is_tree = found.is_tree};
   if (!drawing.is_tree) {
-    const SwitchIndex home = graph.home_of(graph.topology().sm_port());
+    const SwitchIndex home = graph.home_of(topology.sm_port());
     tiers = tiers_above(graph, std::array{home == no_switch ? 0 : home});
   }
   std::vector<std::vector<SwitchIndex>> rows(std::ranges::max(tiers) + 1);
@@ -41,6 +42,10 @@ Drawing draw(const Subnet& subnet) {
     if (rows[tier].empty()) continue;
     auto& row = drawing.rows.emplace_back();
     for (const SwitchIndex at : rows[tier]) row.push_back(graph.node_index(at));
+    if (!drawing.is_tree) continue;
+    std::ranges::stable_sort(row, in_natural_order, [&](NodeIndex node) {
+      return short_name(topology.node(node).label());
+    });
   }
   return drawing;
 }

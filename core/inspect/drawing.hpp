@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/stages/routing/tree/tiers.hpp"
+#include "core/inspect/inventory/switch_tiers.hpp"
 
 namespace weft {
 
@@ -8,11 +8,11 @@ namespace weft {
 struct Drawing {
   /// Whether the rows are the tiers of a tree. If not, they are distances from the SM's switch.
   bool is_tree = false;
-  /// From the bottom up. Switches that belong together are neighbours.
+  /// From the bottom up. A tree's rows are in the order of short names, and equal names by pod.
   std::vector<std::vector<NodeIndex>> rows;
 };
 
 /// Lays out the cabling, whether or not its links are in use.
-Drawing draw(const Subnet& subnet);
+Drawing draw(const Topology& topology);
 
 }  // namespace weft

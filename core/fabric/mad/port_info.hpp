@@ -41,6 +41,11 @@ namespace extended_speed {
 inline constexpr std::uint8_t fdr = 1, edr = 2, hdr = 4, ndr = 8;
 }  // namespace extended_speed
 
+/// Bits of the LinkSpeedExt2 fields.
+namespace extended_speed2 {
+inline constexpr std::uint8_t xdr = 1;
+}  // namespace extended_speed2
+
 /// Bits of CapabilityMask. A switch states them on port 0 for all of its ports.
 namespace capability {
 inline constexpr std::uint32_t is_sm = 1U << 1;
@@ -62,6 +67,8 @@ namespace capability2 {
 inline constexpr std::uint16_t width_2x = 1U << 4;
 inline constexpr std::uint16_t speed_hdr = 1U << 5;
 inline constexpr std::uint16_t speed_ndr = 1U << 10;
+inline constexpr std::uint16_t extended_speeds2 = 1U << 11;
+inline constexpr std::uint16_t speed_xdr = 1U << 12;
 }  // namespace capability2
 
 /// In a PortInfo modifier: the requester understands extended speeds.
@@ -127,7 +134,10 @@ struct PortInfo {
   std::uint8_t overrun_errors : 4;
   std::uint8_t local_phy_errors : 4;
   Big<std::uint16_t> max_credit_hint;
-  std::uint8_t reserved_latency;
+  std::uint8_t extended_speed2_enabled : 3;
+  std::uint8_t extended_speed2_supported : 2;
+  std::uint8_t extended_speed2_active : 2;
+  std::uint8_t reserved_speed2 : 1;
   Big<std::uint32_t, 24> round_trip_latency;
   Big<std::uint16_t> capability_mask2;
   std::uint8_t extended_speed_supported : 4;

@@ -3,6 +3,8 @@
 namespace weft {
 namespace {
 
+constexpr std::uint16_t xdr_capabilities = capability2::extended_speeds2 | capability2::speed_xdr;
+
 PortInfo typical_port(const Blueprint::Port& port) {
   PortInfo info{};
   info.lid = port.lid;
@@ -10,6 +12,8 @@ PortInfo typical_port(const Blueprint::Port& port) {
   info.capability_mask = capability::sl_mapping | capability::extended_speeds | capability::mask2 |
                          capability::client_reregistration;
   info.capability_mask2 = capability2::width_2x | capability2::speed_hdr | capability2::speed_ndr;
+  if (port.speed == LaneSpeed::xdr)
+    info.capability_mask2 = info.capability_mask2 | xdr_capabilities;
   info.state = PortState::init;
   info.physical_state = PhysicalState::link_up;
   info.vl_capacity = info.operational_vls = vl_code_of(8);
@@ -52,6 +56,8 @@ void add_typical_node(Topology& topology, const Blueprint::Node& plan) {
     if (!node.is_switch()) port.guid = planned.guid;
     if (port.number == 0) {
       port.info.state = PortState::active;
+      if (std::ranges::count(plan.ports, LaneSpeed::xdr, &Blueprint::Port::speed) > 0)
+        port.info.capability_mask2 = port.info.capability_mask2 | xdr_capabilities;
     } else if (!cabled) {
       port.info.state = PortState::down;
       port.info.physical_state = PhysicalState::polling;
@@ -103,15 +109,55 @@ Topology survey(const Blueprint& blueprint) {
   return all.reachable_from(seat == first_ports.end() ? first_ports.back() : *seat);
 }
 
+Blueprint to_blueprint(const Topology& topology) {
+  const NodeIndex own = topology.port(topology.sm_port()).node;
+  const auto place_of = [own](NodeIndex node) { return node == own ? 0 : node + (node < own); };
+  Blueprint blueprint;
+  blueprint.nodes.resize(topology.nodes().size());
+  for (const NodeIndex index : topology.node_indices()) {
+    const Node& node = topology.node(index);
+    const char letter = node.is_switch() ? 'S' : node.info.type == NodeType::router ? 'R' : 'H';
+    Blueprint::Node& plan = blueprint.nodes[place_of(index)];
+    plan = {.type = node.info.type,
+            .name = fmt::format("{}-{:016x}", letter, raw(node.guid())),
+            .description = node.label(),
+            .guid = node.guid(),
+            .system_image_guid = node.info.system_image_guid,
+            .vendor_id = node.info.vendor_id,
+            .device_id = node.info.device_id,
+            .enhanced_port0 = node.switch_info.enhanced_port0 != 0};
+    plan.ports.resize(node.info.port_count + 1);
+    for (const PortIndex at : node.ports()) {
+      const Port& port = topology.port(at);
+      Blueprint::Port& planned = plan.ports[port.number];
+      if (topology.is_end_port(at))
+        planned = {.guid = port.guid, .lid = port.info.lid, .lmc = port.info.lmc};
+      if (port.peer == no_port) continue;
+      const LinkSpeed speed = active_speed(topology, at);
+      planned.peer = place_of(topology.port(port.peer).node);
+      planned.peer_port = topology.port(port.peer).number;
+      planned.lanes = speed.lanes;
+      planned.speed = speed.speed;
+    }
+  }
+  return blueprint;
+}
+
 void set_link_rate(PortInfo& info, unsigned lanes, LaneSpeed speed) {
   info.width_active = width_bit(lanes);
   info.width_supported = info.width_enabled = info.width_active | link_width::x1;
   info.speed_active = 1U << raw(std::min(speed, LaneSpeed::qdr));
   info.speed_supported = info.speed_enabled = 2 * info.speed_active - 1;
-  const unsigned extended = speed < LaneSpeed::fdr ? 0 : 1U << (raw(speed) - raw(LaneSpeed::fdr));
+  const unsigned extended =
+      speed < LaneSpeed::fdr ? 0
+                             : 1U << (raw(std::min(speed, LaneSpeed::ndr)) - raw(LaneSpeed::fdr));
   info.extended_speed_active = extended;
   info.extended_speed_supported = info.extended_speed_enabled =
       extended == 0 ? 0 : 2 * extended - 1;
+  const std::uint8_t extended2 = speed == LaneSpeed::xdr ? extended_speed2::xdr : 0;
+  info.extended_speed2_active = extended2;
+  info.extended_speed2_supported = extended2;
+  info.extended_speed2_enabled = extended2;
 }
 
 }  // namespace weft

@@ -3,12 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fabric/topology/topology.hpp"
+#include "core/fabric/topology/link_speed.hpp"
 
 namespace weft {
-
-/// The signalling rate of one lane.
-enum class LaneSpeed : std::uint8_t { sdr, ddr, qdr, fdr10, fdr, edr, hdr, ndr };
 
 /// A fabric from a topology file or a generated topology: what the simulator is built from.
 struct Blueprint {
@@ -23,6 +20,8 @@ struct Blueprint {
     /// 1, 2, 4, 8 or 12.
     std::uint8_t lanes = 4;
     LaneSpeed speed = LaneSpeed::edr;
+    /// The file does not give both the width and the speed.
+    bool rate_is_assumed = false;
   };
 
   struct Node {
@@ -35,6 +34,8 @@ struct Blueprint {
     std::uint32_t vendor_id = 0;
     std::uint16_t device_id = 0;
     bool enhanced_port0 = false;
+    /// The file gives no GUID of the node.
+    bool guid_is_made_up = false;
     /// By port number. Entry 0 is a switch's management port, and unused on other nodes.
     std::vector<Port> ports = std::vector<Port>(1);
   };
@@ -51,6 +52,9 @@ struct Blueprint {
 /// The topology that an SM on the first node would discover if every port had 8 data VLs, 8
 /// arbitration entries and MTU 4096, and every link were in Init.
 Topology survey(const Blueprint& blueprint);
+
+/// The nodes and cables of a topology, with the SM's node first and the LIDs that the ports hold.
+Blueprint to_blueprint(const Topology& topology);
 
 /// Writes a width and a speed into the active, supported and enabled fields of `info`.
 void set_link_rate(PortInfo& info, unsigned lanes, LaneSpeed speed);

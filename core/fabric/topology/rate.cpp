@@ -1,5 +1,7 @@
 #include "core/fabric/topology/rate.hpp"
 
+#include "core/fabric/topology/link_speed.hpp"
+
 namespace weft {
 namespace {
 
@@ -7,21 +9,6 @@ constexpr std::array<unsigned, 25> speeds{
     0,       0,       2'500,  10'000,  30'000,  5'000,   20'000,   40'000,  60'000,
     80'000,  120'000, 14'000, 56'000,  112'000, 168'000, 25'000,   100'000, 200'000,
     300'000, 28'000,  50'000, 400'000, 600'000, 800'000, 1'200'000};
-
-unsigned lane_megabits(const PortInfo& info, bool has_extended_speeds) {
-  switch (has_extended_speeds ? info.extended_speed_active : 0) {
-    case extended_speed::fdr: return 14'000;
-    case extended_speed::edr: return 25'000;
-    case extended_speed::hdr: return 50'000;
-    case extended_speed::ndr: return 100'000;
-    default: break;
-  }
-  switch (info.speed_active) {
-    case link_speed::ddr: return 5'000;
-    case link_speed::qdr: return 10'000;
-    default: return 2'500;
-  }
-}
 
 }  // namespace
 
@@ -45,10 +32,7 @@ unsigned most_lanes(std::uint8_t widths) {
 }
 
 Rate link_rate(const Topology& topology, PortIndex port) {
-  const PortInfo& info = topology.port(port).info;
-  const bool extended = topology.has_capability(port, capability::extended_speeds);
-  return rate_at_most(most_lanes(info.width_active) * lane_megabits(info, extended))
-      .value_or(Rate::gbps_2_5);
+  return rate_at_most(active_speed(topology, port).megabits()).value_or(Rate::gbps_2_5);
 }
 
 }  // namespace weft

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "core/base/text.hpp"
-#include "core/fabric/topology/topology_file.hpp"
 
 namespace weft::topology_file {
 namespace {
@@ -101,6 +100,28 @@ NodeIndex Draft::find(const std::string& name) const {
   return found == by_name_.end() ? no_node : found->second;
 }
 
+/// A list has no node GUIDs. An adapter's is taken to be its port's less the port number, as
+/// with most adapters of several ports, whose lines then make one node.
+NodeIndex Draft::node_of(const ListedPort& port, std::string_view description) {
+  const bool is_switch = port.type == NodeType::switch_node;
+  const Guid guid{raw(port.guid) - (is_switch ? 0 : port.number)};
+  const char letter = is_switch ? 'S' : port.type == NodeType::router ? 'R' : 'H';
+  std::string name = fmt::format("{}-{:016x}", letter, raw(guid));
+  NodeIndex index = find(name);
+  if (index == no_node) {
+    index = add_node({.type = port.type,
+                      .name = std::move(name),
+                      .description = std::string(description),
+                      .guid = guid},
+                     port.at);
+  }
+  grow(index, port.number, port.at);
+  Blueprint::Port& end_port = node(index).ports[is_switch ? 0 : port.number];
+  end_port.guid = port.guid;
+  end_port.lid = port.lid;
+  return index;
+}
+
 void Draft::read_rate(std::string_view width, std::string_view speed, CableClaim& claim) {
   if (!width.starts_with('?')) {
     const auto lanes = Scanner(width).decimal("the link's width", 1, 12);
@@ -112,12 +133,8 @@ void Draft::read_rate(std::string_view width, std::string_view speed, CableClaim
   if (speed.empty() || speed.starts_with('?')) return;
   claim.speed = parse_lane_speed(speed);
   if (claim.speed) return;
-  if (!equal_ignoring_case(speed, "XDR")) {
-    throw BadLine{speed, fmt::format("\"{}\" is not a link speed", speed),
-                  "the speeds are SDR, DDR, QDR, FDR10, FDR, EDR, HDR and NDR"};
-  }
-  claim.speed = LaneSpeed::ndr;
-  if (!std::exchange(warned_of_speed_, true)) warn(speed, "XDR links are simulated as NDR");
+  throw BadLine{speed, fmt::format("\"{}\" is not a link speed", speed),
+                "the speeds are SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR and XDR"};
 }
 
 void Draft::report(const BadLine& bad) {
@@ -167,7 +184,8 @@ void Draft::settle_rates() {
            {&node(claim.node).ports[claim.port], &node(claim.peer).ports[claim.peer_port]}) {
         if (claim.lanes) end->lanes = lowering ? std::min(end->lanes, *claim.lanes) : 12;
         if (claim.speed)
-          end->speed = lowering ? std::min(end->speed, *claim.speed) : LaneSpeed::ndr;
+          end->speed = lowering ? std::min(end->speed, *claim.speed) : LaneSpeed::xdr;
+        end->rate_is_assumed = !lowering || (end->rate_is_assumed && !(claim.lanes && claim.speed));
       }
     }
   }
@@ -177,7 +195,8 @@ void Draft::settle_guids() {
   std::unordered_map<Guid, NodeIndex> owners;
   for (NodeIndex index = 0; index < fabric_.nodes.size(); ++index) {
     Blueprint::Node& each = node(index);
-    if (each.guid == Guid{}) each.guid = Guid{first_made_up_guid + 256 * (index + 1ULL)};
+    each.guid_is_made_up = each.guid == Guid{};
+    if (each.guid_is_made_up) each.guid = Guid{first_made_up_guid + 256 * (index + 1ULL)};
     if (each.system_image_guid == Guid{}) each.system_image_guid = each.guid;
     const std::size_t end = each.type == NodeType::switch_node ? 1 : each.ports.size();
     for (std::size_t port = end == 1 ? 0 : 1; port < end; ++port) {
@@ -195,8 +214,9 @@ std::optional<Blueprint> Draft::finish() && {
   // After a bad line, every cable to its node would be reported as well.
   if (errors_ > 0) return std::nullopt;
   if (fabric_.nodes.empty()) {
-    diagnostics_.error({.file = source_.name()}, "it describes no node",
-                       "give the output of ibnetdiscover, or a shape such as torus:4x4x4");
+    diagnostics_.error(
+        {.file = source_.name()}, "it describes no node",
+        "give the output of ibnetdiscover or iblinkinfo, or a shape such as torus:4x4x4");
     return std::nullopt;
   }
   for (std::size_t i = 0; i < claims_.size() && !gave_up(); ++i) {

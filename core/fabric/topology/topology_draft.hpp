@@ -54,7 +54,16 @@ struct CableClaim {
   std::optional<LaneSpeed> speed;
 };
 
-/// Collects the nodes and cables of either file format, and checks that they agree.
+/// A port as a line of `ibnetdiscover -p` or `iblinkinfo` gives it.
+struct ListedPort {
+  std::string_view at;
+  NodeType type = NodeType::adapter;
+  Lid lid = no_lid;
+  PortNumber number = 0;
+  Guid guid{};
+};
+
+/// Collects the nodes and cables of any file format, and checks that they agree.
 class Draft {
  public:
   Draft(const SourceText& source, Diagnostics& diagnostics)
@@ -65,6 +74,8 @@ class Draft {
   /// Gives a node at least this many ports.
   void grow(NodeIndex node, PortNumber port_count, std::string_view at);
   NodeIndex find(const std::string& name) const;
+  /// The node of a listed port, which is added if it is new.
+  NodeIndex node_of(const ListedPort& port, std::string_view description);
   Blueprint::Node& node(NodeIndex index) { return fabric_.nodes[index]; }
   void add_cable(const CableClaim& claim) { claims_.push_back(claim); }
   /// Reads `4x` and `EDR` into a claim. `???` leaves either unknown.
@@ -72,6 +83,7 @@ class Draft {
 
   void report(const BadLine& bad);
   void warn(std::string_view at, std::string cause);
+  bool has_errors() const { return errors_ > 0; }
   bool gave_up() const { return errors_ >= Diagnostics::limit; }
   std::optional<Blueprint> finish() &&;
 
@@ -88,12 +100,15 @@ class Draft {
   std::vector<CableClaim> claims_;
   std::size_t port_total_ = 0;
   std::size_t errors_ = 0;
-  bool warned_of_speed_ = false;
 };
 
 /// Whether the line is one of `ibnetdiscover -p`.
 bool is_port_list_line(std::string_view line);
 /// Reads the lines of `ibnetdiscover -p`.
 void read_port_list(std::span<const std::string_view> lines, Draft& draft);
+
+/// The same for `iblinkinfo`.
+bool is_link_list_line(std::string_view line);
+void read_link_list(std::span<const std::string_view> lines, Draft& draft);
 
 }  // namespace weft::topology_file

@@ -13,8 +13,6 @@ using topology_file::CableClaim;
 using topology_file::Draft;
 using topology_file::Scanner;
 
-constexpr std::array<std::string_view, 8> speed_names{"SDR", "DDR", "QDR", "FDR10",
-                                                      "FDR", "EDR", "HDR", "NDR"};
 constexpr auto npos = std::string_view::npos;
 
 bool starts_with_digit(std::string_view text) {
@@ -266,6 +264,10 @@ std::optional<Blueprint> parse_topology(const SourceText& source, Diagnostics& d
     read_port_list(lines, draft);
     return std::move(draft).finish();
   }
+  if (std::ranges::any_of(lines, topology_file::is_link_list_line)) {
+    read_link_list(lines, draft);
+    return std::move(draft).finish();
+  }
   RecordReader reader(draft);
   for (std::size_t i = 0; i < lines.size() && !draft.gave_up(); ++i) {
     try {
@@ -281,15 +283,6 @@ std::string format_topology(const Blueprint& blueprint) {
   std::string text;
   for (const Blueprint::Node& node : blueprint.nodes) format_node(blueprint, node, text);
   return text;
-}
-
-std::string_view to_string(LaneSpeed speed) { return speed_names[raw(speed)]; }
-
-std::optional<LaneSpeed> parse_lane_speed(std::string_view name) {
-  for (std::size_t code = 0; code < speed_names.size(); ++code) {
-    if (equal_ignoring_case(name, speed_names[code])) return static_cast<LaneSpeed>(code);
-  }
-  return std::nullopt;
 }
 
 }  // namespace weft

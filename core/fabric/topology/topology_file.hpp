@@ -8,16 +8,11 @@
 
 namespace weft {
 
-/// Reads the output of `ibnetdiscover` or `ibnetdiscover -p`, even as captured from a terminal.
-/// Nodes keep the order of the file. A LID outside the unicast range counts as unassigned.
+/// Reads the output of `ibnetdiscover`, `ibnetdiscover -p` or `iblinkinfo`, even as captured from a
+/// terminal. Nodes keep the order of the file. A LID outside the unicast range counts as none.
 std::optional<Blueprint> parse_topology(const SourceText& source, Diagnostics& diagnostics);
 
 /// A blueprint as `ibnetdiscover` would print it, which ibsim loads too.
 std::string format_topology(const Blueprint& blueprint);
-
-/// `SDR` to `NDR`.
-std::string_view to_string(LaneSpeed speed);
-/// The speed with this name, in either letter case.
-std::optional<LaneSpeed> parse_lane_speed(std::string_view name);
 
 }  // namespace weft

@@ -7,14 +7,6 @@
 namespace weft::topology_file {
 namespace {
 
-struct ListedPort {
-  std::string_view at;
-  NodeType type = NodeType::adapter;
-  Lid lid = no_lid;
-  PortNumber number = 0;
-  Guid guid{};
-};
-
 std::optional<NodeType> read_type(Scanner& scanner) {
   if (scanner.accept("SW")) return NodeType::switch_node;
   if (scanner.accept("CA")) return NodeType::adapter;
@@ -27,28 +19,6 @@ ListedPort read_port(Scanner& scanner) {
   const auto type = read_type(scanner);
   if (!type) throw BadLine{at, "expected SW, CA or RT"};
   return {at, *type, scanner.lid(), scanner.port_number(), Guid{scanner.hexadecimal("the GUID")}};
-}
-
-/// The list has no node GUIDs. An adapter's is taken to be its port's less the port number, as
-/// with most adapters of several ports, whose lines then make one node.
-NodeIndex node_of(const ListedPort& port, std::string_view description, Draft& draft) {
-  const bool is_switch = port.type == NodeType::switch_node;
-  const Guid guid{raw(port.guid) - (is_switch ? 0 : port.number)};
-  const char letter = is_switch ? 'S' : port.type == NodeType::router ? 'R' : 'H';
-  std::string name = fmt::format("{}-{:016x}", letter, raw(guid));
-  NodeIndex index = draft.find(name);
-  if (index == no_node) {
-    index = draft.add_node({.type = port.type,
-                            .name = std::move(name),
-                            .description = std::string(description),
-                            .guid = guid},
-                           port.at);
-  }
-  draft.grow(index, port.number, port.at);
-  Blueprint::Port& end_port = draft.node(index).ports[is_switch ? 0 : port.number];
-  end_port.guid = port.guid;
-  end_port.lid = port.lid;
-  return index;
 }
 
 /// Everything from the first single quote to the last, since descriptions may hold quotes too.
@@ -65,7 +35,7 @@ void read_line(std::string_view line, Draft& draft) {
   const std::string_view width = scanner.word();
   const std::string_view speed = scanner.word();
   if (!scanner.accept("-")) {
-    node_of(near, between_quotes(scanner.rest()), draft);
+    draft.node_of(near, between_quotes(scanner.rest()));
     return;
   }
   const ListedPort far = read_port(scanner);
@@ -75,9 +45,9 @@ void read_line(std::string_view line, Draft& draft) {
   if (middle == std::string_view::npos) throw BadLine{both, "expected two descriptions"};
   CableClaim claim{.at = near.at,
                    .peer_name = far.at,
-                   .node = node_of(near, both.substr(0, middle), draft),
+                   .node = draft.node_of(near, both.substr(0, middle)),
                    .port = near.number,
-                   .peer = node_of(far, both.substr(middle + separator.size()), draft),
+                   .peer = draft.node_of(far, both.substr(middle + separator.size())),
                    .peer_port = far.number};
   draft.read_rate(width, speed, claim);
   draft.add_cable(claim);

@@ -23,7 +23,8 @@ bool is_recent(Rate rate) { return rate >= Rate::gbps_28; }
 /// Whether an end port's capabilities vouch for a rate code.
 bool knows(const Topology& topology, PortIndex port, Rate rate) {
   const auto has = [&](std::uint16_t bit) { return topology.has_capability2(port, bit); };
-  const bool hdr = has(capability2::speed_hdr) || has(capability2::speed_ndr);
+  const bool ndr = has(capability2::speed_ndr) || has(capability2::speed_xdr);
+  const bool hdr = has(capability2::speed_hdr) || ndr;
   switch (rate) {
     case Rate::gbps_25: return topology.has_capability(port, capability::extended_speeds);
     case Rate::gbps_28: return has(capability2::width_2x);
@@ -31,7 +32,7 @@ bool knows(const Topology& topology, PortIndex port, Rate rate) {
     case Rate::gbps_400:
     case Rate::gbps_600: return hdr;
     case Rate::gbps_800:
-    case Rate::gbps_1200: return has(capability2::speed_ndr);
+    case Rate::gbps_1200: return ndr;
     default: return true;
   }
 }

@@ -69,6 +69,7 @@ std::string link_end(const Subnet& subnet, PortIndex index) {
 }
 
 std::string_view lane_speed(const PortInfo& info) {
+  if (info.extended_speed2_active == extended_speed2::xdr) return "200";
   switch (info.extended_speed_active) {
     case extended_speed::fdr: return "14";
     case extended_speed::edr: return "25";

@@ -18,6 +18,8 @@ bool is_throttled(const PortInfo& near, const PortInfo& far) {
   };
   const unsigned extended = near.extended_speed_supported & far.extended_speed_supported;
   return most_lanes(near.width_active) < most_lanes(near.width_supported & far.width_supported) ||
+         below(near.extended_speed2_active,
+               near.extended_speed2_supported & far.extended_speed2_supported) ||
          (extended != 0 ? below(near.extended_speed_active, extended)
                         : below(near.speed_active, near.speed_supported & far.speed_supported));
 }

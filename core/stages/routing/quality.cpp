@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "core/fabric/topology/aggregation_node.hpp"
 #include "core/stages/routing/parallel.hpp"
 #include "core/stages/routing/route_tree.hpp"
 
@@ -15,7 +16,7 @@ using Hosts = std::vector<const SwitchGraph::Endpoint*>;
 Hosts list_hosts(const SwitchGraph& graph) {
   Hosts hosts;
   for (const auto& endpoint : graph.endpoints()) {
-    if (endpoint.is_host()) hosts.push_back(&endpoint);
+    if (is_host_port(graph.topology(), endpoint.end_port)) hosts.push_back(&endpoint);
   }
   return hosts;
 }
@@ -70,13 +71,15 @@ struct Tally {
 
   explicit Tally(const SwitchGraph& graph) : by_link(graph.links().size()), by_hops(graph.size()) {}
 
-  void add(const SwitchGraph& graph, const RouteTree& tree, SwitchIndex home) {
+  /// `sources` are the hosts on each switch.
+  void add(const SwitchGraph& graph, std::span<const std::uint32_t> sources, const RouteTree& tree,
+           SwitchIndex home) {
     std::vector<std::uint32_t> passing(graph.size());
     for (const SwitchIndex at : tree.nearest_first() | std::views::reverse) {
       if (tree.hops(at) == no_way) continue;
-      by_hops[tree.hops(at)] += graph.host_count(at) - (at == home ? 1 : 0);
+      by_hops[tree.hops(at)] += sources[at] - (at == home ? 1 : 0);
       if (at == home) continue;
-      passing[at] += graph.host_count(at);
+      passing[at] += sources[at];
       by_link[graph.index_of(*tree.exit(at))] += passing[at];
       passing[tree.exit(at)->to] += passing[at];
     }
@@ -114,6 +117,8 @@ RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
   const SwitchGraph& graph = *routes.graph;
   Hosts hosts = list_hosts(graph);
   std::ranges::sort(hosts, {}, [](const auto* host) { return host->lids.base; });
+  std::vector<std::uint32_t> sources(graph.size());
+  for (const auto* host : hosts) ++sources[host->home];
   Tally total(graph);
   std::mutex mutex;
   for_each_run(hosts.size(), 256, [&](std::size_t first, std::size_t end) {
@@ -121,7 +126,7 @@ RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
     Tally part(graph);
     for (const auto* host : std::span(hosts).subspan(first, end - first)) {
       tree.trace(*host, host->lids.base);
-      part.add(graph, tree, host->home);
+      part.add(graph, sources, tree, host->home);
     }
     const std::scoped_lock lock(mutex);
     total.add(part);

@@ -52,6 +52,8 @@ struct Routes {
   std::shared_ptr<const RoutingHooks> hooks = std::make_shared<RoutingHooks>();
   /// The name of the engine that made them.
   std::string engine;
+  /// They began as the tables found in the fabric, which are not those that `engine` would make.
+  bool adopted = false;
   /// For the operator: what the engine recognised or chose, and what is wrong or lost.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fabric/discovery/changes.hpp"
+#include "core/fabric/topology/aggregation_node.hpp"
 #include "core/stages/routing/parallel.hpp"
 
 namespace weft {
@@ -48,7 +49,7 @@ class PathComparison {
     const Subnet& old = *before.view().subnet;
     const Subnet& next = *after.view().subnet;
     for (const PortIndex port : old.topology->port_indices()) {
-      if (!old.lids.of(port).assigned() || old.topology->node_of(port).is_switch()) continue;
+      if (!old.lids.of(port).assigned() || !is_host_port(*old.topology, port)) continue;
       const PortIndex same = same_port(*old.topology, port, *next.topology);
       if (same != no_port && next.lids.of(same).assigned())
         hosts_.push_back({{port, old.lids.of(port).base}, {same, next.lids.of(same).base}});

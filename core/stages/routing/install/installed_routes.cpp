@@ -86,7 +86,7 @@ std::string_view to_string(RouteOrigin origin) {
 
 RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
   const auto graph = std::make_shared<const SwitchGraph>(request.subnet);
-  const bool same_settings = current_ && settings_digest_ == request.settings_digest;
+  const bool same_settings = current_ && settings_digest_ == request.settings_digest && !afresh_;
   std::optional<RouteDecision> decision;
   if (same_settings && is_repairable(*current_)) decision = try_repair(request, graph);
   if (!decision) decision = compute(request);
@@ -101,6 +101,7 @@ RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
   if (!decision->deferred) current_ = decision->plan.routes;
   settings_digest_ = request.settings_digest;
   unbalanced_ = decision->unbalanced;
+  afresh_ = false;
   return *decision;
 }
 
@@ -111,6 +112,7 @@ std::optional<RouteDecision> InstalledRoutes::try_repair(
   if (rebalance && surplus_of(*graph, *computed_->graph).any()) return std::nullopt;
   auto repair = repair_routes(graph, tables_of(rebalance ? *computed_ : *current_));
   if (!repair) return std::nullopt;
+  repair->routes.adopted = current_->adopted && !rebalance;
   RouteDecision decision =
       decision_of(std::move(*repair), rebalance ? RouteOrigin::rebalanced : RouteOrigin::repaired,
                   current_->engine, request);
@@ -122,12 +124,13 @@ RouteDecision InstalledRoutes::compute(const RouteRequest& request) {
   RoutingPlan plan = plan_routes(request.subnet, request.settings, request.qos, request.overrides);
   if (!plan.routed()) return {std::move(plan)};
   computed_ = plan.routes;
-  if (current_ || !request.found || !is_repairable(*plan.routes) ||
+  if (current_ || afresh_ || !request.found || !is_repairable(*plan.routes) ||
       !any_differs(request.found, *plan.routes))
     return {std::move(plan)};
 
   auto repair = repair_routes(plan.routes->graph, request.found);
   if (!repair || repair->routes.tables == plan.routes->tables) return {std::move(plan)};
+  repair->routes.adopted = true;
   RouteDecision decision =
       decision_of(std::move(*repair), RouteOrigin::adopted, plan.routes->engine, request);
   decision.plan.refusals = std::move(plan.refusals);

@@ -48,6 +48,8 @@ struct RouteDecision {
 class InstalledRoutes {
  public:
   RouteDecision decide(const RouteRequest& request);
+  /// Has the engine compute the next routes, whatever is in force or found in the fabric.
+  void start_afresh() { afresh_ = true; }
 
  private:
   std::optional<RouteDecision> try_repair(const RouteRequest& request,
@@ -59,6 +61,7 @@ class InstalledRoutes {
   std::shared_ptr<const Routes> computed_;
   std::uint64_t settings_digest_ = 0;
   bool unbalanced_ = false;
+  bool afresh_ = false;
 };
 
 }  // namespace weft
