@@ -52,6 +52,8 @@ struct Value {
   Support support = Support::works;
   bool is_secret = false;
   bool needs_restart = false;
+  /// The key stands once for each SL, and `show` gives the values on lines of their own.
+  bool repeats = false;
 };
 
 /// The numbers that a key takes: from `least` to `most`, and those in `also`.

@@ -10,6 +10,7 @@
 #include "core/fabric/scheduling/settings.hpp"
 #include "core/fabric/topology/settings.hpp"
 #include "core/services/queries/settings.hpp"
+#include "core/stages/congestion/settings.hpp"
 #include "core/stages/partitions/settings.hpp"
 #include "core/stages/qos/settings.hpp"
 #include "core/stages/routing/settings.hpp"
@@ -92,6 +93,7 @@ struct Options {
   SchedulerSettings scheduler;
   RoutingSettings routing;
   QosSettings qos;
+  CongestionSettings congestion;
   PartitionSettings partitions;
   SaSettings sa;
   ElectionSettings election;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/stages/qos/qos_tables.hpp"
+#include "core/stages/qos/arbitration.hpp"
 
 namespace weft {
 
@@ -14,7 +14,7 @@ struct VlShare {
 };
 
 /// The high table sends `high_limit` times 4 KB, and at least one packet, for each packet of the
-/// low table; a limit of 255 leaves the low table nothing. Within a table, VLs share by weight.
+/// low table; a limit of 255 leaves the low table nothing. Weights count in whole packets.
 VlShare vl_share(const Arbitration& arbitration, Vl vl, Mtu mtu);
 
 }  // namespace weft

@@ -17,7 +17,10 @@ class QosHooks {
     return configured;
   }
 
-  /// Rewrites a port's arbitration table, before that is folded and cut to the port's capacity.
+  /// The SLs that the engine may give a path for which the policy has chosen `sl`: bit n for SL n.
+  virtual std::uint16_t engine_sls(Sl sl) const { return 1U << raw(sl); }
+
+  /// Rewrites a configured arbitration table, before that is fitted to the port's VLs and capacity.
   virtual void shape_arbitration(PortIndex /*port*/, VlArbPriority /*priority*/,
                                  VlArbTable& /*table*/) const {}
 };

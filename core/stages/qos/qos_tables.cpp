@@ -1,6 +1,9 @@
 #include "core/stages/qos/qos_tables.hpp"
 
+#include <map>
 #include <string>
+
+#include "core/stages/qos/shares/solver.hpp"
 
 namespace weft {
 namespace {
@@ -60,11 +63,13 @@ class QosTables::Builder {
         topology_(*subnet.topology),
         overrides_(overrides),
         hooks_(hooks),
+        tables_(tables),
         maps_(tables.maps_),
         arbitrations_(tables.arbitrations_),
         enabled_(settings.enabled) {
     for (std::size_t index = 0; index < classes_.size(); ++index) {
       classes_[index] = settings.resolve(static_cast<PortClass>(index));
+      tables.shares_[index] = settings.shares_of(static_cast<PortClass>(index));
     }
   }
 
@@ -75,7 +80,8 @@ class QosTables::Builder {
     const auto found = overrides_.find(port);
     const PortQosOverride& scope = found == overrides_.end() ? no_override_ : found->second;
     Entry entry = has_sl2vl(port) ? with_maps(port, scope) : unprogrammed(port);
-    if (subnet_.parameters[port].data_vls > 1) entry.arbitration = add_arbitration(port, scope);
+    if (subnet_.parameters[port].data_vls > 1)
+      entry.arbitration = add_arbitration(port, scope, entry);
     return entry;
   }
 
@@ -97,18 +103,46 @@ class QosTables::Builder {
     return {.first_map = *place};
   }
 
+  ShareMeans means_of(PortIndex port) const {
+    const PortInfo& info = topology_.port(port).info;
+    return {subnet_.parameters[port].mtu, info.arbitration_high_capacity,
+            info.arbitration_low_capacity};
+  }
+
+  Sl2VlMap configured_map(PortClass port_class, PortIndex port) {
+    const auto& request = tables_.shares(port_class);
+    if (!request) return classes_[raw(port_class)].sl2vl;
+    const unsigned vls = vls_to_give(*request, subnet_.parameters[port].data_vls, means_of(port));
+    auto& map = share_maps_[raw(port_class)][vls];
+    if (!map) map = request->sl2vl(vls);
+    return *map;
+  }
+
+  /// Shares follow the maps that the port really gets, an engine's too.
+  const Arbitration& share_tables(PortClass port_class, PortIndex port, const Entry& entry) {
+    const std::size_t inputs = entry.per_input ? topology_.node_of(port).info.port_count + 1 : 1;
+    const auto [place, added] = solved_.try_emplace({port_class, entry.first_map, means_of(port)});
+    if (added) {
+      place->second = arbitrate_shares(
+          *tables_.shares(port_class),
+          vls_by_sl(std::span(tables_.maps_).subspan(entry.first_map, inputs), hooks_),
+          means_of(port));
+    }
+    return place->second;
+  }
+
   Entry with_maps(PortIndex port, const PortQosOverride& scope) {
     const Node& node = topology_.node_of(port);
     const PortClass own_class = class_of(topology_, port);
-    const Sl2VlMap& external = classes_[raw(PortClass::switch_external)].sl2vl;
+    const Sl2VlMap own = configured_map(own_class, port);
+    const Sl2VlMap external = configured_map(PortClass::switch_external, port);
     const bool uniform =
         own_class != PortClass::switch_port0 && scope.sl2vl.empty() && !hooks_.shapes_sl2vl();
     const unsigned inputs = node.is_switch() && !uniform ? node.info.port_count + 1 : 1;
     row_.clear();
     for (unsigned input = 0; input < inputs; ++input) {
       // Packets that reach port 0 from a cable are mapped as the external ports' are.
-      Sl2VlMap map =
-          scope.sl2vl_of_any_input.value_or(input == 0 ? classes_[raw(own_class)].sl2vl : external);
+      Sl2VlMap map = scope.sl2vl_of_any_input.value_or(input == 0 ? own : external);
       if (const auto found = scope.sl2vl.find(input); found != scope.sl2vl.end())
         map = found->second;
       row_.push_back(fold(hooks_.sl2vl(port, input, map), subnet_.parameters[port].data_vls));
@@ -117,13 +151,20 @@ class QosTables::Builder {
     return {.first_map = maps_.add(row_), .per_input = row_.size() > 1, .takes_sl2vl = true};
   }
 
-  std::uint32_t add_arbitration(PortIndex port, const PortQosOverride& scope) {
-    const PortQos& configured = classes_[raw(class_of(topology_, port))];
+  std::uint32_t add_arbitration(PortIndex port, const PortQosOverride& scope, const Entry& entry) {
+    const PortClass own_class = class_of(topology_, port);
+    const PortQos& configured = classes_[raw(own_class)];
     Arbitration result{scope.high_limit.value_or(configured.high_limit),
                        scope.vlarb_high.value_or(configured.vlarb_high),
                        scope.vlarb_low.value_or(configured.vlarb_low)};
     hooks_.shape_arbitration(port, VlArbPriority::high, result.high);
     hooks_.shape_arbitration(port, VlArbPriority::low, result.low);
+    if (tables_.shares(own_class)) {
+      const Arbitration& shared = share_tables(own_class, port, entry);
+      if (!scope.high_limit) result.high_limit = shared.high_limit;
+      if (!scope.vlarb_high) result.high = shared.high;
+      if (!scope.vlarb_low) result.low = shared.low;
+    }
     const PortInfo& info = topology_.port(port).info;
     const unsigned data_vls = subnet_.parameters[port].data_vls;
     fold_and_cut(result.high, data_vls, info.arbitration_high_capacity);
@@ -135,9 +176,13 @@ class QosTables::Builder {
   const Topology& topology_;
   const QosOverrides& overrides_;
   const QosHooks& hooks_;
+  const QosTables& tables_;
   const PortQosOverride no_override_{};
   std::array<PortQos, 4> classes_;
   std::array<std::optional<std::uint32_t>, 16> default_maps_;
+  /// By class and number of VLs.
+  std::array<std::array<std::optional<Sl2VlMap>, 16>, 4> share_maps_;
+  std::map<std::tuple<PortClass, std::uint32_t, ShareMeans>, Arbitration> solved_;
   std::vector<Sl2VlMap> row_;
   Interner<Sl2VlMap> maps_;
   Interner<Arbitration> arbitrations_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/fabric/topology/subnet.hpp"
+#include "core/stages/qos/arbitration.hpp"
 #include "core/stages/qos/qos_hooks.hpp"
 #include "core/stages/qos/settings.hpp"
 
@@ -23,18 +24,6 @@ struct PortQosOverride {
 /// By output port.
 using QosOverrides = std::unordered_map<PortIndex, PortQosOverride>;
 
-/// A port's arbitration as it is programmed: folded into its VLs and cut to its capacity.
-struct Arbitration {
-  std::uint8_t high_limit = 0;
-  VlArbTable high{};
-  VlArbTable low{};
-
-  const VlArbTable& table(VlArbPriority priority) const {
-    return priority == VlArbPriority::high ? high : low;
-  }
-  bool operator==(const Arbitration&) const = default;
-};
-
 PortClass class_of(const Topology& topology, PortIndex port);
 
 /// The SL2VL maps and arbitration tables that every port should have. Equal ones are stored once.
@@ -47,6 +36,11 @@ class QosTables {
   /// Whether the tables are programmed at all. If not, devices keep maps that Weft does not know,
   /// and `sl2vl` is only a guess: the built-in default.
   bool enabled() const { return enabled_; }
+
+  /// What the tables of a class are worked out from, unless they are configured themselves.
+  const std::optional<ShareRequest>& shares(PortClass port_class) const {
+    return shares_[raw(port_class)];
+  }
 
   /// The map for packets that enter by `input` and leave by `output`. An end port has input 0.
   /// A port that takes no map is given as dropping nothing.
@@ -79,6 +73,7 @@ class QosTables {
   std::vector<Entry> ports_;
   std::vector<Sl2VlMap> maps_;
   std::vector<Arbitration> arbitrations_;
+  std::array<std::optional<ShareRequest>, 4> shares_;
 };
 
 }  // namespace weft

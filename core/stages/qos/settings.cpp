@@ -18,6 +18,19 @@ constexpr PortQos built_in() {
 
 }  // namespace
 
+std::string_view key_prefix(PortClass port_class) {
+  constexpr std::string_view prefixes[] = {"qos_ca_", "qos_rtr_", "qos_sw0_", "qos_swe_"};
+  return prefixes[raw(port_class)];
+}
+
+std::optional<ShareRequest> QosSettings::shares_of(PortClass port_class) const {
+  const QosKeys& own = classes[raw(port_class)];
+  if (!own.has_shares() && (own.has_tables() || !common.has_shares())) return std::nullopt;
+  return ShareRequest::complete(
+      own.shares.value_or(common.shares.value_or(std::vector<SlPercent>())),
+      own.low_latency ? own.low_latency : common.low_latency);
+}
+
 PortQos QosSettings::resolve(PortClass port_class) const {
   constexpr PortQos fallback = built_in();
   const QosKeys& own = classes[raw(port_class)];

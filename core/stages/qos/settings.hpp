@@ -1,13 +1,17 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
-#include "core/fabric/mad/tables.hpp"
+#include "core/stages/qos/shares/request.hpp"
 
 namespace weft {
 
 /// The kinds of port that `opensm.conf` configures separately: `ca`, `rtr`, `sw0` and `swe`.
 enum class PortClass : std::uint8_t { adapter, router, switch_port0, switch_external };
+
+/// What the keys of a class begin with, such as `qos_ca_`.
+std::string_view key_prefix(PortClass port_class);
 
 /// The keys of one class, or the `qos_*` keys that all fall back to. Short lists end in zeros.
 struct QosKeys {
@@ -15,7 +19,11 @@ struct QosKeys {
   std::optional<VlArbTable> vlarb_high;
   std::optional<VlArbTable> vlarb_low;
   std::optional<Sl2VlMap> sl2vl;
+  std::optional<std::vector<SlPercent>> shares;
+  std::optional<SlPercent> low_latency;
 
+  bool has_tables() const { return high_limit || vlarb_high || vlarb_low || sl2vl; }
+  bool has_shares() const { return shares || low_latency; }
   bool operator==(const QosKeys&) const = default;
 };
 
@@ -40,6 +48,9 @@ struct QosSettings {
 
   /// A class's values: its own keys, else the common ones, else the built-in defaults.
   PortQos resolve(PortClass port_class) const;
+  /// What takes the place of those values, if the class has shares of its own, or has no tables of
+  /// its own and the common keys have shares.
+  std::optional<ShareRequest> shares_of(PortClass port_class) const;
   bool operator==(const QosSettings&) const = default;
 };
 

@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
+#include "core/stages/routing/general/share_layers.hpp"
+
 namespace weft::general {
 namespace {
 
@@ -53,10 +56,7 @@ class LayerHooks : public RoutingHooks {
 
   bool shapes_sl2vl() const override { return true; }
   Sl2VlMap sl2vl(PortIndex output, PortNumber /*input*/, Sl2VlMap map) const override {
-    const Port& port = graph_->topology().port(output);
-    const SwitchIndex at = graph_->switch_of(port.node);
-    // No cycle passes through a link to an end port.
-    if (at == no_switch || graph_->link_at(at, port.number) == nullptr) return map;
+    if (!joins_switches(output)) return map;
     // Other SLs carry multicast at most, and only the first layer is sure to have room for it.
     const unsigned mask = std::bit_ceil<unsigned>(graph_->subnet().parameters[output].data_vls) - 1;
     for (std::uint8_t sl = 0; sl < sl_count; ++sl) {
@@ -70,10 +70,15 @@ class LayerHooks : public RoutingHooks {
 
   bool shapes_path_sl() const override { return true; }
   Sl path_sl(PortIndex source, Lid destination, Sl /*hint*/) const override {
-    return sl_of(vls_[layers_.get(graph_->home_of(source), destination)]);
+    return sl_of(vls_[layer_of(source, destination)]);
   }
   SlBits path_sls(PortIndex source, Lid destination) const override {
     return bit_of(path_sl(source, destination, Sl{0}));
+  }
+  SlBits engine_sls(Sl /*sl*/) const override {
+    SlBits sls = 0;
+    for (const Vl vl : vls_) sls |= bit_of(sl_of(vl));
+    return sls;
   }
 
   std::optional<MulticastLinks> multicast_tree(
@@ -81,11 +86,53 @@ class LayerHooks : public RoutingHooks {
     return multicast_->multicast_tree(members);
   }
 
+ protected:
+  /// No cycle passes through any other link.
+  bool joins_switches(PortIndex output) const {
+    const Port& port = graph_->topology().port(output);
+    const SwitchIndex at = graph_->switch_of(port.node);
+    return at != no_switch && graph_->link_at(at, port.number) != nullptr;
+  }
+  Layer layer_of(PortIndex source, Lid destination) const {
+    return layers_.get(graph_->home_of(source), destination);
+  }
+  std::size_t layer_count() const { return vls_.size(); }
+
  private:
   std::shared_ptr<const SwitchGraph> graph_;
   std::shared_ptr<const RoutingHooks> multicast_;
   std::vector<Vl> vls_;
   LayerTable layers_;
+};
+
+class ShareLayerHooks final : public LayerHooks {
+ public:
+  ShareLayerHooks(const Routes& routes, std::span<const Vl> vls, LayerTable layers,
+                  ShareLayers copies)
+      : LayerHooks(routes, vls, std::move(layers)), copies_(std::move(copies)) {}
+
+  Sl2VlMap sl2vl(PortIndex output, PortNumber /*input*/, Sl2VlMap map) const override {
+    return joins_switches(output) ? copies_.between_switches() : copies_.merged(map);
+  }
+  Sl path_sl(PortIndex source, Lid destination, Sl hint) const override {
+    return copies_.sl_of(hint, layer_of(source, destination));
+  }
+  SlBits path_sls(PortIndex source, Lid destination) const override {
+    const Layer layer = layer_of(source, destination);
+    SlBits sls = 0;
+    for (std::uint8_t hint = 0; hint < sl_count; ++hint)
+      sls |= bit_of(copies_.sl_of(Sl{hint}, layer));
+    return sls;
+  }
+  SlBits engine_sls(Sl sl) const override {
+    SlBits sls = 0;
+    for (std::size_t layer = 0; layer < layer_count(); ++layer)
+      sls |= bit_of(copies_.sl_of(sl, layer));
+    return sls;
+  }
+
+ private:
+  ShareLayers copies_;
 };
 
 /// The least that any port between switches offers.
@@ -120,10 +167,27 @@ bool is_served(Vl vl, const PortQos& qos, const WeakestPort& weakest) {
 }
 
 bool is_dropped(Sl sl, const QosSettings& qos) {
-  return std::ranges::any_of(
-      std::array{PortClass::adapter, PortClass::router, PortClass::switch_port0,
-                 PortClass::switch_external},
-      [&](PortClass port_class) { return qos.resolve(port_class).sl2vl[sl] == drop_vl; });
+  return std::ranges::any_of(std::array{PortClass::adapter, PortClass::router,
+                                        PortClass::switch_port0, PortClass::switch_external},
+                             [&](PortClass port_class) {
+                               return !qos.shares_of(port_class) &&
+                                      qos.resolve(port_class).sl2vl[sl] == drop_vl;
+                             });
+}
+
+/// The VLs of the first SL's layers. The other SLs that have shares need as many.
+LayerVls divide_vls(const SwitchGraph& graph, const ShareRequest& request, Vl first) {
+  const WeakestPort weakest = weakest_port(graph);
+  const std::size_t sls = request.sls().size();
+  const std::size_t free_vls = std::min<std::size_t>(
+      weakest.data_vls - std::min<unsigned>(raw(first), weakest.data_vls), weakest.low_entries);
+  LayerVls vls;
+  for (std::size_t layer = 0; layer < free_vls / sls; ++layer)
+    vls.usable.push_back(static_cast<Vl>(raw(first) + layer));
+  vls.limit = fmt::format(
+      "links between switches have {} to give, and qos_shares divides them among {} SLs",
+      counted(free_vls, "data VL"), sls);
+  return vls;
 }
 
 }  // namespace
@@ -132,6 +196,8 @@ LayerVls find_layer_vls(const RoutingInput& input, Vl first) {
   if (!input.qos.enabled) {
     return {.limit = "QoS is off, so no SL2VL map is programmed; start with -Q or set qos TRUE"};
   }
+  if (const auto request = input.qos.shares_of(PortClass::switch_external))
+    return divide_vls(*input.graph, *request, first);
   const WeakestPort weakest = weakest_port(*input.graph);
   const PortQos external = input.qos.resolve(PortClass::switch_external);
   LayerVls vls;
@@ -166,6 +232,14 @@ Routes make_routes(const RoutingInput& input, std::string engine, const Paths& p
 }
 
 void steer(Routes& routes, const QosSettings& qos, std::span<const Vl> vls, LayerTable layers) {
+  if (const auto request = qos.shares_of(PortClass::switch_external)) {
+    ShareLayers copies(*request, vls.front(), vls.size());
+    routes.notes.push_back(fmt::format(
+        "paths carry {}; applications must take their SL from path records", copies.to_string()));
+    routes.hooks =
+        std::make_shared<ShareLayerHooks>(routes, vls, std::move(layers), std::move(copies));
+    return;
+  }
   routes.hooks = std::make_shared<LayerHooks>(routes, vls, std::move(layers));
   routes.notes.push_back(
       fmt::format("paths use SL and VL {}; applications must take their SL from path records",

@@ -42,6 +42,8 @@ class TorusHooks final : public RoutingHooks {
     vls_.shape_arbitration(port, priority, table);
   }
 
+  std::uint16_t engine_sls(Sl sl) const override { return 0xff << raw(level_of(sl)); }
+
   bool shapes_path_sl() const override { return true; }
   Sl path_sl(PortIndex source, Lid destination, Sl hint) const override {
     const SwitchIndex from = layout_.graph().home_of(source);

@@ -28,15 +28,25 @@ std::array<unsigned, 16> weights_of(const VlArbTable& table) {
   return weights;
 }
 
-constexpr std::array<std::string_view, 4> class_prefixes{"qos_ca_", "qos_rtr_", "qos_sw0_",
-                                                         "qos_swe_"};
+void review_shares(const QosKeys& keys, std::string_view prefix,
+                   std::vector<std::string>& warnings) {
+  if (!keys.has_shares()) return;
+  const auto named =
+      ShareRequest::complete(keys.shares.value_or(std::vector<SlPercent>()), keys.low_latency)
+          .sls();
+  if (named.size() == 1 || (named.size() == 2 && level_of(named.back()) == upper_level)) return;
+  warnings.push_back(fmt::format(
+      "{}shares cannot tell SL 0 to 7 apart, nor SL 8 to 15, since the engine has two QoS levels: "
+      "name SL 0 and SL 8",
+      prefix));
+}
 
 void review_arbitration(const QosSettings& qos, PortClass port_class, VlArbPriority priority,
                         std::vector<std::string>& warnings) {
   const bool is_high = priority == VlArbPriority::high;
   const auto key = is_high ? &QosKeys::vlarb_high : &QosKeys::vlarb_low;
   const std::string_view suffix = is_high ? "vlarb_high" : "vlarb_low";
-  const std::string own_key = fmt::format("{}{}", class_prefixes[raw(port_class)], suffix);
+  const std::string own_key = fmt::format("{}{}", key_prefix(port_class), suffix);
   std::string source = own_key;
   if (!(qos.classes[raw(port_class)].*key)) {
     // Few fabrics have routers or traffic to port 0, so only their own keys are worth a word.
@@ -158,10 +168,14 @@ std::vector<std::string> review_qos_settings(const QosSettings& qos) {
         prefix));
   };
   review_map(qos.common, "qos_");
+  review_shares(qos.common, "qos_", warnings);
   for (std::size_t i = 0; i < qos.classes.size(); ++i) {
-    review_map(qos.classes[i], class_prefixes[i]);
-    review_arbitration(qos, static_cast<PortClass>(i), VlArbPriority::high, warnings);
-    review_arbitration(qos, static_cast<PortClass>(i), VlArbPriority::low, warnings);
+    const auto port_class = static_cast<PortClass>(i);
+    review_map(qos.classes[i], key_prefix(port_class));
+    review_shares(qos.classes[i], key_prefix(port_class), warnings);
+    if (qos.shares_of(port_class)) continue;
+    review_arbitration(qos, port_class, VlArbPriority::high, warnings);
+    review_arbitration(qos, port_class, VlArbPriority::low, warnings);
   }
   return warnings;
 }
