@@ -3,6 +3,7 @@
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
+#include "core/stages/partitions/pkey_survey.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
@@ -22,14 +23,15 @@ class Addressing : public Stage<StageActor> {
 
   Addressing(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
-        cache_(services.configuration->options.files.cache_dir, events) {}
+        cache_(services.storage, events),
+        stored_partitions_(cache_.load("weft-partitions", parse_partitions_note)) {}
 
   Handle::behavior_type make_behavior() {
     return {
         [this](const SmpResults& batch) { absorb(batch); },
         [this](const RunStage& request) {
           take_up(request.context);
-          if (request.stage == "addressing") return request.answer(assign(request.data));
+          if (request.stage == "addressing") return address(request);
           request.data.is_audit() ? audit(request) : program(request);
         },
     };
@@ -42,8 +44,40 @@ class Addressing : public Stage<StageActor> {
     taking_over_ = true;
   }
 
+  /// Without a partition file every port becomes a full member, so nothing is written before it is
+  /// known that no partitions were in force.
+  void address(const RunStage& request) {
+    const Configuration& configuration = *context.configuration;
+    if (!taking_over_ || configuration.partitions->source || configuration.has_dropped_partitions ||
+        request.data.on_trust)
+      return request.answer(assign(request.data));
+    if (stored_partitions_)
+      return request.answer(refuse_to_open("the last run on this host had them"));
+    if (!carries_traffic(*request.data.topology)) return request.answer(assign(request.data));
+    answer_after(request, std::make_shared<PKeySurvey>(request.data.topology),
+                 [this, data = request.data](const PKeySurvey& survey) {
+                   return survey.finding().empty() ? assign(data)
+                                                   : refuse_to_open(survey.finding());
+                 });
+  }
+
+  StageResult refuse_to_open(const std::string& evidence) const {
+    events.publish(FileDiagnostic{
+        {Severity::error,
+         {.file = options().files.partition_config_file},
+         "the partition file is missing or empty, but partitions were in force: " + evidence,
+         "name the file with -P; to open the fabric, write in it: Default=0x7fff, ipoib : "
+         "ALL=full;"}});
+    return {.refusal = "to run without a partition file would open the partitions",
+            .failed = true,
+            .is_fatal = true};
+  }
+
   StageResult assign(const SweepData& data) {
     const Topology& topology = *data.topology;
+    const bool has_partitions = restricts(*context.configuration->partitions);
+    if (std::exchange(stored_partitions_, has_partitions) != has_partitions)
+      cache_.store("weft-partitions", format_partitions_note(has_partitions), Readers::everyone);
     const bool taking_over = std::exchange(taking_over_, false);
     LidAssignment given =
         assign_lids(topology, options().addresses, precedence_for(data, taking_over), book_);
@@ -71,9 +105,9 @@ class Addressing : public Stage<StageActor> {
     if (data.afresh) return LidPrecedence::neither;
     if (!taking_over) return LidPrecedence::book;
     LidBook stored = context.takeover ? context.takeover->lids : LidBook{};
-    if (book_.empty() && stored.empty() && carries_traffic(*data.topology))
-      cache_.expect("guid2lid", "ports keep the LIDs that they have");
-    stored.merge(cache_.load("guid2lid", parse_guid2lid));
+    const bool is_needed = book_.empty() && stored.empty() && carries_traffic(*data.topology);
+    stored.merge(cache_.load("guid2lid", parse_guid2lid,
+                             is_needed ? "ports keep the LIDs that they have" : ""));
     stored.merge(book_);
     book_ = std::move(stored);
     return options().addresses.honor_guid2lid_file ? LidPrecedence::book : LidPrecedence::fabric;
@@ -113,6 +147,8 @@ class Addressing : public Stage<StageActor> {
   }
 
   CacheFolder cache_;
+  /// Whether the cache folder says that partitions are in force.
+  bool stored_partitions_;
   LidBook book_;
   ShadowPKeys shadow_;
   std::set<Guid> overflowing_;

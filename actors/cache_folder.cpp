@@ -10,9 +10,19 @@ constexpr std::size_t file_limit = 64 << 20;
 
 }  // namespace
 
-std::optional<SourceText> CacheFolder::read(std::string_view name, Diagnostics& diagnostics) const {
-  if (!has(name)) return std::nullopt;
-  return read_text_file(path_of(name), diagnostics, file_limit);
+std::optional<SourceText> CacheFolder::read(const std::string& name, std::string_view if_missing,
+                                            Diagnostics& diagnostics) const {
+  Storage::Found found = storage_->read(name, file_limit, diagnostics);
+  const SourceLocation where{.file = storage_->path_of(name)};
+  if (found.is_missing && storage_->has_folder() && !if_missing.empty())
+    diagnostics.warning(where, fmt::format("no such file; {}", if_missing));
+  if (found.text && found.text->text().empty()) {
+    diagnostics.warning(where, "the file is empty; whatever it held is lost");
+    return std::nullopt;
+  }
+  if (found.lacks_last_newline)
+    diagnostics.warning(where, "the file ends within a line, so it may have been cut short");
+  return std::move(found.text);
 }
 
 void CacheFolder::warn(const Diagnostics& diagnostics) const {
@@ -20,25 +30,6 @@ void CacheFolder::warn(const Diagnostics& diagnostics) const {
     diagnostic.severity = Severity::warning;
     events_.publish(FileDiagnostic{std::move(diagnostic)});
   }
-}
-
-void CacheFolder::expect(std::string_view name, std::string consequence) const {
-  if (!is_in_use() || has(name)) return;
-  events_.publish(FileDiagnostic{
-      {Severity::warning, {.file = path_of(name)}, "no such file; " + std::move(consequence)}});
-}
-
-void CacheFolder::store(std::string_view name, std::string_view content, Readers readers) const {
-  if (is_in_use()) report(name, write(name, content, readers));
-}
-
-std::error_code CacheFolder::write(std::string_view name, std::string_view content,
-                                   Readers readers) const {
-  return write_file_atomically(path_of(name), content, readers);
-}
-
-void CacheFolder::report(std::string_view name, std::error_code error) const {
-  if (error) events_.publish(FileNotWritten{path_of(name), error.message()});
 }
 
 }  // namespace weft

@@ -1,44 +1,39 @@
 #pragma once
 
-#include "config/text_file.hpp"
-#include "messages/hub.hpp"
+#include "actors/storage.hpp"
 
 namespace weft {
 
 /// An actor's way to the files of `$OSM_CACHE_DIR`. Whatever goes wrong there is a warning.
 class CacheFolder {
  public:
-  /// With an empty path nothing is stored. The publisher outlives it.
-  CacheFolder(std::string path, const Publisher& events)
-      : path_(std::move(path)), events_(events) {}
+  /// The publisher outlives it.
+  CacheFolder(std::shared_ptr<Storage> storage, const Publisher& events)
+      : storage_(std::move(storage)), events_(events) {}
 
   /// What `parse(text, diagnostics)` makes of a file; a default value if there is no such file.
+  /// With `if_missing` it warns of that too, and ends the warning so.
   template <class Parse>
-  auto load(std::string_view name, Parse parse) const {
+  auto load(const std::string& name, Parse parse, std::string_view if_missing = {}) const {
     Diagnostics diagnostics;
-    const auto text = read(name, diagnostics);
+    const auto text = read(name, if_missing, diagnostics);
     auto content = text ? parse(*text, diagnostics) : decltype(parse(*text, diagnostics)){};
     warn(diagnostics);
     return content;
   }
 
-  /// Warns if the file is not there, saying what follows from that.
-  void expect(std::string_view name, std::string consequence) const;
-  void store(std::string_view name, std::string_view content, Readers readers) const;
+  /// It does not wait for the disk.
+  void store(const std::string& name, std::string content, Readers readers) const {
+    storage_->write(name, std::move(content), readers);
+  }
 
-  /// The two halves of `store`. Any thread may call the first.
-  std::error_code write(std::string_view name, std::string_view content, Readers readers) const;
-  void report(std::string_view name, std::error_code error) const;
-
-  bool is_in_use() const { return !path_.empty(); }
-  bool has(std::string_view name) const { return is_in_use() && file_exists(path_of(name)); }
-  std::string path_of(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
   void warn(const Diagnostics& diagnostics) const;
 
  private:
-  std::optional<SourceText> read(std::string_view name, Diagnostics& diagnostics) const;
+  std::optional<SourceText> read(const std::string& name, std::string_view if_missing,
+                                 Diagnostics& diagnostics) const;
 
-  std::string path_;
+  std::shared_ptr<Storage> storage_;
   const Publisher& events_;
 };
 

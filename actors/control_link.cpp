@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "actors/storage.hpp"
 #include "core/services/sa/sa_state.hpp"
 
 namespace weft {
@@ -48,6 +49,8 @@ class ActorLink final : public control::DaemonLink {
     auto known = ask<Members>(children().stages.election, AskMembers{});
     return {known.is_clustered, std::move(known.members)};
   }
+
+  StorageState storage() override { return children().storage->state(); }
 
   SweepState sweep(bool full) override { return ask<SweepState>(children().sweep, SweepNow{full}); }
 

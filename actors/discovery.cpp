@@ -19,8 +19,7 @@ class Discovery : public Stage<DiscoveryActor> {
   static constexpr const char* name = "discovery";
 
   Discovery(Handle::pointer actor, const Services& services) : Stage(actor, services, name) {
-    memory_.neighbors = CacheFolder(services.configuration->options.files.cache_dir, events)
-                            .load("neighbors", parse_neighbors);
+    memory_.neighbors = CacheFolder(services.storage, events).load("neighbors", parse_neighbors);
   }
 
   Handle::behavior_type make_behavior() {

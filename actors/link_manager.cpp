@@ -1,7 +1,7 @@
-#include "actors/cache_folder.hpp"
+#include "actors/replicated_file.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/cluster/replication/takeover_state.hpp"
+#include "core/cluster/replication/topology_records.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/quarantine.hpp"
 #include "core/sweep/stage_results.hpp"
@@ -17,9 +17,11 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   LinkManager(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
-        cache_(services.configuration->options.files.cache_dir, events),
+        cache_(services.storage, events),
         keys_(cache_.load("guid2mkey", parse_guid2mkey)),
-        drains_(cache_.load("weft-drains", parse_drains)) {}
+        drains_(services, events, "weft-drains", parse_drains, format_drains),
+        history_(services, events, "weft-links", parse_link_history, format_link_history),
+        storage_(services.storage) {}
 
   Handle::behavior_type make_behavior() {
     return {
@@ -28,10 +30,10 @@ class LinkManager : public Stage<LinkManagerActor> {
           request.stage == "ports" ? configure(request) : activate(request);
         },
         [this](InspectLinks) {
-          return LinksState{{drains_, quarantine_, now(self)}};
+          return LinksState{{*drains_, quarantine_, now(self), history_->lost}};
         },
         [this](SetDrains& change) {
-          set_drains(change.drains);
+          drains_.set(context, std::move(change.drains));
           return Done{};
         },
     };
@@ -45,14 +47,35 @@ class LinkManager : public Stage<LinkManagerActor> {
       shadow_.follow(topology);
     if (!new_epoch) return;
     shadow_.set_all_owing(false);
-    set_drains(next.takeover && next.takeover->drains ? *next.takeover->drains : drains_);
+    drains_.take_over(context);
+    history_.take_over(context);
+    restore_history();
   }
 
-  void set_drains(Drains drains) {
-    replicate([&] { return drain_changes(drains); });
-    if (drains == drains_) return;
-    drains_ = std::move(drains);
-    cache_.store("weft-drains", format_drains(drains_), Readers::everyone);
+  void restore_history() {
+    const LinkHistory::Date date = storage_->date();
+    stored_faults_.clear();
+    for (const auto& [port, flaps] : history_->flaps)
+      stored_faults_[port] = {flaps.faults, now(self) - (date - std::min(flaps.last_fault, date))};
+    quarantine_.restore(stored_faults_);
+    if (!context.takeover || context.takeover->topology.empty()) return;
+    // Whatever has ended the last master may have taken links with it.
+    if (auto last = read_topology(context.takeover->topology, options().guid, context.generation))
+      last_topology_ = std::make_shared<const Topology>(std::move(*last));
+  }
+
+  void store_history(const std::shared_ptr<const Topology>& topology) {
+    const LinkHistory::Date date = storage_->date();
+    LinkHistory history = *history_;
+    history.note_losses(last_topology_.get(), *topology, date);
+    last_topology_ = topology;
+    if (auto faults = quarantine_.faults(); faults != stored_faults_) {
+      stored_faults_ = std::move(faults);
+      history.flaps.clear();
+      for (const auto& [port, each] : stored_faults_)
+        history.flaps[port] = {each.count, date - (now(self) - each.last)};
+    }
+    if (history != *history_) history_.set(context, std::move(history));
   }
 
   void configure(const RunStage& request) {
@@ -61,7 +84,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     Subnet subnet{request.data.topology, *request.data.lids,
                   decide_port_parameters(topology, options().ports.max_op_vls),
                   options().addresses.subnet_prefix};
-    drains_.apply(subnet);
+    drains_->apply(subnet);
     for (const auto& [port, hold, faults] : quarantine_.apply(subnet, now(self))) {
       const auto seconds = std::chrono::ceil<std::chrono::seconds>(hold).count();
       if (seconds > 0) {
@@ -70,6 +93,7 @@ class LinkManager : public Stage<LinkManagerActor> {
         events.publish(LinkReleased{LinkEnds::of(topology, port)});
       }
     }
+    store_history(request.data.topology);
     answer_after(request, std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
                  [this](const AddressJob& job) {
                    if (job.report().sets > 0) store_keys(*job.subnet(), job.report());
@@ -89,6 +113,7 @@ class LinkManager : public Stage<LinkManagerActor> {
                                                  data.published != nullptr),
                  [this](const ActivationJob& job) {
                    quarantine_.note_inactive(*job.subnet(), now(self));
+                   if (last_topology_) store_history(last_topology_);
                    if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
                    return links_activated(job);
                  });
@@ -122,7 +147,12 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   CacheFolder cache_;
   PortKeys keys_;
-  Drains drains_;
+  ReplicatedFile<Drains> drains_;
+  ReplicatedFile<LinkHistory> history_;
+  std::shared_ptr<const Storage> storage_;
+  /// What `history_` was last brought up to date with.
+  std::shared_ptr<const Topology> last_topology_;
+  std::map<PortId, Quarantine::Faults> stored_faults_;
   ShadowPorts shadow_;
   Quarantine quarantine_;
   Generation followed_ = 0;

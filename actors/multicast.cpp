@@ -31,11 +31,13 @@ class Multicast {
   using Handle = MulticastActor;
   static constexpr const char* name = "multicast";
 
-  Multicast(Handle::pointer self, HubActor hub, SchedulerActor scheduler)
+  Multicast(Handle::pointer self, HubActor hub, SchedulerActor scheduler,
+            std::shared_ptr<Storage> storage)
       : self_(self),
         events_(std::move(hub), name),
         jobs_(Handle(self), std::move(scheduler)),
-        dumps_(events_) {}
+        storage_(std::move(storage)),
+        dumps_(storage_) {}
 
   /// See `Pong`.
   std::uint64_t progress() const { return progress_; }
@@ -92,8 +94,7 @@ class Multicast {
     const FileOptions& files = context.configuration->options.files;
     const bool may_load = std::exchange(may_load_, false);
     if (context.takeover && context.takeover->sa) return context.takeover->sa;
-    SaState state =
-        may_load ? SaStateStore(files.cache_dir, events_).load(files.sa_db_file) : SaState{};
+    SaState state = may_load ? SaStateStore(storage_, events_).load(files.sa_db_file) : SaState{};
     if (!order.data.sa_state_lost && follows_another_sm(*order.data.topology))
       state.complete = false;
     return std::make_shared<const SaState>(std::move(state));
@@ -193,6 +194,7 @@ class Multicast {
   Handle::pointer self_;
   Publisher events_;
   JobRunner jobs_;
+  std::shared_ptr<Storage> storage_;
   DumpWriter dumps_;
   GroupListener sa_;
   std::shared_ptr<const Configuration> configuration_;
@@ -217,7 +219,8 @@ class Multicast {
 }  // namespace
 
 MulticastActor spawn_multicast(const Services& services) {
-  return spawn_actor<Multicast>(services.system, services.hub, services.scheduler);
+  return spawn_actor<Multicast>(services.system, services.hub, services.scheduler,
+                                services.storage);
 }
 
 }  // namespace weft

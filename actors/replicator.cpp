@@ -179,7 +179,7 @@ class Replicator {
     inherited_.reset();
     takeover_->is_intact = takeover_->fits(*sweep.topology, configuration_digest_);
     return std::make_shared<const TakeoverState>(
-        std::exchange(*takeover_, {takeover_->lids, takeover_->drains, takeover_->sa}));
+        std::exchange(*takeover_, {takeover_->lids, takeover_->files, takeover_->sa}));
   }
 
   void end_writes(const EndWrites& sweep) {

@@ -22,9 +22,9 @@ class Routing : public Stage<RoutingActor> {
 
   Routing(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
-        cache_(services.configuration->options.files.cache_dir, events),
+        cache_(services.storage, events),
         stored_digest_(cache_.load("weft-routing", parse_routing_digest)),
-        dumps_(events) {}
+        dumps_(services.storage) {}
 
   Handle::behavior_type make_behavior() {
     return {

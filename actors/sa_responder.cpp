@@ -22,7 +22,7 @@ class SaResponder {
  public:
   using Handle = SaActor;
   static constexpr const char* name = "sa";
-  /// What comes from the scheduler costs one slice of work. Other messages may wait for the disk.
+  /// What comes from the scheduler costs one slice of work.
   static constexpr bool is_brief = true;
 
   SaResponder(Handle::pointer self, const Services& services, MulticastActor multicast)
@@ -31,7 +31,7 @@ class SaResponder {
         scheduler_(services.scheduler),
         multicast_(std::move(multicast)),
         jobs_(Handle(self), scheduler_),
-        store_(services.configuration->options.files.cache_dir, events_),
+        store_(services.storage, events_),
         gate_(self, scheduler_, services.replicator) {}
   SaResponder(const SaResponder&) = delete;
   SaResponder& operator=(const SaResponder&) = delete;
@@ -99,7 +99,7 @@ class SaResponder {
     epoch_ = not_master;
     jobs_.cancel_all();
     sa_.reset();
-    if (!std::exchange(file_is_void_, true) && store_.has_file()) store_.store({});
+    if (!std::exchange(file_is_void_, true)) store_.store({});
   }
 
   void begin(Epoch epoch, const SaState& state) {

@@ -6,6 +6,8 @@
 
 namespace weft {
 
+class Storage;
+
 /// What the supervisor gives every actor that it starts.
 struct Services {
   caf::actor_system& system;
@@ -15,6 +17,7 @@ struct Services {
   ReplicatorActor replicator;
   /// The configuration at the actor's start. Later ones come with its work.
   std::shared_ptr<const Configuration> configuration;
+  std::shared_ptr<Storage> storage;
 };
 
 }  // namespace weft

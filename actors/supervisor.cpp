@@ -42,12 +42,13 @@ class Supervisor {
         port_(std::move(parts_.port)),
         port_guid_(port_->guid()) {
     services_.configuration = on_own_port(*parts_.configuration);
+    services_.storage = parts_.storage;
   }
 
   Handle::behavior_type make_behavior() {
     self_->set_down_handler([this](const caf::down_msg& down) { on_down(down); });
-    const PortKeys keys = CacheFolder(services_.configuration->options.files.cache_dir, events_)
-                              .load("guid2mkey", parse_guid2mkey);
+    const PortKeys keys =
+        CacheFolder(services_.storage, events_).load("guid2mkey", parse_guid2mkey);
     services_.scheduler = watch(
         "scheduler",
         spawn_mad_scheduler(services_.system, parts_.hub, port_, services_.configuration, keys));
@@ -132,6 +133,7 @@ class Supervisor {
 
   Children inspect() const {
     Children all{stages_, sweep_, services_.scheduler};
+    all.storage = services_.storage;
     all.is_healthy = stuck_in_sweep_ < most_stuck;
     for (const Child& child : children_ | std::views::values) {
       all.by_name[child.name] = child.handle;

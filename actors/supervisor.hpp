@@ -16,6 +16,8 @@ struct DaemonParts {
   /// Null outside a cluster.
   std::shared_ptr<MemberNetwork> members;
   std::shared_ptr<const Configuration> configuration;
+  /// Whoever made it closes it, once the daemon has stopped.
+  std::shared_ptr<Storage> storage;
   /// Reads the files again, given the running configuration. It returns null on any error.
   std::function<std::shared_ptr<const Configuration>(const Configuration&, Diagnostics&)> reload;
   /// Called with each configuration that a reload has put in force.

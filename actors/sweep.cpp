@@ -123,6 +123,7 @@ class Sweep {
 
   void on_stage_done(const StageDone& done) {
     if (!is_current(done.generation)) return;
+    if (done.result.is_fatal) return self_->send(supervisor_, Stop{done.result.refusal, 1});
     if (sweeper_.phase() == SweepPhase::programming)
       tell_end(done.stage, done.result.report.gets + done.result.report.sets);
     sweeper_.stage_ended(done.stage, done.result, now(self_));

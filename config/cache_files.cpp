@@ -106,4 +106,18 @@ std::string format_routing_digest(std::uint64_t digest) {
   return fmt::format("weft-routing 1\nsettings 0x{:x}\n", digest);
 }
 
+bool parse_partitions_note(const SourceText& text, Diagnostics& diagnostics) {
+  const auto words = split(text.text(), " \t\n");
+  if (words.size() == 4 && words[0] == "weft-partitions" && words[1] == "1" &&
+      words[2] == "in_force" && (words[3] == "yes" || words[3] == "no"))
+    return words[3] == "yes";
+  diagnostics.warning({.file = text.name()},
+                      "not a weft-partitions file of version 1; it is ignored");
+  return false;
+}
+
+std::string format_partitions_note(bool are_in_force) {
+  return fmt::format("weft-partitions 1\nin_force {}\n", are_in_force ? "yes" : "no");
+}
+
 }  // namespace weft

@@ -26,4 +26,8 @@ std::string format_neighbors(const Neighbors& neighbors);
 std::optional<std::uint64_t> parse_routing_digest(const SourceText& text, Diagnostics& diagnostics);
 std::string format_routing_digest(std::uint64_t digest);
 
+/// Weft's own file `weft-partitions`: whether partitions are in force.
+bool parse_partitions_note(const SourceText& text, Diagnostics& diagnostics);
+std::string format_partitions_note(bool are_in_force);
+
 }  // namespace weft

@@ -211,6 +211,9 @@ std::shared_ptr<const Configuration> load_all(const CommandLine& line, const Con
   if (running != nullptr) refuse_vanished_files(*running, options, found);
   configuration->partitions = default_partitions();
   read_partitions_and_policy(*configuration, tolerance);
+  configuration->has_dropped_partitions =
+      running != nullptr && !configuration->partitions->source &&
+      (running->partitions->source || running->has_dropped_partitions);
   read_routing_files(*configuration, tolerance);
   read_torus_file(options, found);
   if (options.routing.torus) configuration->files_read.push_back(options.files.torus_config);

@@ -1,5 +1,7 @@
 #include "config/policy_loader.hpp"
 
+#include <algorithm>
+
 #include "config/loader.hpp"
 #include "config/partition_file.hpp"
 #include "config/policy_file.hpp"
@@ -7,17 +9,37 @@
 
 namespace weft {
 
+namespace {
+
+bool says_nothing(const SourceText& text) {
+  return std::ranges::all_of(text.lines(),
+                             [](std::string_view line) { return without_comment(line).empty(); });
+}
+
+/// A new master that has no partitions looks whether any were in force before it writes.
+void read_partitions(Configuration& configuration, Tolerance& tolerance) {
+  const std::string& path = configuration.options.files.partition_config_file;
+  Diagnostics absence;
+  auto text = read_optional_file(path, Severity::error,
+                                 file_exists(path) ? tolerance.diagnostics() : absence);
+  if (text) {
+    configuration.files_read.push_back(path);
+    Diagnostics& faults = says_nothing(*text) ? absence : tolerance.diagnostics();
+    if (auto read = parse_partitions(std::move(*text), configuration.options.qos.enabled, faults))
+      configuration.partitions = std::move(read);
+  }
+  tolerance.pass_over(absence,
+                      "all ports may talk to each other, but Weft stops if it finds that "
+                      "partitions were in force");
+}
+
+}  // namespace
+
 void read_partitions_and_policy(Configuration& configuration, Tolerance& tolerance) {
   Diagnostics& diagnostics = tolerance.diagnostics();
   const FileOptions& files = configuration.options.files;
-  const bool qos = configuration.options.qos.enabled;
-  // To run without a partition file that was asked for would make every port a full member.
-  if (auto text = read_optional_file(files.partition_config_file, Severity::error, diagnostics)) {
-    configuration.files_read.push_back(files.partition_config_file);
-    if (auto partitions = parse_partitions(std::move(*text), qos, diagnostics))
-      configuration.partitions = std::move(partitions);
-  }
-  if (!qos) return;
+  read_partitions(configuration, tolerance);
+  if (!configuration.options.qos.enabled) return;
   if (auto text = read_optional_file(files.qos_policy_file, Severity::warning, diagnostics)) {
     configuration.files_read.push_back(files.qos_policy_file);
     configuration.policy = parse_policy(std::move(*text), diagnostics);

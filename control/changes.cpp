@@ -4,6 +4,7 @@
 #include "control/answers/draining.hpp"
 #include "control/answers/plan_answer.hpp"
 #include "control/commands.hpp"
+#include "control/unstored.hpp"
 #include "messages/events/control.hpp"
 
 namespace weft::control {
@@ -65,7 +66,8 @@ Json put_drains_in_force(const Call& call, const Subnet& subnet, const Drains& d
   Json answer = new_answer();
   answer["target"] = subject;
   answer["drains"] = drains_json(*subnet.topology, drains);
-  return with_outcome(std::move(answer), daemon, daemon.sweep(false));
+  return with_storage(with_outcome(std::move(answer), daemon, daemon.sweep(false)), daemon,
+                      "weft-drains");
 }
 
 }  // namespace

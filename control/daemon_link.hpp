@@ -3,6 +3,7 @@
 #include "core/cluster/replication/status.hpp"
 #include "core/services/multicast/group.hpp"
 #include "messages/inspection.hpp"
+#include "messages/storage.hpp"
 
 namespace weft::control {
 
@@ -38,6 +39,7 @@ class DaemonLink {
   virtual InstalledRoutes route_keeper() = 0;
   virtual Groups groups() = 0;
   virtual Managers managers() = 0;
+  virtual StorageState storage() = 0;
 
   /// Returns the state from before that sweep.
   virtual SweepState sweep(bool full) = 0;

@@ -144,8 +144,8 @@ Dispatcher::Job Dispatcher::merged_reload(bool waits, std::function<Reply()> rel
 }
 
 FabricState Dispatcher::fabric(const SweepState& state) const {
-  FabricState fabric{state.configuration, state.subnet, state.view, daemon().holds(),
-                     terms_.observations->down_links()};
+  FabricState fabric{state.configuration, state.subnet, state.view, daemon().holds()};
+  fabric.down_links = std::exchange(fabric.holds.lost, {});
   if (!fabric.subnet && state.topology) fabric.subnet = subnet_as_found(state.topology);
   return fabric;
 }

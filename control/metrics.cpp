@@ -2,6 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
 #include "core/sweep/verdict.hpp"
@@ -124,6 +125,9 @@ std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
   scrape.counter("sweeps", "Sweeps begun.", state.generation);
   scrape.gauge("tap_subscribers", "Subscribers of the tap.", tap.subscribers);
   scrape.counter("tap_lost_events", "Events that slow subscribers have lost.", tap.lost);
+  const StorageState storage = dispatcher.daemon().storage();
+  scrape.gauge("unstored_files", "Files whose writes fail or hang.", unstored_json(storage).size());
+  scrape.counter("file_write_failures", "Writes that have failed or hung.", storage.failures);
   scrape_port(scrape, dispatcher.daemon().scheduler_state());
   scrape_events(scrape, dispatcher.terms().observations->totals());
   scrape_managers(scrape, dispatcher.daemon().managers());

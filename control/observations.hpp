@@ -7,13 +7,9 @@
 
 namespace weft::control {
 
-/// What only a daemon's events tell: the links that have gone, and what its sweeps have taken.
-/// Any thread may use it.
+/// What only a daemon's events tell: what its sweeps have taken. Any thread may use it.
 class Observations {
  public:
-  /// Further lost links are not listed.
-  static constexpr std::size_t most_down_links = 16'384;
-
   struct Work {
     std::uint64_t runs = 0;
     double seconds = 0;
@@ -43,18 +39,12 @@ class Observations {
   };
 
   void take(std::span<const Event> events);
-  std::vector<DownLink> down_links() const;
   Totals totals() const;
 
  private:
-  using End = std::pair<Guid, PortNumber>;
-
   void take(const Event& event);
-  void forget(const Place& port);
 
   mutable std::mutex mutex_;
-  /// Each link under both of its ends.
-  std::map<End, DownLink> down_;
   Totals totals_;
 };
 

@@ -2,6 +2,7 @@
 #include "control/answers/fabric_map.hpp"
 #include "control/answers/listings.hpp"
 #include "control/commands.hpp"
+#include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
 #include "core/sweep/verdict.hpp"
@@ -55,6 +56,7 @@ Json report_status(const Call& call) {
   answer["role"] = to_string(role);
   answer["subnet"] = subnet_state(state, role);
   answer["problems"] = state.missing;
+  answer["unstored"] = unstored_json(terms.daemon->storage());
   answer["generation"] = state.generation;
   answer["sweeping"] = state.sweeping;
   answer["last_up"] = nullptr;

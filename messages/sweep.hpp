@@ -6,6 +6,8 @@
 
 namespace weft {
 
+class Storage;
+
 /// The actors that a sweep goes through. Sent again after a restart, it forces a sweep.
 struct Stages {
   DiscoveryActor discovery;
@@ -68,6 +70,7 @@ struct Children {
   std::map<std::string_view, caf::actor> by_name;
   /// Sweeps and the SA make progress.
   bool is_healthy = false;
+  std::shared_ptr<const Storage> storage;
 };
 
 using SupervisorActor = caf::typed_actor<Takes<Stop>, Takes<SweepProgress>, Takes<Tick>,

@@ -16,6 +16,11 @@ void show_outcome(const Json& answer, std::ostream& out) {
       "Sweep {} is over: {}.\n", shown(answer, "generation"),
       up ? toned(Tone::good, "the subnet is up") : toned(Tone::bad, "the subnet is not fully up"));
   for (const Json& problem : answer.at("problems")) out << "  " << shown(problem) << '\n';
+  for (const Json& file : answer.value("unstored", Json::array())) {
+    out << toned(Tone::bad, "Not stored:")
+        << fmt::format(" cannot write {}: {}.\n", shown(file, "path"), shown(file, "cause"))
+        << "The daemon keeps trying. Until it succeeds, a restart would undo this change.\n";
+  }
 }
 
 Exit change(const Invocation& invocation, const Json& request, std::string_view doing,
@@ -23,7 +28,8 @@ Exit change(const Invocation& invocation, const Json& request, std::string_view 
   const Json answer = Client(invocation, request).answer(doing);
   print_answer(invocation, answer, show);
   if (!answer.value("accepted", true) || !answer.value("done", true)) return Exit::negative_answer;
-  if (answer.value("up", true)) return Exit::success;
+  if (answer.value("up", true))
+    return answer.value("unstored", Json::array()).empty() ? Exit::success : Exit::done_in_part;
   // Files that are in force must not be taken for refused ones.
   return answer.contains("accepted") ? Exit::done_in_part : Exit::negative_answer;
 }

@@ -72,6 +72,10 @@ void show_status(const Json& status, std::ostream& out) {
                        ? shown_place(drain.at("node"))
                        : shown_place(drain.at("port")) + " to " + shown_place(drain.at("peer")));
   }
+  for (const Json& file : status.value("unstored", Json::array())) {
+    row("Storage", toned(Tone::bad, fmt::format("cannot write {}: {}", shown(file, "path"),
+                                                shown(file, "cause"))));
+  }
   show_managers(status, out);
   if (!status.at("problems").empty()) {
     Table problems({"Problems:"});

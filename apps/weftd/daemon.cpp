@@ -8,6 +8,7 @@
 #include "actors/event_hub.hpp"
 #include "actors/log.hpp"
 #include "actors/member_gateway.hpp"
+#include "actors/storage.hpp"
 #include "actors/supervisor.hpp"
 #include "apps/weftd/service.hpp"
 #include "config/fabric_source.hpp"
@@ -34,7 +35,9 @@ sigset_t take_signals() {
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, stopped_signal})
     sigaddset(&signals, signal);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A write that fails must not end the daemon.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   return signals;
 }
 
@@ -52,6 +55,22 @@ std::optional<Reply> call(caf::scoped_actor& self, const Actor& actor, Request r
   self->request(actor, 5s, std::move(request))
       .receive([&](Reply& reply) { answer = std::move(reply); }, [](const caf::error&) {});
   return answer;
+}
+
+/// Null if this SM is to run alone. It still takes part in the election then.
+std::unique_ptr<MemberNetwork> join_cluster(const Options& options, Diagnostics& diagnostics) {
+  if (!options.cluster.listen) return nullptr;
+  if (!options.simulate.empty()) {
+    diagnostics.warning({}, "a simulation joins no cluster");
+    return nullptr;
+  }
+  try {
+    return open_member_network(options.cluster);
+  } catch (const std::runtime_error& error) {
+    diagnostics.error({}, fmt::format("{}; this SM replicates nothing", error.what()),
+                      "mend that and restart weftd, or hosts register again after each takeover");
+    return nullptr;
+  }
 }
 
 }  // namespace
@@ -73,7 +92,7 @@ int run_daemon(const CommandLine& line) {
       simulated ? LiveSimulator(sim::Fabric(*simulated)).open_port() : open_umad_port(options.guid);
   simulated.reset();
   control::Control control(options, line, WEFT_VERSION);
-  auto members = options.cluster.listen ? open_member_network(options.cluster) : nullptr;
+  auto members = join_cluster(options, diagnostics);
 
   caf::actor_system_config actor_options;
   configure_threads(actor_options);
@@ -88,6 +107,8 @@ int run_daemon(const CommandLine& line) {
   events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
 
+  const auto storage = std::make_shared<Storage>(
+      Storage::Terms{options.files.cache_dir, port->guid()}, system_disk(), hub);
   std::atomic<int> exit_status = -1;
   std::atomic<bool> any_stuck = false;
   const SupervisorActor supervisor = spawn_supervisor(
@@ -95,6 +116,7 @@ int run_daemon(const CommandLine& line) {
                .port = std::move(port),
                .members = std::move(members),
                .configuration = configuration,
+               .storage = storage,
                .reload = std::bind_front(reload_configuration, line),
                .reconfigured = [log](const auto& next) { caf::anon_send(log, Reconfigure{next}); },
                .stuck = [&any_stuck] { any_stuck = true; },
@@ -122,6 +144,7 @@ int run_daemon(const CommandLine& line) {
       if (actors && actors->is_healthy) service.alive();
     }
   }
+  storage->close();
   // CAF would wait for ever for an actor that is stuck. The kernel releases the port.
   if (!call<Done>(self, hub, Flush{}) || any_stuck) std::quick_exit(exit_status);
   self->send_exit(hub, caf::exit_reason::user_shutdown);

@@ -1,23 +1,9 @@
 #pragma once
 
-#include <chrono>
-
 #include "config/configuration.hpp"
 #include "core/sweep/plan/dry_run.hpp"
 
 namespace weft::control {
-
-/// A link that has gone down and not come back.
-struct DownLink {
-  struct End {
-    Guid node{};
-    std::string name;
-    PortNumber port = 0;
-  };
-
-  std::array<End, 2> ends;
-  std::chrono::system_clock::time_point since;
-};
 
 /// What a daemon knows of its fabric at one moment. Answers are pure functions of it.
 struct FabricState {

@@ -66,6 +66,8 @@ struct StageResult {
   std::string refusal;
   /// There is no output, so the stages that need it are left out.
   bool failed = false;
+  /// The refusal ends the daemon, so that an SM with the right files can take over.
+  bool is_fatal = false;
   /// An audit has found a table that is not as it was written.
   bool differs = false;
 };

@@ -97,6 +97,15 @@ struct FileNotWritten {
   std::vector<Field> fields() const { return {{"path", path}, {"cause", cause}}; }
 };
 
+/// A file that could not be written now has been.
+struct FileWritten {
+  static constexpr EventKind kind{Topic::daemon, "file_written", Severity::info};
+  std::string path;
+
+  std::string text() const { return path + " has now been written"; }
+  std::vector<Field> fields() const { return {{"path", path}}; }
+};
+
 /// An error or a warning about a file: configuration or stored state.
 struct FileDiagnostic {
   static constexpr EventKind kind{Topic::config, "diagnostic", Severity::warning};

@@ -1,6 +1,7 @@
 #include "tests/actors/world.hpp"
 
 #include "actors/event_hub.hpp"
+#include "actors/storage.hpp"
 #include "actors/supervisor.hpp"
 #include "config/loader.hpp"
 #include "core/base/text.hpp"
@@ -38,19 +39,31 @@ class Recorder {
 }  // namespace
 
 TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
-    : setup(std::move(own_setup)), hub(spawn_event_hub(world.system())), world_(world) {
+    : setup(std::move(own_setup)),
+      hub(spawn_event_hub(world.system())),
+      disk(std::make_shared<TestDisk>(world.simulator(), setup.disk)),
+      world_(world) {
   caf::anon_send(hub, Subscribe{spawn_actor<Recorder>(world.system(), &events)});
   Diagnostics diagnostics;
   const auto configuration = load(diagnostics);
   if (!configuration) throw std::invalid_argument(diagnostics.to_string());
+  auto port = setup.wrap_port(open_simulated_port(world.simulator(), setup.seat));
+  storage_ = std::make_shared<Storage>(
+      Storage::Terms{setup.cache_dir, port->guid(), world.memory_folder()}, disk, hub);
   supervisor = spawn_supervisor(
       world.system(),
       {.hub = hub,
-       .port = setup.wrap_port(open_simulated_port(world.simulator(), setup.seat)),
+       .port = std::move(port),
        .members = setup.member.empty() ? nullptr : world.members().attach(setup.member),
        .configuration = configuration,
+       .storage = storage_,
        .reload = [this](const Configuration&, Diagnostics& found) { return load(found); },
-       .stopped = [this](int status) { exit_status = status; }});
+       .stopped =
+           [this](int status) {
+             storage_->close();
+             disk->abandon();
+             exit_status = status;
+           }});
 }
 
 std::shared_ptr<const Configuration> TestDaemon::load(Diagnostics& diagnostics) const {
@@ -68,7 +81,6 @@ std::shared_ptr<const Configuration> TestDaemon::load(Diagnostics& diagnostics) 
       diagnostics);
   if (!loaded) return nullptr;
   auto configuration = std::make_shared<Configuration>(*loaded);
-  configuration->options.files.cache_dir = setup.cache_dir;
   if (setup.edit) setup.edit(*configuration);
   return configuration;
 }

@@ -10,6 +10,7 @@
 #include "messages/sweep.hpp"
 #include "sim/simulator.hpp"
 #include "tests/actors/member_switchboard.hpp"
+#include "tests/actors/test_disk.hpp"
 #include "tests/support/temporary_folder.hpp"
 #include "transport/mad_port.hpp"
 
@@ -35,6 +36,8 @@ struct DaemonSetup {
   std::string member;
   /// Puts something between the daemon and its simulated port.
   std::function<std::unique_ptr<MadPort>(std::unique_ptr<MadPort>)> wrap_port = std::identity();
+  /// How its disk is at the start.
+  TestDisk::State disk = TestDisk::State::sound;
 };
 
 /// A whole daemon: the real actors, and every event that they have published.
@@ -75,6 +78,7 @@ class TestDaemon {
   std::optional<int> exit_status;
   SupervisorActor supervisor;
   HubActor hub;
+  std::shared_ptr<TestDisk> disk;
 
  private:
   std::shared_ptr<const Configuration> load(Diagnostics& diagnostics) const;
@@ -83,6 +87,7 @@ class TestDaemon {
 
   World& world_;
   TemporaryFolder folder_;
+  std::shared_ptr<Storage> storage_;
 };
 
 /// A simulated fabric and its daemons, in virtual time and on one thread. The seed decides in which
@@ -101,6 +106,8 @@ class World {
   caf::actor_system& system() { return system_; }
   Instant now() const { return simulator_->timeline().now(); }
   MemberSwitchboard& members() { return members_; }
+  /// Stands in for the hosts' `/dev/shm`.
+  std::string memory_folder() const { return memory_folder_.path(); }
   /// A fault, as `weft-sim ctl` takes it.
   void apply(std::string_view fault) { simulator_->apply(fault); }
 
@@ -124,6 +131,7 @@ class World {
   std::shared_ptr<sim::Simulator> simulator_;
   std::mt19937_64 random_;
   MemberSwitchboard members_;
+  TemporaryFolder memory_folder_;
   std::set<caf::actor_id> held_;
   std::vector<caf::resumable*> held_jobs_;
   std::deque<TestDaemon> daemons_;

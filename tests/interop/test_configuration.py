@@ -184,8 +184,10 @@ def test_check_config_checks_the_clusters_files(run, folder):
     status, said = check(f"{own}/ca.pem", f"{folder}/foreign/ca.pem")
     assert status == 1 and "would refuse this certificate" in said
     for days, verdict, words in (("3", 0, "expires within 3 days"), ("-1", 1, "has expired")):
-        sign = f"openssl x509 -in sm0.pem -CA ca.pem -CAkey ca.key -days {days} -out brief.pem"
-        subprocess.run(sign.split(), cwd=own, check=True, capture_output=True)
+        request = "openssl req -new -key sm0.key -subj /CN=sm0 -out request"
+        sign = f"openssl x509 -req -in request -CA ca.pem -CAkey ca.key -days {days} -out brief.pem"
+        for command in (request, sign):
+            subprocess.run(command.split(), cwd=own, check=True, capture_output=True)
         status, said = check("sm0.pem", "brief.pem")
         assert status == verdict and words in said
 

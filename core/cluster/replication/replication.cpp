@@ -71,7 +71,11 @@ std::vector<Guid> Replication::commit(StateChanges changes, Instant now) {
     for (RecordChange& change : store_.changes_to(section, std::move(records)))
       record(std::move(change), changed);
   }
-  for (RecordChange& change : changes.records) record(std::move(change), changed);
+  for (RecordChange& change : changes.records) {
+    // This section holds files of several owners, so none gives it whole.
+    if (change.section == Section::drains) given_.set(raw(Section::drains));
+    record(std::move(change), changed);
+  }
   for (auto& [id, link] : links_) serve(link);
   if (!changed) return {};
   ++mark_.version;

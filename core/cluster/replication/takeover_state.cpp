@@ -46,6 +46,30 @@ bool read_tables(const Records& records, std::map<Guid, std::string>& tables) {
   return true;
 }
 
+/// A file is cut into records that fit a frame. The first that is shorter than this is its last.
+constexpr std::size_t file_part_size = 128 << 10;
+/// The first release knows only this file, under the empty key, and passes over other keys.
+constexpr const char* drains_file = "weft-drains";
+
+std::string key_of_part(const std::string& name, std::size_t part) {
+  if (part > 0) return fmt::format("{}/{}", name, part);
+  return name == drains_file ? "" : name;
+}
+
+std::map<std::string, std::string> read_files(const Records& records) {
+  std::map<std::string, std::string> files;
+  for (const auto& [key, first] : records) {
+    if (key.find('/') != std::string::npos) continue;
+    const std::string name = key.empty() ? drains_file : key;
+    std::string& text = files[name] = first;
+    for (std::size_t part = 1; text.size() == part * file_part_size; ++part) {
+      if (const auto next = records.find(key_of_part(name, part)); next != records.end())
+        text += next->second;
+    }
+  }
+  return files;
+}
+
 Records table_records(const Routes& routes) {
   Records records;
   for (const SwitchIndex at : routes.graph->switches()) {
@@ -74,11 +98,9 @@ TakeoverState TakeoverState::of(const Inheritance& inheritance, std::string& fau
     fault = "a record of LIDs is malformed";
     return {};
   }
-  if (const auto text = records.read(Section::drains, "").value) {
-    Diagnostics ignored;
-    takeover.drains = parse_drains({"the replicated state", *text}, ignored);
-  }
+  takeover.files = read_files(records[Section::drains]);
   if (inheritance.trust == Trust::old) return takeover;
+  takeover.topology = records[Section::topology];
   const bool is_complete = inheritance.trust == Trust::complete;
   if (auto state = read_sa_records(records, inheritance.masters_time, fault)) {
     state->complete = is_complete && records[Section::progress].contains(registered_key);
@@ -125,8 +147,13 @@ StateChanges lid_changes(const LidBook& book) {
   return changes;
 }
 
-StateChanges drain_changes(const Drains& drains) {
-  return {.sections = {{Section::drains, {{"", format_drains(drains)}}}}};
+StateChanges file_changes(const std::string& name, std::string_view text) {
+  StateChanges changes;
+  for (std::size_t part = 0; part * file_part_size <= text.size(); ++part) {
+    changes.records.push_back({Section::drains, key_of_part(name, part),
+                               std::string(text.substr(part * file_part_size, file_part_size))});
+  }
+  return changes;
 }
 
 StateChanges writes_begin(bool sa_is_new) {

@@ -4,7 +4,6 @@
 
 #include "core/cluster/replication/records.hpp"
 #include "core/stages/addressing/lid_assignment.hpp"
-#include "core/stages/links/drains.hpp"
 
 namespace weft {
 
@@ -28,7 +27,8 @@ struct Settlement {
 struct TakeoverState {
   /// Worth having even if they are not the last.
   LidBook lids;
-  std::optional<Drains> drains;
+  /// The texts that `file_changes` was given, by name.
+  std::map<std::string, std::string> files;
   /// Null if it is old or missing. It says whether it holds all that clients were told.
   std::shared_ptr<const SaState> sa;
   /// Empty unless the last master is known to have finished its last sweep.
@@ -38,6 +38,8 @@ struct TakeoverState {
   /// The devices are taken to hold the P_Key and QoS tables that this member would give them, so
   /// the SA can start before those have been read back.
   bool is_intact = false;
+  /// The fabric as the last master left it, for `read_topology`. Empty if that is old.
+  Records topology;
 
   /// Reads the records. What cannot be read is left out, and `fault` says why.
   static TakeoverState of(const Inheritance& inheritance, std::string& fault);
@@ -47,9 +49,10 @@ struct TakeoverState {
   void seed(ShadowLfts& shadow, const Topology& topology) const;
 };
 
-/// Each a whole section.
+/// A whole section.
 StateChanges lid_changes(const LidBook& book);
-StateChanges drain_changes(const Drains& drains);
+/// One of Weft's own files. Every epoch gives each of them afresh.
+StateChanges file_changes(const std::string& name, std::string_view text);
 /// Says that devices may be written from now on. With `sa_is_new`, hosts may be unregistered too.
 StateChanges writes_begin(bool sa_is_new);
 /// What a sweep has left. Either pointer may be null.

@@ -105,4 +105,30 @@ std::optional<Instant> Quarantine::next_release() const {
   return next;
 }
 
+std::optional<Quarantine::Hold> Quarantine::find(const Topology& topology, PortIndex port) const {
+  if (!joins_switches(topology, port)) return std::nullopt;
+  const auto found = records_.find(name_of(topology, port));
+  if (found == records_.end() || !found->second.held) return std::nullopt;
+  return Hold{found->second.faults, found->second.last_fault, found->second.end()};
+}
+
+bool Quarantine::release(const Topology& topology, PortIndex port) {
+  if (!find(topology, port)) return false;
+  records_[name_of(topology, port)].faults = 0;
+  return true;
+}
+
+std::map<PortId, Quarantine::Faults> Quarantine::faults() const {
+  std::map<PortId, Faults> all;
+  for (const auto& [name, record] : records_) {
+    if (record.faults > 0) all[name] = {record.faults, record.last_fault};
+  }
+  return all;
+}
+
+void Quarantine::restore(const std::map<PortId, Faults>& faults) {
+  *this = {};
+  for (const auto& [name, each] : faults) records_[name] = {each.count, each.last};
+}
+
 }  // namespace weft

@@ -35,6 +35,20 @@ class Quarantine {
     unsigned faults;
   };
 
+  /// What is remembered of a link.
+  struct Faults {
+    unsigned count = 0;
+    Instant last;
+
+    bool operator==(const Faults&) const = default;
+  };
+
+  struct Hold {
+    unsigned faults = 0;
+    Instant since;
+    Instant until;
+  };
+
   /// Takes note of the usable links that an attempt to activate has left as they were.
   void note_inactive(const Subnet& subnet, Instant now);
   /// Counts a fault for each link that has gone down since the last call, and makes held links
@@ -42,6 +56,15 @@ class Quarantine {
   std::vector<Change> apply(Subnet& subnet, Instant now);
   /// When the next hold ends.
   std::optional<Instant> next_release() const;
+  /// Nothing unless the port's link is held.
+  std::optional<Hold> find(const Topology& topology, PortIndex port) const;
+  /// Forgets a link's faults, so that the next `apply` releases it. False if it was not held.
+  bool release(const Topology& topology, PortIndex port);
+
+  /// By each link's lower end.
+  std::map<PortId, Faults> faults() const;
+  /// Starts again from what another run remembered.
+  void restore(const std::map<PortId, Faults>& faults);
 
  private:
   struct Record {

@@ -3,6 +3,7 @@
 #include "core/fabric/scheduling/table_writer.hpp"
 #include "core/fabric/topology/settings.hpp"
 #include "core/stages/links/drains.hpp"
+#include "core/stages/links/link_history.hpp"
 #include "core/stages/links/quarantine.hpp"
 #include "core/stages/links/shadow_ports.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
@@ -31,6 +32,8 @@ struct LinkHolds {
   Drains drains;
   Quarantine quarantine;
   Instant time;
+  /// The links that have gone.
+  std::vector<DownLink> lost;
 };
 
 /// What a daemon's sweeps would come to rest at.
