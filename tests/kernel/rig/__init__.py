@@ -1,0 +1,1 @@
+"""What builds and boots the guests of the kernel rig."""
