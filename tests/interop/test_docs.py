@@ -38,7 +38,9 @@ def run_script(script, folder):
 
 def test_the_readme_names_the_tested_commands():
     commands = [line.partition("#")[0].strip() for line in commands_of("README.md").splitlines()]
-    assert commands == ["scripts/demo", "scripts/demo cluster", "scripts/test"]
+    # `scripts/test kernel` runs the third.
+    demos = ["scripts/demo", "scripts/demo cluster", "scripts/demo kernel"]
+    assert commands == [*demos, "scripts/test"]
 
 
 @pytest.mark.parametrize("name, shown", [("", "repaired"), ("cluster", "nothing is missing")])
