@@ -3,18 +3,19 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <variant>
 
 #include "messages/scheduler.hpp"
 
 namespace weft {
 
-/// Runs an actor's SMP jobs through the scheduler, with a bounded number of requests outstanding.
+/// Runs an actor's jobs through the scheduler, with a bounded number of requests outstanding.
 /// The actor passes every `SmpResults` message to `absorb`.
 class JobRunner {
  public:
   JobRunner(SmpClient self, SchedulerActor scheduler);
 
-  /// Starts a job, and calls `done(job)` when it is over, which may be at once.
+  /// Starts an `SmpJob` or a `MadJob`, and calls `done(job)` when it is over, which may be at once.
   template <class Job, class Callback>
   void run(Epoch epoch, const std::shared_ptr<Job>& job, Callback done) {
     start(epoch, job, [job, done = std::move(done)]() mutable { done(*job); });
@@ -26,14 +27,16 @@ class JobRunner {
   bool is_idle() const { return jobs_.empty(); }
 
  private:
+  using AnyJob = std::variant<std::shared_ptr<SmpJob>, std::shared_ptr<MadJob>>;
+
   struct Running {
-    std::shared_ptr<SmpJob> job;
+    AnyJob job;
     std::function<void()> done;
     Epoch epoch;
     std::size_t outstanding = 0;
   };
 
-  void start(Epoch epoch, std::shared_ptr<SmpJob> job, std::function<void()> done);
+  void start(Epoch epoch, AnyJob job, std::function<void()> done);
   void advance(std::uint32_t id);
 
   SmpClient self_;

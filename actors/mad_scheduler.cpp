@@ -3,7 +3,9 @@
 #include <map>
 
 #include "config/configuration.hpp"
+#include "core/fabric/scheduling/scheduler.hpp"
 #include "messages/events/daemon.hpp"
+#include "messages/events/port.hpp"
 #include "messages/events/traces.hpp"
 #include "messages/inspection.hpp"
 #include "messages/lent_thread.hpp"
@@ -16,6 +18,8 @@ constexpr std::chrono::milliseconds tick_period{50};
 constexpr std::size_t result_batch = 512;
 /// The requests that may wait for a busy listener. On overflow the newest is dropped.
 constexpr std::size_t most_waiting = 65'536;
+/// A listener only queues a batch, so one that takes longer is stuck.
+constexpr std::chrono::seconds listener_deadline{10};
 
 class MadScheduler {
  public:
@@ -53,11 +57,12 @@ class MadScheduler {
           connect(sm_info_, std::move(listeners.sm_info));
           trap_listeners_ = std::move(listeners.traps);
         },
-        [this](SetEpoch change) { policy_.set_epoch(change.epoch); },
+        [this](SetEpoch change) { policy_.set_epoch(change.epoch, change.lease_end); },
         [this](const Reconfigure& change) { configure(change.configuration->options); },
         [this](const PortInput& input) { receive(*input.received); },
         [this](InspectScheduler) {
-          return SchedulerState{policy_.counters(), sa_timer_.requests(), sa_timer_.histogram()};
+          return SchedulerState{policy_.smp_counters(), sa_timer_.requests(),
+                                sa_timer_.histogram()};
         },
         [this](TapMads& tap) { tap_ = std::move(tap.sink); },
         [this](Tick) {
@@ -76,11 +81,13 @@ class MadScheduler {
   struct Client {
     SmpClient actor;
     SmpResults batch;
+    bool takes_mads = false;
     std::size_t outstanding = 0;
   };
 
   /// The MADs on their way to one listener.
   struct Inbox {
+    const char* name;
     MadListener listener;
     IncomingMads waiting;
     bool busy = false;
@@ -92,21 +99,26 @@ class MadScheduler {
   }
 
   void submit(const SubmitSmps& batch) {
-    const SmpScheduler::Owner owner = batch.client.id() << 32 | batch.job;
-    Client& client = clients_.try_emplace(owner, Client{batch.client, {batch.job}}).first->second;
-    client.outstanding += batch.requests.size();
-    for (const SmpRequest& request : batch.requests) policy_.submit(owner, batch.epoch, request);
+    const Submitter submitter = batch.client.id() << 32 | batch.job;
+    Client& client =
+        clients_.try_emplace(submitter, Client{batch.client, {batch.job}, !batch.mads.empty()})
+            .first->second;
+    client.outstanding += batch.requests.size() + batch.mads.size();
+    for (const SmpRequest& request : batch.requests)
+      policy_.submit(submitter, batch.epoch, MadRequest::of(request), batch.priority);
+    for (const MadRequest& request : batch.mads)
+      policy_.submit(submitter, batch.epoch, request, batch.priority);
     transmit();
   }
 
   void transmit() {
-    const Instant time = now(self_);
-    while (const auto next = policy_.next(time)) {
-      if (tap_) show(true, {}, bytes_of(next->packet));
-      if (!port_->send({}, bytes_of(next->packet), next->timeout))
-        policy_.on_timeout(next->packet.header.transaction_id);
+    // The clock is read for each MAD, since the process may be stopped between any two.
+    while (const auto next = policy_.next(now(self_))) {
+      if (tap_) show(true, next->to, next->mad);
+      if (!port_->send(next->to, next->mad, next->timeout))
+        policy_.on_send_failure(decode<MadHeader>(next->mad));
     }
-    if (!policy_.window_is_full() || policy_.completions().size() >= result_batch)
+    if (!policy_.smps().window_is_full() || policy_.completions().size() >= result_batch)
       hand_results_back();
     if (!tick_pending_ && (policy_.in_flight() > 0 || traps_.is_holding())) {
       tick_pending_ = true;
@@ -115,21 +127,26 @@ class MadScheduler {
   }
 
   void hand_results_back() {
-    for (const auto& [owner, result] : policy_.completions())
-      clients_.at(owner).batch.results.push_back(result);
+    for (const auto& [submitter, result] : policy_.completions()) {
+      Client& client = clients_.at(submitter);
+      --client.outstanding;
+      if (client.takes_mads) {
+        client.batch.mads.push_back(result);
+      } else {
+        client.batch.results.push_back(result.as_smp());
+      }
+    }
     policy_.completions().clear();
     for (auto each = clients_.begin(); each != clients_.end();) {
       Client& client = each->second;
-      client.outstanding -= client.batch.results.size();
-      if (!client.batch.results.empty()) {
+      if (!client.batch.results.empty() || !client.batch.mads.empty())
         self_->send(client.actor, std::exchange(client.batch, {client.batch.job}));
-      }
       each = client.outstanding == 0 ? clients_.erase(each) : std::next(each);
     }
   }
 
   void tell_misses() {
-    const SmpScheduler::Counters before = std::exchange(told_, policy_.counters());
+    const RequestCounters before = std::exchange(told_, policy_.smp_counters());
     const SmpsMissed missed{told_.retries - before.retries, told_.failures - before.failures};
     if (missed.retries + missed.failures > 0) events_.publish(missed);
   }
@@ -150,23 +167,23 @@ class MadScheduler {
   void receive(std::vector<ReceivedMad>& received) {
     const Instant time = now(self_);
     bool any_trap = false;
-    for (auto& [packet, timed_out] : received) {
+    for (auto& [packet, timed_out, device_is_gone] : received) {
+      if (device_is_gone) throw DeviceGone(fmt::format("the local port {}", port_->guid()));
       const MadHeader header = packet.header();
-      const bool directed = header.management_class == ManagementClass::directed_route;
-      // The election sends its requests on the priority queue, and repeats them itself.
-      const bool sm_info = header.attribute == raw(SmpAttribute::sm_info);
       if (tap_ && !timed_out) show(false, packet.address, packet.bytes);
       if (timed_out) {
-        if (directed && !sm_info) policy_.on_timeout(header.transaction_id);
-      } else if (header.management_class == ManagementClass::administration) {
+        policy_.on_timeout(header);
+        continue;
+      }
+      if (is_response(header.method) && policy_.on_response(packet.bytes, time)) continue;
+      if (header.management_class == ManagementClass::administration) {
         sa_timer_.on_received(packet, time);
         hold(sa_, std::move(packet), time);
-      } else if (packet.bytes.size() < sizeof(SmpPacket)) {
+      } else if (queue_pair_of(header.management_class) != 0 || packet.bytes.size() < mad_size) {
         continue;
-      } else if (sm_info) {
+      } else if (header.attribute == raw(SmpAttribute::sm_info)) {
+        // The election sends its requests past the queues, and repeats them itself.
         hold(sm_info_, std::move(packet), time);
-      } else if (is_response(header.method)) {
-        if (directed) policy_.on_response(decode<SmpPacket>(packet.bytes), time);
       } else if (const auto repress =
                      traps_.accept(packet, time, policy_.keys().key_for(packet.address.lid))) {
         send(*repress);
@@ -208,21 +225,26 @@ class MadScheduler {
       inbox.busy = false;
       deliver(inbox);
     };
-    self_->request(inbox.listener, caf::infinite, std::exchange(inbox.waiting, {}))
-        .then([carry_on](Done) { carry_on(); }, [carry_on](const caf::error&) { carry_on(); });
+    self_->request(inbox.listener, listener_deadline, std::exchange(inbox.waiting, {}))
+        .then([carry_on](Done) { carry_on(); },
+              [this, &inbox, carry_on](const caf::error& error) {
+                // Any other error is the listener's end, which the supervisor reports.
+                if (error == caf::sec::request_timeout) events_.publish(MadsNotTaken{inbox.name});
+                carry_on();
+              });
   }
 
   Handle::pointer self_;
   Publisher events_;
   std::shared_ptr<MadPort> port_;
-  SmpScheduler policy_;
-  SmpScheduler::Counters told_;
+  Scheduler policy_;
+  RequestCounters told_;
   TrapGate traps_;
   ReplyTimer sa_timer_;
   std::function<void(Event)> tap_;
-  std::map<SmpScheduler::Owner, Client> clients_;
-  Inbox sa_;
-  Inbox sm_info_;
+  std::map<Submitter, Client> clients_;
+  Inbox sa_{"sa"};
+  Inbox sm_info_{"election"};
   std::vector<TrapListener> trap_listeners_;
   bool tick_pending_ = false;
   bool send_failing_ = false;

@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/scheduler.hpp"
 #include "core/stages/qos/qos_writer.hpp"
 #include "sim/simulator.hpp"
 #include "tests/support/jobs.hpp"
@@ -14,16 +14,17 @@ namespace {
 
 /// From submission to completion, with the requests spread over so many nodes.
 void cost_of_an_smp(benchmark::State& state) {
-  SmpScheduler scheduler;
+  Scheduler scheduler;
   std::uint64_t count = 0;
   for ([[maybe_unused]] const auto step : state) {
     for (int index = 0; index < 2048; ++index)
-      scheduler.submit(
-          0, not_master,
-          {.node = Guid{++count % state.range(0)}, .smp = Smp::get(SmpAttribute::port_info)});
+      scheduler.submit(0, not_master,
+                       MadRequest::of({.node = Guid{++count % state.range(0)},
+                                       .smp = Smp::get(SmpAttribute::port_info)}));
     while (auto next = scheduler.next({})) {
-      next->packet.header.method = Method::get_response;
-      scheduler.on_response(next->packet, {});
+      auto answer = decode<SmpPacket>(next->mad);
+      answer.header.method = Method::get_response;
+      scheduler.on_response(bytes_of(answer), {});
     }
     scheduler.completions().clear();
   }
@@ -49,26 +50,25 @@ void qos_with_slow_agents(benchmark::State& state) {
   for ([[maybe_unused]] const auto step : state) {
     sim::Simulator simulator(sim::Fabric(testing::blueprint_of("ft2:36")), time);
     std::vector<SmpRequest> requests = qos_sets(simulator.fabric());
-    SmpScheduler scheduler;
+    Scheduler scheduler;
     scheduler.set_epoch(1);
     scheduler.configure({.max_wire_smps = 64, .max_wire_smps_per_node = interleaved ? 4U : 64U});
     if (!interleaved) {
       std::ranges::stable_sort(requests, {}, &SmpRequest::node);
       for (SmpRequest& request : requests) request.node = {};
     }
-    for (const SmpRequest& request : requests) scheduler.submit(0, 1, request);
+    for (const SmpRequest& request : requests) scheduler.submit(0, 1, MadRequest::of(request));
 
     sim::Timeline& timeline = simulator.timeline();
     sim::UmadFile port(simulator.driver(), simulator.fabric().seat(),
                        [&](const sim::Reception& got) {
-                         scheduler.on_response(decode<SmpPacket>(got.packet.bytes), timeline.now());
+                         scheduler.on_response(got.packet.bytes, timeline.now());
                        });
     const unsigned agent = port.register_agent({ManagementClass::directed_route});
     const Instant began = timeline.now();
     while (scheduler.completions().size() < requests.size()) {
       while (const auto next = scheduler.next(timeline.now())) {
-        const auto bytes = bytes_of(next->packet);
-        port.send(agent, {{.lid = permissive_lid}, {bytes.begin(), bytes.end()}}, next->timeout);
+        port.send(agent, {next->to, {next->mad.begin(), next->mad.end()}}, next->timeout);
       }
       timeline.advance_to(timeline.next().value());
     }

@@ -55,7 +55,7 @@ struct InspectScheduler {};
 
 /// What has gone through the local port since the daemon started.
 struct SchedulerState {
-  SmpScheduler::Counters smps;
+  RequestCounters smps;
   std::uint64_t sa_requests = 0;
   ReplyTimer::Histogram sa_latency;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/fabric/scheduling/mad_job.hpp"
 #include "core/fabric/traps/trap_gate.hpp"
 #include "messages/common.hpp"
 
@@ -11,9 +12,11 @@ struct ReceivedMad;
 struct SmpResults {
   std::uint32_t job = 0;
   std::vector<SmpResult> results;
+  /// In place of `results`, for a `MadJob`.
+  std::vector<MadResult> mads;
 };
 
-/// Any actor that runs SMP jobs.
+/// Any actor that runs jobs.
 using SmpClient = caf::typed_actor<Takes<SmpResults>>;
 
 /// Some requests of one job. Each gets one result.
@@ -22,6 +25,9 @@ struct SubmitSmps {
   std::uint32_t job = 0;
   Epoch epoch = not_master;
   std::vector<SmpRequest> requests;
+  /// In place of `requests`, for a `MadJob`.
+  std::vector<MadRequest> mads;
+  Priority priority = Priority::normal;
 };
 
 /// MADs for the priority queue: sent at once, past every queue and window, and never again.
@@ -56,9 +62,11 @@ struct Listeners {
   std::vector<TrapListener> traps;
 };
 
-/// From now on only Sets of this epoch are sent.
+/// From now on only Sets of this epoch are sent. Sending it again renews the lease.
 struct SetEpoch {
   Epoch epoch = not_master;
+  /// No Set, first try or retry, leaves from then on. The actors' clock runs on through a SIGSTOP.
+  Instant lease_end = Instant::max();
 };
 
 /// From the transport's thread to its scheduler.

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <span>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "core/base/time.hpp"
@@ -14,9 +16,18 @@ struct ReceivedMad {
   MadPacket packet;
   /// The transport gave up on a request of ours. Only the packet's header is valid.
   bool timed_out = false;
+  /// There is no packet, and there will be no more.
+  bool device_is_gone = false;
 };
 
-/// One local port's way to send and receive SMPs and SA MADs. One thread at a time uses it.
+/// A device that comes back is a new one, which only a new start can open.
+struct DeviceGone : std::runtime_error {
+  explicit DeviceGone(const std::string& port)
+      : std::runtime_error(port +
+                           " has gone: its device was removed or reset, or its driver unloaded") {}
+};
+
+/// One local port's way to send and receive MADs. One thread at a time uses it.
 class MadPort {
  public:
   /// Takes received MADs, each at least a header long. Any thread may call it, one at a time.
@@ -35,9 +46,10 @@ class MadPort {
   /// Sets or clears IsSM in the port's capabilities. It throws `std::runtime_error` on failure.
   virtual void set_is_sm(bool is_sm) = 0;
 
-  /// Sends a MAD, or an RMPP message if its RMPP header is active. `timeout` is how long a request
-  /// waits for its response, else zero. A request is never repeated, and only the low 32 bits of
-  /// its transaction ID come back. False means not sent. It throws if the device has gone.
+  /// Sends a MAD of any class, or an RMPP message if its RMPP header is active. `timeout` is how
+  /// long a request waits for its response, else zero. A request is never repeated, and only the
+  /// low 32 bits of its transaction ID come back. False means not sent. It throws if the device has
+  /// gone.
   virtual bool send(const MadAddress& to, std::span<const std::uint8_t> bytes,
                     Duration timeout) = 0;
 };

@@ -1,6 +1,7 @@
 #include "transport/simulated_port.hpp"
 
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -23,10 +24,10 @@ class SimulatedPort final : public MadPort {
             if (inbox_.size() == 1) plan_delivery(simulator);
           });
       using enum Method;
-      lid_routed_ = register_agent(*file, ManagementClass::lid_routed, {get, set, trap});
-      directed_ = register_agent(*file, ManagementClass::directed_route, {get, set});
-      administration_ = register_agent(*file, ManagementClass::administration,
-                                       {get, set, get_table, get_trace_table, get_multi, remove});
+      register_agent(*file, ManagementClass::lid_routed, {get, set, trap});
+      register_agent(*file, ManagementClass::directed_route, {get, set});
+      register_agent(*file, ManagementClass::administration,
+                     {get, set, get_table, get_trace_table, get_multi, remove});
       file_ = std::move(file);
     });
   }
@@ -70,7 +71,7 @@ class SimulatedPort final : public MadPort {
     if (to.qkey == 0) outgoing.packet.address.qkey = gsi_qkey;
     try {
       access_([this, &outgoing](sim::Simulator&) {
-        const unsigned agent = agent_for(outgoing.packet.header().management_class);
+        const unsigned agent = agent_for(outgoing.packet.header());
         file_->send(agent, std::move(outgoing.packet), outgoing.timeout);
       });
       return true;
@@ -80,18 +81,25 @@ class SimulatedPort final : public MadPort {
   }
 
  private:
-  static unsigned register_agent(sim::UmadFile& file, ManagementClass management_class,
-                                 std::initializer_list<Method> methods) {
+  void register_agent(sim::UmadFile& file, ManagementClass management_class,
+                      std::initializer_list<Method> methods) {
     const bool is_sa = management_class == ManagementClass::administration;
     sim::Registration registration{management_class, static_cast<std::uint8_t>(is_sa ? 2 : 1),
                                    is_sa};
     for (const Method method : methods) registration.methods.set(raw(method));
-    return file.register_agent(registration);
+    agents_[management_class] = file.register_agent(registration);
   }
 
-  unsigned agent_for(ManagementClass management_class) const {
-    if (management_class == ManagementClass::administration) return administration_;
-    return management_class == ManagementClass::directed_route ? directed_ : lid_routed_;
+  /// A class that is not served gets its agent at the first request.
+  unsigned agent_for(const MadHeader& header) {
+    // What libibumad gives to a vendor's class.
+    constexpr std::uint32_t open_ib_oui = 0x001405;
+    if (const auto found = agents_.find(header.management_class); found != agents_.end())
+      return found->second;
+    const unsigned agent = file_->register_agent({.management_class = header.management_class,
+                                                  .class_version = header.class_version,
+                                                  .oui = open_ib_oui});
+    return agents_[header.management_class] = agent;
   }
 
   /// Everything that arrives before the clock next runs makes one batch.
@@ -104,9 +112,7 @@ class SimulatedPort final : public MadPort {
   PortIndex seat_ = no_port;
   Guid guid_{};
   std::unique_ptr<sim::UmadFile> file_;
-  unsigned lid_routed_ = 0;
-  unsigned directed_ = 0;
-  unsigned administration_ = 0;
+  std::map<ManagementClass, unsigned> agents_;
   bool is_sm_ = false;
   Receiver receiver_;
   std::vector<ReceivedMad> inbox_;

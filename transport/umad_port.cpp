@@ -8,6 +8,7 @@
 #include <atomic>
 #include <boost/endian/conversion.hpp>
 #include <climits>
+#include <map>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -164,6 +165,15 @@ class UmadDevice {
           {EACCES, "a security module denies subnet management"}});
   }
 
+  /// The agent for requests of a class that is not served, registered at the first of them.
+  /// Negative if the kernel refuses.
+  int requesting_agent(const MadHeader& request) {
+    int& agent = requesting_.try_emplace(request.management_class, -1).first->second;
+    if (agent < 0)
+      agent = umad_register(id_, raw(request.management_class), request.class_version, 0, nullptr);
+    return agent;
+  }
+
   void start(MadPort::Receiver receiver) {
     thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
       while (!stop.stop_requested() && !gone_) {
@@ -172,13 +182,13 @@ class UmadDevice {
         if (!batch.empty()) receiver(std::move(batch));
         std::this_thread::sleep_until(next);
       }
+      if (gone_) receiver({{.device_is_gone = true}});
     });
   }
 
   bool send(int agent, const MadAddress& to, std::span<const std::uint8_t> bytes,
             Duration timeout) {
-    // A device that comes back is a new one, which only a new start can open.
-    if (gone_) throw std::runtime_error(name_ + " has gone: its driver was unloaded or reset");
+    if (gone_) throw DeviceGone(name_);
     outgoing_.reserve(bytes.size());
     write_address(outgoing_.header(), to);
     std::memcpy(outgoing_.mad(), bytes.data(), bytes.size());
@@ -222,7 +232,7 @@ class UmadDevice {
       incoming_.reserve(length);
       agent = umad_recv(id_, incoming_.header(), &length, 0);
     }
-    if (agent == -EIO) gone_ = true;
+    if (agent == -EIO || agent == -ENODEV) gone_ = true;
     if (agent < 0) return false;
     if (length < static_cast<int>(sizeof(MadHeader))) return true;
     ReceivedMad& received = batch.emplace_back();
@@ -236,6 +246,7 @@ class UmadDevice {
 
   std::string name_;
   int id_;
+  std::map<ManagementClass, int> requesting_;
   std::atomic<bool> gone_ = false;
   UmadBuffer outgoing_;
   UmadBuffer incoming_;
@@ -294,11 +305,15 @@ class UmadPort final : public MadPort {
   }
 
   bool send(const MadAddress& to, std::span<const std::uint8_t> bytes, Duration timeout) override {
-    switch (decode<MadHeader>(bytes).management_class) {
+    const auto header = decode<MadHeader>(bytes);
+    switch (header.management_class) {
       case ManagementClass::directed_route: return smi_.send(directed_, to, bytes, timeout);
       case ManagementClass::lid_routed: return smi_.send(lid_routed_, to, bytes, timeout);
-      default: return gsi().send(administration_, to, bytes, timeout);
+      case ManagementClass::administration: return gsi().send(administration_, to, bytes, timeout);
+      default: break;
     }
+    const int agent = gsi().requesting_agent(header);
+    return agent >= 0 && gsi().send(agent, to, bytes, timeout);
   }
 
  private:

@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "core/fabric/discovery/exploration.hpp"
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/scheduler.hpp"
 #include "core/services/queries/path_record.hpp"
 #include "core/services/queries/sa_mad.hpp"
 #include "core/stages/routing/install/shadow_lfts.hpp"
@@ -64,24 +64,25 @@ class Client {
 };
 
 void run(SmpJob& job, Client& client) {
-  SmpScheduler scheduler;
+  Scheduler scheduler;
   std::vector<SmpRequest> requests;
   for (std::size_t outstanding = 0;;) {
     requests.clear();
     job.produce(requests, 1024 - outstanding);
     outstanding += requests.size();
     if (outstanding == 0) return;
-    for (const SmpRequest& request : requests) scheduler.submit(0, not_master, request);
+    for (const SmpRequest& request : requests)
+      scheduler.submit(0, not_master, MadRequest::of(request));
     while (const auto next = scheduler.next(Clock::now()))
-      client.send(bytes_of(next->packet), permissive_lid, 0);
+      client.send(next->mad, permissive_lid, 0);
     if (!client.receive(500)) {
       scheduler.expire(Clock::now());
-    } else if (const auto smp = decode<SmpPacket>(client.bytes()); client.timed_out()) {
-      scheduler.on_timeout(smp.header.transaction_id);
+    } else if (client.timed_out()) {
+      scheduler.on_timeout(decode<MadHeader>(client.bytes()));
     } else {
-      scheduler.on_response(smp, Clock::now());
+      scheduler.on_response(client.bytes(), Clock::now());
     }
-    for (const auto& completion : scheduler.completions()) job.absorb(completion.result);
+    for (const auto& completion : scheduler.completions()) job.absorb(completion.result.as_smp());
     outstanding -= scheduler.completions().size();
     scheduler.completions().clear();
   }

@@ -1,6 +1,7 @@
 #include "core/inspect/capture.hpp"
 
 #include "core/fabric/mad/notice.hpp"
+#include "core/fabric/scheduling/mad_job.hpp"
 #include "core/services/queries/client_records.hpp"
 #include "core/services/queries/fabric_records.hpp"
 #include "core/services/queries/sa_mad.hpp"
@@ -51,6 +52,16 @@ void blank_sa(Bytes mad, SaAttribute attribute) {
     blank_records<ServiceRecord>(data, offsetof(ServiceRecord, key), sizeof(ServiceKey));
   if (attribute == service_association) blank(data, 0, sizeof(ServiceKey));
   if (attribute == SaAttribute::notice) blank_notice(data);
+}
+
+/// The classes that have a key carry it right after the header.
+void blank_general(Bytes mad, const MadHeader& header) {
+  constexpr ManagementClass congestion_control{0x21};
+  constexpr std::uint16_t congestion_key_info = 0x0012;
+  constexpr std::size_t data_offset = 64;
+  blank(mad, sizeof header);
+  if (header.management_class == congestion_control && header.attribute == congestion_key_info)
+    blank(mad, data_offset);
 }
 
 /// A datagram as it is on a link: LRH, BTH, DETH, the MAD, and checksums that are left zero.
@@ -120,8 +131,10 @@ MadBytes without_keys(std::span<const std::uint8_t> message) {
   const auto header = decode<MadHeader>(mad);
   if (header.management_class == ManagementClass::administration) {
     blank_sa(mad, SaAttribute{header.attribute.value()});
-  } else {
+  } else if (queue_pair_of(header.management_class) == 0) {
     blank_smp(mad, SmpAttribute{header.attribute.value()});
+  } else {
+    blank_general(mad, header);
   }
   return mad;
 }
@@ -129,8 +142,7 @@ MadBytes without_keys(std::span<const std::uint8_t> message) {
 std::string pcap_header() { return as_text(PcapHeader{}); }
 
 std::string pcap_record(const CapturedPacket& packet) {
-  const bool is_sa =
-      decode<MadHeader>(packet.mad).management_class == ManagementClass::administration;
+  const std::uint32_t queue_pair = queue_pair_of(decode<MadHeader>(packet.mad).management_class);
   PcapRecord record{};
   record.seconds = packet.unix_time.count() / 1'000'000;
   record.microseconds = packet.unix_time.count() % 1'000'000;
@@ -143,15 +155,15 @@ std::string pcap_record(const CapturedPacket& packet) {
                 .lost = 0,
                 .wire_size = sizeof(LinkPacket)};
   LinkPacket& wire = record.packet;
-  wire.vl_and_version = is_sa ? 0 : raw(drop_vl) << 4;
+  wire.vl_and_version = queue_pair == 1 ? 0 : raw(drop_vl) << 4;
   wire.sl_and_next_header = raw(packet.sl) << 4 | next_header_is_bth;
   wire.destination = packet.destination;
   wire.words = sizeof(LinkPacket) / 4;
   wire.source = packet.source;
   wire.opcode = datagram_send_only;
   wire.pkey = full_member_of(default_pkey);
-  wire.destination_queue_pair = wire.source_queue_pair = is_sa ? 1 : 0;
-  wire.qkey = is_sa ? gsi_qkey : 0;
+  wire.destination_queue_pair = wire.source_queue_pair = queue_pair;
+  wire.qkey = queue_pair == 1 ? gsi_qkey : 0;
   wire.mad = packet.mad;
   return as_text(record);
 }

@@ -2,6 +2,7 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "core/fabric/scheduling/mad_job.hpp"
 #include "core/fabric/topology/subnet.hpp"
 #include "core/services/queries/sa_mad.hpp"
 
@@ -15,9 +16,11 @@ std::string message_name(const std::type_info* type) {
 }
 
 std::string attribute_name(const MadHeader& header) {
-  return header.management_class == ManagementClass::administration
-             ? to_string(SaAttribute{header.attribute.value()})
-             : to_string(SmpAttribute{header.attribute.value()});
+  const std::uint16_t attribute = header.attribute;
+  if (header.management_class == ManagementClass::administration)
+    return to_string(SaAttribute{attribute});
+  if (queue_pair_of(header.management_class) == 0) return to_string(SmpAttribute{attribute});
+  return fmt::format("0x{:02x}:0x{:04x}", raw(header.management_class), attribute);
 }
 
 /// The ports by which a directed-route SMP leaves each node from here on; nothing for other MADs.

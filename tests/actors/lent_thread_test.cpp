@@ -134,7 +134,7 @@ TEST(LendingDaemon, RefillsTheWindowOnThePortsThread) {
   World world("ft2:8");
   TestDaemon& daemon = world.bring_up(on_lending_port(fate));
   EXPECT_EQ(world.faults(), "") << daemon.log();
-  EXPECT_GT(fate.sent_while_receiving, Window::first_size);
+  EXPECT_GT(fate.sent_while_receiving, 100U);
   daemon.stop();
   EXPECT_THAT(fate.releases, ElementsAre(false));
 }

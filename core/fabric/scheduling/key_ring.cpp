@@ -20,14 +20,14 @@ std::uint64_t KeyRing::key_for(Lid port) const {
   return owner == owners_.end() ? configured_ : key_for(owner->second, 0);
 }
 
-void KeyRing::learn(const SmpRequest& request, std::uint64_t used, const SmpData& answer) {
-  if (request.smp.attribute != SmpAttribute::port_info || request.port_guid == Guid{}) return;
-  const bool is_set = request.smp.method == Method::set;
-  const std::uint64_t key = decode<PortInfo>(is_set ? request.smp.data : answer).m_key;
+void KeyRing::learn(Guid port, const SmpPacket& request, const SmpData& answer) {
+  if (port == Guid{}) return;
+  const bool is_set = request.header.method == Method::set;
+  const std::uint64_t key = decode<PortInfo>(is_set ? request.data : answer).m_key;
   // A key of 0 says nothing: a switch's external ports show it, and so does a protected port.
-  if (key != 0 && (is_set || lookup_ || key == used)) known_[request.port_guid] = key;
+  if (key != 0 && (is_set || lookup_ || key == request.m_key)) known_[port] = key;
   if (const Lid lid = decode<PortInfo>(answer).lid; !known_.empty() && is_unicast(lid))
-    owners_[lid] = request.port_guid;
+    owners_[lid] = port;
 }
 
 }  // namespace weft

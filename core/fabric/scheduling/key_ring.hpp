@@ -22,8 +22,8 @@ class KeyRing {
   std::uint64_t key_for(Guid port, unsigned attempt) const;
   /// The key for the answer to a trap, which names its port by LID alone.
   std::uint64_t key_for(Lid port) const;
-  /// Learns from a request that succeeded with the key `used`.
-  void learn(const SmpRequest& request, std::uint64_t used, const SmpData& answer);
+  /// Learns from a Get or Set of PortInfo that succeeded.
+  void learn(Guid port, const SmpPacket& request, const SmpData& answer);
 
  private:
   PortKeys known_;

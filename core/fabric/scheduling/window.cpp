@@ -8,12 +8,15 @@ namespace {
 
 /// In a sample. Below this, chance decides whether a narrower window seems to help.
 constexpr std::uint32_t always_tolerated = 8;
+/// The fewest requests by which a size is judged while the window opens.
+constexpr std::uint32_t shortest_round = 16;
 
 }  // namespace
 
 void Window::set_limit(std::uint32_t limit) {
   if (std::exchange(limit_, limit) == limit) return;
-  size_ = std::min(limit, first_size);
+  size_ = std::min(limit, narrowest);
+  opening_ = size_ < limit;
   tolerated_ = 0;
   trial_.reset();
   begin_sample();
@@ -24,9 +27,13 @@ void Window::begin_sample() {
   taken_ = ended_ = suffered_ = 0;
 }
 
+std::uint32_t Window::needed() const {
+  return opening_ ? std::max(size_, shortest_round) : sample_size;
+}
+
 Window::Sample Window::take(std::size_t in_flight) {
   // A window that is mostly empty is not being tested.
-  if (taken_ == sample_size || 2 * (in_flight + 1) < size_) return no_sample;
+  if (taken_ == needed() || 2 * (in_flight + 1) < size_) return no_sample;
   ++taken_;
   return sample_;
 }
@@ -35,9 +42,18 @@ void Window::on_end(Sample sample, bool suffered) {
   if (sample != sample_) return;
   suffered_ += suffered ? 1 : 0;
   // Where most suffer, the last may take long to end, and could change nothing.
-  if (++ended_ < sample_size && 2 * suffered_ <= sample_size) return;
-  judge(suffered_);
+  if (++ended_ < needed() && 2 * suffered_ <= needed()) return;
+  if (opening_) {
+    open_further(2 * suffered_ >= needed());
+  } else {
+    judge(suffered_);
+  }
   begin_sample();
+}
+
+void Window::open_further(bool most_suffered) {
+  size_ = most_suffered ? std::max(size_ / 2, narrowest) : std::min(2 * size_, limit_);
+  opening_ = !most_suffered && size_ < std::min(limit_, opened_size);
 }
 
 void Window::judge(std::uint32_t suffered) {

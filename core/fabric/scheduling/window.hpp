@@ -7,13 +7,16 @@ namespace weft {
 
 /// How many SMPs may be in flight. They have no flow control, so too many overflow a buffer on the
 /// way, or wait there until they time out. But a bad cable loses SMPs whatever their number, and
-/// each loss idles a slot. So a narrower window is tried, and kept only if it helps.
+/// each loss idles a slot. So a narrower window is tried, and kept only if it helps. A new window
+/// is as narrow as OpenSM's, and doubles after each round in which most answers come in time.
 class Window {
  public:
   /// The requests by which one size is judged.
   static constexpr std::uint32_t sample_size = 256;
-  static constexpr std::uint32_t first_size = 64;
+  /// Also the first size.
   static constexpr std::uint32_t narrowest = 4;
+  /// Where doubling ends.
+  static constexpr std::uint32_t opened_size = 64;
 
   /// Tells samples apart.
   using Sample = std::uint32_t;
@@ -39,11 +42,14 @@ class Window {
   };
 
   void begin_sample();
+  std::uint32_t needed() const;
+  void open_further(bool most_suffered);
   void judge(std::uint32_t suffered);
   void try_narrower(Trial trial);
 
   std::uint32_t limit_ = 0;
   std::uint32_t size_ = 0;
+  bool opening_ = false;
   Sample sample_ = no_sample;
   std::uint32_t taken_ = 0;
   std::uint32_t ended_ = 0;

@@ -32,10 +32,11 @@ class Reporter {
  public:
   /// The notices kept for subscribers that lag. On overflow the oldest is dropped.
   static constexpr std::size_t most_kept = 65'536;
-  static constexpr std::size_t most_in_flight = 64;
+  /// Recent kernels hold back any more requests of the SA's class, and time them from later on.
+  static constexpr std::size_t most_in_flight = 16;
   static constexpr unsigned attempts = 4;
   /// How long the local port waits for a ReportResp. The first repeat comes later than that.
-  static constexpr std::chrono::milliseconds port_timeout{400};
+  static constexpr std::chrono::milliseconds port_timeout{800};
 
   /// Queues a notice for the subscriptions that there are now.
   void announce(OutgoingNotice outgoing) { fresh_.push_back(std::move(outgoing)); }

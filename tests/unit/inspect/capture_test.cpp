@@ -32,6 +32,8 @@ TEST(Capture, BlanksEveryKeyAndNothingElse) {
   EXPECT_EQ(blanked(administration, 0x35), (Spans{{36, 8}}));
   EXPECT_EQ(blanked(administration, 0x12), (Spans{{36, 8}, {60, 8}, {132, 8}, {204, 8}}));
   EXPECT_EQ(blanked(administration, 0x31), (Spans{{36, 8}, {88, 16}}));
+  EXPECT_EQ(blanked(ManagementClass{0x21}, 0x15), (Spans{{24, 8}}));
+  EXPECT_EQ(blanked(ManagementClass{0x21}, 0x12), (Spans{{24, 8}, {64, 8}}));
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
+#include "core/fabric/scheduling/scheduler.hpp"
+
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
+#include <set>
 
-#include "core/fabric/scheduling/smp_scheduler.hpp"
 #include "core/fabric/traps/trap_gate.hpp"
 
 namespace weft {
@@ -13,46 +16,56 @@ using namespace std::chrono_literals;
 constexpr Epoch epoch = 1;
 
 /// The modifier names the node and the request, so that a packet shows both.
-SmpRequest request_of(unsigned node, unsigned number, Method method = Method::set) {
-  return {.node = Guid{node},
-          .smp = {method, SmpAttribute::linear_forwarding, node << 16 | number},
-          .tag = node << 16 | number};
+MadRequest request_of(unsigned node, unsigned number, Method method = Method::set) {
+  return MadRequest::of({.node = Guid{node},
+                         .smp = {method, SmpAttribute::linear_forwarding, node << 16 | number},
+                         .tag = node << 16 | number});
 }
 
-SmpPacket answer_to(SmpPacket packet, std::uint16_t status = mad_status::ok) {
+/// The same in another class, for the LID with the node's number.
+MadRequest request_in(std::uint8_t management_class, unsigned node, Method method = Method::get) {
+  MadRequest request = request_of(node, 0, method);
+  request.mad[offsetof(MadHeader, management_class)] = management_class;
+  request.lid = static_cast<Lid>(node);
+  return request;
+}
+
+MadBytes answer_to(SmpPacket packet, std::uint16_t status = mad_status::ok) {
   packet.header.method = Method::get_response;
-  packet.header.status = status | mad_status::returning;
+  packet.header.status = status;
+  if (packet.header.management_class == ManagementClass::directed_route)
+    packet.header.status |= mad_status::returning;
   // The kernel puts its agent's number into the high half.
   packet.header.transaction_id += std::uint64_t{7} << 32;
-  return packet;
+  return std::bit_cast<MadBytes>(packet);
 }
 
-class Scheduler : public ::testing::Test {
+class Scheduling : public ::testing::Test {
  protected:
-  Scheduler() { scheduler.set_epoch(epoch); }
+  Scheduling() { scheduler.set_epoch(epoch); }
 
   std::vector<SmpPacket> drain() {
     std::vector<SmpPacket> sent;
-    while (const auto next = scheduler.next(now)) sent.push_back(next->packet);
+    while (const auto next = scheduler.next(now)) sent.push_back(decode<SmpPacket>(next->mad));
     return sent;
   }
 
-  SmpScheduler scheduler;
+  Scheduler scheduler;
   Instant now;
 };
 
-TEST_F(Scheduler, NodesTakeTurnsWithinBothWindows) {
-  scheduler.configure({.max_wire_smps = 5, .max_wire_smps_per_node = 2});
+TEST_F(Scheduling, NodesTakeTurnsWithinBothWindows) {
+  scheduler.configure({.max_wire_smps = 4, .max_wire_smps_per_node = 2});
   for (unsigned node = 1; node <= 3; ++node) {
     for (unsigned number = 0; number < 4; ++number)
       scheduler.submit(0, epoch, request_of(node, number));
   }
   std::vector<std::uint32_t> order;
   for (const SmpPacket& packet : drain()) order.push_back(packet.header.modifier);
-  EXPECT_EQ(order, (std::vector<std::uint32_t>{0x10000, 0x20000, 0x30000, 0x10001, 0x20001}));
+  EXPECT_EQ(order, (std::vector<std::uint32_t>{0x10000, 0x20000, 0x30000, 0x10001}));
 }
 
-TEST_F(Scheduler, TheWatchdogRetriesWhatTheTransportLostWithoutAWord) {
+TEST_F(Scheduling, TheWatchdogRetriesWhatTheTransportLostWithoutAWord) {
   scheduler.configure({.transaction_retries = 2});
   scheduler.submit(0, epoch, request_of(1, 0));
   std::set<std::uint64_t> identifiers;
@@ -64,12 +77,12 @@ TEST_F(Scheduler, TheWatchdogRetriesWhatTheTransportLostWithoutAWord) {
     EXPECT_EQ(scheduler.in_flight(), 1U);
     scheduler.expire(now += 200ms);
   }
-  EXPECT_EQ(identifiers.size(), 3U);
+  EXPECT_EQ(identifiers.size(), 1U);
   ASSERT_EQ(scheduler.completions().size(), 1U);
   EXPECT_EQ(scheduler.completions()[0].result.outcome, SmpOutcome::timed_out);
 }
 
-TEST_F(Scheduler, SetsOfAnOldEpochAreDroppedAndGetsAreNot) {
+TEST_F(Scheduling, SetsOfAnOldEpochAreDroppedAndGetsAreNot) {
   scheduler.submit(0, epoch, request_of(1, 0));
   scheduler.submit(0, epoch, request_of(1, 1, Method::get));
   scheduler.set_epoch(not_master);
@@ -79,16 +92,94 @@ TEST_F(Scheduler, SetsOfAnOldEpochAreDroppedAndGetsAreNot) {
   EXPECT_EQ(scheduler.completions().at(0).result.outcome, SmpOutcome::dropped);
 }
 
-TEST_F(Scheduler, AnAnswerToAnotherQuestionIsNotTaken) {
+TEST_F(Scheduling, AnAnswerToTheFirstTryCountsDuringTheLast) {
+  for (unsigned number = 0; number < 8; ++number) scheduler.submit(0, epoch, request_of(1, number));
+  const auto first_tries = drain();
+  for (int retry = 0; retry < 3; ++retry) {
+    now += 200ms;
+    for (const SmpPacket& packet : first_tries) scheduler.on_timeout(packet.header);
+    ASSERT_EQ(drain().size(), first_tries.size());
+  }
+  for (const SmpPacket& packet : first_tries) scheduler.on_response(answer_to(packet), now);
+  ASSERT_EQ(scheduler.completions().size(), 4U);
+  for (const Completion& each : scheduler.completions()) EXPECT_TRUE(each.result.ok());
+  EXPECT_EQ(drain().size(), 4U);
+}
+
+TEST_F(Scheduling, ARetryThatThePortRefusesAsADuplicateCostsNoPatience) {
   scheduler.submit(0, epoch, request_of(1, 0));
-  SmpPacket wrong = answer_to(drain().at(0));
+  const SmpPacket sent = drain().at(0);
+  scheduler.expire(now += 300ms);
+  scheduler.on_send_failure(drain().at(0).header);
+  EXPECT_TRUE(drain().empty());
+  scheduler.on_response(answer_to(sent), now);
+  EXPECT_TRUE(scheduler.completions().at(0).result.ok());
+}
+
+TEST_F(Scheduling, NoSetOfAnyClassIsTriedOrRetriedOnceTheLeaseHasRunOut) {
+  for (const std::uint8_t management_class : {0x81, 0x01, 0x21, 0x04}) {
+    for (const Priority priority : {Priority::normal, Priority::polling}) {
+      scheduler.set_epoch(epoch, now + 100ms);
+      scheduler.submit(0, epoch, request_in(management_class, 1, Method::set), priority);
+      const SmpPacket first_try = drain().at(0);
+      scheduler.submit(0, epoch, request_in(management_class, 2, Method::set), priority);
+      scheduler.submit(0, epoch, request_in(management_class, 3), priority);
+      now += 100ms;
+      scheduler.on_timeout(first_try.header);
+      const auto sent = drain();
+      ASSERT_EQ(sent.size(), 1U);
+      EXPECT_EQ(sent[0].header.method, Method::get);
+      scheduler.on_response(answer_to(sent[0]), now);
+      std::vector<SmpOutcome> outcomes;
+      for (const Completion& each : std::exchange(scheduler.completions(), {}))
+        outcomes.push_back(each.result.outcome);
+      EXPECT_EQ(outcomes,
+                (std::vector{SmpOutcome::timed_out, SmpOutcome::dropped, SmpOutcome::ok}));
+    }
+  }
+}
+
+TEST_F(Scheduling, TheClassDecidesTheQueuePairAndOnlySmpsGetAnMKey) {
+  scheduler.keys().configure(0x77, true);
+  for (const auto& [management_class, queue_pair] : {std::pair(0x01, 0U), std::pair(0x21, 1U)}) {
+    MadRequest request = request_in(management_class, 9);
+    request.sl = Sl{3};
+    scheduler.submit(0, epoch, request);
+    const Transmission sent = scheduler.next(now).value();
+    EXPECT_EQ(sent.to.queue_pair, queue_pair);
+    EXPECT_EQ(sent.to.lid, Lid{9});
+    EXPECT_EQ(sent.to.sl, Sl{3});
+    EXPECT_EQ(decode<SmpPacket>(sent.mad).m_key, queue_pair == 0 ? 0x77U : 0U);
+  }
+}
+
+TEST_F(Scheduling, UnansweredPollsTakeNoSlotFromARepairAndNoneStartsDuringOne) {
+  for (const std::uint8_t management_class : {0x81, 0x04}) {
+    for (unsigned node = 1; node <= 100; ++node)
+      scheduler.submit(0, epoch, request_in(management_class, node), Priority::polling);
+    const auto polls = drain();
+    ASSERT_EQ(polls.size(), Window::narrowest);
+    for (unsigned node = 1; node <= Window::narrowest; ++node)
+      scheduler.submit(0, epoch, request_in(management_class, node, Method::set));
+    const auto repair = drain();
+    ASSERT_EQ(repair.size(), Window::narrowest);
+    for (const SmpPacket& packet : polls) scheduler.on_response(answer_to(packet), now);
+    EXPECT_TRUE(drain().empty());
+    for (const SmpPacket& packet : repair) scheduler.on_response(answer_to(packet), now);
+    EXPECT_EQ(drain().size(), Window::narrowest);
+  }
+}
+
+TEST_F(Scheduling, AnAnswerToAnotherQuestionIsNotTaken) {
+  scheduler.submit(0, epoch, request_of(1, 0));
+  SmpPacket wrong = drain().at(0);
   wrong.header.modifier = 99;
-  scheduler.on_response(wrong, now);
+  scheduler.on_response(answer_to(wrong), now);
   EXPECT_TRUE(scheduler.completions().empty());
   EXPECT_EQ(drain().size(), 1U);
 }
 
-TEST_F(Scheduler, EveryRequestEndsOnceWhateverTheWireDoes) {
+TEST_F(Scheduling, EveryRequestEndsOnceWhateverTheWireDoes) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     std::mt19937 random(seed);
     const SchedulerSettings settings{.max_wire_smps = 1 + seed % 20,
@@ -96,14 +187,15 @@ TEST_F(Scheduler, EveryRequestEndsOnceWhateverTheWireDoes) {
     scheduler.configure(settings);
     std::map<std::uint64_t, int> ends;
     for (unsigned number = 0; number < 200; ++number) {
-      SmpRequest request = request_of(1 + random() % 8, number);
+      MadRequest request = request_of(1 + random() % 8, number);
+      if (random() % 3 == 0) request.mad[offsetof(MadHeader, management_class)] = 0x21;
       request.slow = random() % 20 == 0;
-      scheduler.submit(0, epoch, request);
+      scheduler.submit(0, epoch, request, random() % 3 == 0 ? Priority::polling : Priority::normal);
       ends[request.tag] = 0;
     }
     std::vector<SmpPacket> wire;
     for (auto sent = drain(); scheduler.in_flight() > 0; sent = drain()) {
-      ASSERT_LE(scheduler.in_flight(), settings.max_wire_smps);
+      ASSERT_LE(scheduler.smps().in_flight(), settings.max_wire_smps);
       wire.insert(wire.end(), sent.begin(), sent.end());
       if (wire.empty()) {
         scheduler.expire(now += 1s);
@@ -113,7 +205,7 @@ TEST_F(Scheduler, EveryRequestEndsOnceWhateverTheWireDoes) {
       const SmpPacket packet = wire.back();
       const unsigned fate = random() % 10;
       if (fate != 0) wire.pop_back();
-      if (fate == 1) scheduler.on_timeout(packet.header.transaction_id);
+      if (fate == 1) scheduler.on_timeout(packet.header);
       if (fate == 2) scheduler.on_response(answer_to(packet, mad_status::busy), now);
       if (fate == 0 || fate > 3) scheduler.on_response(answer_to(packet), now);
     }

@@ -161,18 +161,28 @@ TEST(UmadPort, AReplyGoesBackByTheRequestsAddress) {
   EXPECT_EQ(std::memcmp(&to, &from, offsetof(ib_mad_addr_t, pkey_index)), 0);
 }
 
-TEST(UmadPort, ADeviceThatHasGoneIsAFailureAndNotSilence) {
+TEST(UmadPort, EachFurtherClassGetsOneAgentOnTheGsiDevice) {
+  FakeUmad host({without_smi("mlx5_0", 7), local("smi0", 7)});
+  const auto port = open_umad_port({});
+  host.register_error = ENOMEM;
+  EXPECT_FALSE(port->send({.queue_pair = 1}, mad_of(ManagementClass{0x21}), 1s));
+  host.register_error = 0;
+  for (const std::uint8_t management_class : {0x21, 0x04, 0x21})
+    EXPECT_TRUE(port->send({.queue_pair = 1}, mad_of(ManagementClass{management_class}), 1s));
+  EXPECT_THAT(host.devices[0].agents, ElementsAre(0x03, 0x21, 0x04));
+  EXPECT_EQ(host.devices[0].sent.at(2).agent, 1);
+  EXPECT_EQ(host.devices[0].sent.at(2).address.qkey, htobe32(gsi_qkey));
+}
+
+TEST(UmadPort, ADeviceThatHasGoneIsReportedThoughNothingIsSent) {
   FakeUmad host({local("mlx5_0", 1)});
   host.devices[0].is_gone = true;
+  std::promise<ReceivedMad> first;
   const auto port = open_umad_port({});
-  port->start([](const std::vector<ReceivedMad>&) {});
-  const auto keep_sending = [&port] {
-    for (int i = 0; i < 30'000; ++i) {
-      port->send({}, mad_of(ManagementClass::directed_route), 1s);
-      std::this_thread::sleep_for(1ms);
-    }
-  };
-  EXPECT_THAT(keep_sending, ThrowsMessage<std::runtime_error>(HasSubstr("has gone")));
+  port->start([&first](std::vector<ReceivedMad> batch) { first.set_value(std::move(batch[0])); });
+  EXPECT_TRUE(first.get_future().get().device_is_gone);
+  EXPECT_THAT([&port] { port->send({}, mad_of(ManagementClass::directed_route), 1s); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("has gone")));
 }
 
 }  // namespace
