@@ -4,6 +4,7 @@
 //   cut NODE [PORT], mend NODE [PORT]  pulls a cable, or puts it back; `mend` alone is a flap
 //   unplug NODE, plug NODE             removes an adapter from the kernel, or adds it
 //   lose PERCENT                       loses that share of the MADs that are sent
+//   delay MILLISECONDS                 makes the answers to SMPs that late
 //   sm_change 0|1                      whether a new SM LID raises IB_EVENT_SM_CHANGE
 //   sm_lid NODE LID, subnet NODE ID    changes port 1's SM LID or prefix, and tells nobody
 //   EVENT NODE [PORT]                  raises an event, such as client_reregister, or no_event
@@ -53,6 +54,7 @@ static int obey(const char* line) {
   char verb[24], name[16];
   u16 number = 1;
   if (sscanf(line, "lose %u", &loss_percent) == 1) return 0;
+  if (sscanf(line, "delay %u", &delay_ms) == 1) return 0;
   if (sscanf(line, "sm_change %u", &reports_sm_change) == 1) return 0;
   if (sscanf(line, "%23s %15s %hu", verb, name, &number) < 2) return -EINVAL;
   for (struct vib_node* node = nodes; node < nodes + NODES; node++) {

@@ -71,6 +71,7 @@ static int __init vib_init(void) {
   struct vib_node* switches = nodes + ADAPTERS;
   bus = root_device_register("vib");
   if (IS_ERR(bus)) return PTR_ERR(bus);
+  delay_start();
   for (int index = 0; index < NODES; index++) make_node(index);
   cable(&switches[0].ports[7], &switches[1].ports[7]);
   cable(&switches[0].ports[8], &switches[1].ports[8]);
@@ -86,6 +87,7 @@ static int __init vib_init(void) {
 static void __exit vib_exit(void) {
   control_close();
   for (int index = ADAPTERS - 1; index >= 0; index--) power(&nodes[index], false);
+  delay_stop();
   traps_stop();
   root_device_unregister(bus);
 }

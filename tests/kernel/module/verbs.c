@@ -163,7 +163,7 @@ static void send_datagram(struct queue_pair* qp, const struct ib_ud_wr* wr) {
     memcpy(payload + packet.length, (void*)part->addr, part->length);
     packet.length += part->length;
   }
-  fabric_send(port, &packet);
+  if (!delay_takes(port, &packet)) fabric_send(port, &packet);
 }
 
 /// Every send is signalled, as ib_mad and IPoIB ask.

@@ -182,6 +182,15 @@ void control_close(void);
 /// Carries a packet from an end port to wherever the SM's tables lead it.
 void fabric_send(struct port* from, struct packet* packet);
 
+// delay.c
+
+/// How late the answers to SMPs come.
+extern unsigned int delay_ms;
+/// Whether the packet is held back, to be sent later.
+bool delay_takes(struct port* from, const struct packet* packet);
+void delay_start(void);
+void delay_stop(void);
+
 // sma.c
 
 /// Puts a node in its state after power-on.

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
@@ -37,7 +36,9 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
             draft = Path(scratch) / name
             draft.mkdir()
             fill(draft)
-            shutil.move(draft, folder)
+            # Another run may have been quicker.
+            if not folder.exists():
+                draft.rename(folder)
     return folder
 
 
