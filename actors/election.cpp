@@ -17,7 +17,8 @@ ElectionRules rules_of(const Configuration& configuration) {
           std::max<Duration>(pace.transaction_timeout * (pace.transaction_retries + 1),
                              ElectionRules{}.answer_time),
           // Members of a cluster compare key by key.
-          options.cluster.listen ? 0 : ConfigurationDigests::of(configuration).open};
+          options.cluster.listen ? 0 : ConfigurationDigests::of(configuration).open,
+          options.cluster.listen.has_value()};
 }
 
 /// Activity counts are left out: they change with every poll.
@@ -69,6 +70,7 @@ class Elector {
           act();
           return Journaled{word.epoch == election_.epoch()};
         },
+        [this](CopyReaches copy) { election_.note_copy(copy.mark); },
         [this](CutOff) { election_.cut_off(); },
         [this](PollLeader) {
           election_.poll_now(now(self_));
@@ -105,8 +107,10 @@ class Elector {
   /// Carries out what the election wants after any input.
   void act() {
     ElectionEffects effects = election_.take_effects();
+    if (effects.lease_renewed || !effects.transitions.empty())
+      self_->send(scheduler_, SetEpoch{election_.epoch(), election_.lease_end()});
+    news_.is_in_doubt = election_.is_in_doubt();
     for (const Transition& change : effects.transitions) {
-      self_->send(scheduler_, SetEpoch{change.epoch});
       if (change.state == SmState::standby) leader_ = change.other;
       if (std::exchange(news_.epoch, change.epoch) != change.epoch) news_.published.reset();
       news_.role = change.state;

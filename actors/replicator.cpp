@@ -1,6 +1,7 @@
 #include "actors/replicator.hpp"
 
 #include "config/configuration_digests.hpp"
+#include "config/replicated_policy.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/cluster/replication/topology_records.hpp"
 #include "core/services/sa/sa_state.hpp"
@@ -75,11 +76,7 @@ class Replicator {
         [this](Recall request) { return Recalled{recall(request.generation)}; },
         [this](const BeginWrites& sweep) {
           auto promise = self_->make_response_promise<Promise<Inherited>>();
-          is_writing_ = sweep.epoch == epoch_;
-          write({sweep.epoch, writes_begin(sweep.sa_is_new)},
-                [promise, inherited = Inherited{takeover_for(sweep)}](Journaled) mutable {
-                  promise.deliver(inherited);
-                });
+          begin_writes(sweep, promise);
           return promise;
         },
         [this](const EndWrites& sweep) { end_writes(sweep); },
@@ -114,15 +111,21 @@ class Replicator {
     std::vector<std::pair<Journal, Then>> held;
   };
 
+  /// What the sweeps of this epoch follow.
+  struct Policy {
+    /// The last master's, until the first sweep has taken it up.
+    PolicyTexts inherited;
+    std::shared_ptr<const Configuration> own;
+    std::shared_ptr<const Configuration> in_force;
+    std::uint64_t digest = 0;
+  };
+
   static bool begins_sa(const StateChanges& changes) {
     return !changes.sections.empty() && changes.sections.front().first == Section::groups;
   }
 
-  void configure(std::shared_ptr<const Configuration> configuration) {
-    configuration_ = std::move(configuration);
-    ConfigurationDigests digests = ConfigurationDigests::of(*configuration_);
-    configuration_digest_ = digests.all;
-    replication_.set_digests(std::move(digests.by_key));
+  void configure(const std::shared_ptr<const Configuration>& configuration) {
+    replication_.set_digests(ConfigurationDigests::of(*configuration).by_key);
   }
 
   void take(LinkOpened& opened) { replication_.link_up(opened.link, std::move(opened.name)); }
@@ -137,9 +140,12 @@ class Replicator {
   void take_stand(const Announcement& change) {
     election_ = change.election;
     needed_ = change.inheritance;
+    is_in_doubt_ = change.is_in_doubt;
     replication_.set_standing(standing_ = change.standing);
     if (std::exchange(epoch_, change.epoch) != change.epoch) {
+      replication_.retire(now(self_));
       is_writing_ = false;
+      policy_ = {};
       takeover_.reset();
       inherited_.reset();
       end_handover();
@@ -150,12 +156,16 @@ class Replicator {
 
   void lead() {
     const Instant time = now(self_);
-    const std::uint64_t stream =
-        (raw(standing_.port) * 0x9e37'79b9'7f4a'7c15 + time.time_since_epoch().count()) << 8 |
-        (epoch_ % 255 + 1);
-    Inheritance inheritance = replication_.lead(stream, needed_, time);
+    const std::uint64_t salt =
+        (raw(standing_.port) + time.time_since_epoch().count()) * 0x9e37'79b9'7f4a'7c15 >> 48;
+    Inheritance inheritance = replication_.lead(replication_.next_stream(salt), needed_, time);
+    if (inheritance.trust != Trust::old) policy_.inherited = policy_in(inheritance.records);
     StateInherited event;
     takeover_ = TakeoverState::of(inheritance, event.fault);
+    if (is_in_doubt_) {
+      takeover_->settlement.reset();
+      takeover_->tables.clear();
+    }
     if (const auto& sa = takeover_->sa) {
       event = {sa->complete,       sa->groups.size(), sa->services.size(), sa->subscriptions.size(),
                sa->aliases.size(), event.fault};
@@ -168,16 +178,47 @@ class Replicator {
   std::shared_ptr<const Topology> recall(Generation generation) const {
     const RecordStore* const records =
         inherited_ ? &*inherited_ : replication_.complete_copy(needed_);
-    if (records == nullptr || !Settlement::in(*records)) return nullptr;
+    if (records == nullptr || is_in_doubt_ || !Settlement::in(*records)) return nullptr;
     auto topology = read_topology((*records)[Section::topology], standing_.port, generation);
     return topology ? std::make_shared<const Topology>(std::move(*topology)) : nullptr;
   }
 
+  void begin_writes(const BeginWrites& sweep, Promise<Inherited> promise) {
+    const SweepContext& context = sweep.context;
+    if (context.epoch != epoch_) {
+      promise.deliver(Inherited{nullptr, context.configuration});
+      return;
+    }
+    is_writing_ = true;
+    StateChanges changes = writes_begin(sweep.sa_is_new);
+    if (choose_policy(context.configuration) || sweep.sa_is_new) {
+      std::ranges::move(policy_changes(replication_.records(), policy_of(*policy_.in_force)),
+                        std::back_inserter(changes.records));
+    }
+    write({epoch_, std::move(changes)},
+          [promise, inherited = Inherited{takeover_for(sweep), policy_.in_force}](
+              Journaled) mutable { promise.deliver(inherited); });
+  }
+
+  /// Returns whether the sweep has other files than the last.
+  bool choose_policy(const std::shared_ptr<const Configuration>& own) {
+    if (std::exchange(policy_.own, own) == own) return false;
+    Diagnostics found;
+    policy_.in_force = with_policy(own, std::exchange(policy_.inherited, {}), found);
+    policy_.digest = ConfigurationDigests::of(*policy_.in_force).all;
+    for (const Diagnostic& each : found.all()) {
+      if (each.severity == Severity::error) events_.publish(FileDiagnostic{each});
+    }
+    if (const auto& keys = policy_.in_force->inherited_keys; !keys.empty())
+      events_.publish(PolicyInherited{fmt::format("{}", fmt::join(keys, ", "))});
+    return true;
+  }
+
   /// What is known of the devices holds only for the first sweep that writes.
   std::shared_ptr<const TakeoverState> takeover_for(const BeginWrites& sweep) {
-    if (sweep.epoch != epoch_ || !takeover_) return nullptr;
+    if (!takeover_) return nullptr;
     inherited_.reset();
-    takeover_->is_intact = takeover_->fits(*sweep.topology, configuration_digest_);
+    takeover_->is_intact = takeover_->fits(*sweep.topology, policy_.digest);
     return std::make_shared<const TakeoverState>(
         std::exchange(*takeover_, {takeover_->lids, takeover_->files, takeover_->sa}));
   }
@@ -185,15 +226,9 @@ class Replicator {
   void end_writes(const EndWrites& sweep) {
     if (sweep.context.epoch != epoch_) return;
     is_writing_ = false;
-    const Configuration& configuration = *sweep.context.configuration;
     std::optional<Settlement> settlement;
-    if (sweep.settled) {
-      // A reload may have come during the sweep, or not have reached this actor yet.
-      const std::uint64_t digest = &configuration == configuration_.get()
-                                       ? configuration_digest_
-                                       : ConfigurationDigests::of(configuration).all;
-      settlement = Settlement::of(*sweep.topology, configuration.routing_digest, digest);
-    }
+    if (sweep.settled)
+      settlement = Settlement::of(*sweep.topology, policy_.own->routing_digest, policy_.digest);
     write({sweep.context.epoch,
            writes_end(sweep.topology.get(), sweep.routes.get(), settlement, sweep.registered)},
           [](Journaled) {});
@@ -231,6 +266,9 @@ class Replicator {
   void send_effects() {
     ReplicationEffects effects = replication_.take_effects(now(self_));
     for (auto& [link, frame] : effects.frames) network_->send(link, std::move(frame));
+    const Watermark mark = replication_.mark();
+    if (epoch_ == not_master && election_ && std::exchange(told_mark_, mark) != mark)
+      self_->send(election_, CopyReaches{mark});
     if (effects.poll_leader && election_) self_->send(election_, PollLeader{});
     for (const MemberNews& news : effects.news) {
       if (news.kind == MemberNews::Kind::differs) {
@@ -272,8 +310,9 @@ class Replicator {
   Epoch epoch_ = not_master;
   /// How far the last master is known to have got.
   Watermark needed_;
-  std::shared_ptr<const Configuration> configuration_;
-  std::uint64_t configuration_digest_ = 0;
+  Watermark told_mark_;
+  bool is_in_doubt_ = false;
+  Policy policy_;
   /// Until the SA of this epoch has started.
   std::optional<TakeoverState> takeover_;
   /// The records that it was read from, if they hold a topology, until a sweep writes.

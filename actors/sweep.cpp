@@ -69,10 +69,15 @@ class Sweep {
   }
 
   SweepState state() const {
-    return {configuration_,        sweeper_.epoch(),
-            sweeper_.generation(), sweeper_.phase() != SweepPhase::idle,
-            sweeper_.topology(),   sweeper_.subnet(),
-            sweeper_.view(),       sweeper_.missing()};
+    const bool inherits = sweeper_.epoch() != not_master && in_force_;
+    return {inherits ? in_force_ : configuration_,
+            sweeper_.epoch(),
+            sweeper_.generation(),
+            sweeper_.phase() != SweepPhase::idle,
+            sweeper_.topology(),
+            sweeper_.subnet(),
+            sweeper_.view(),
+            sweeper_.missing()};
   }
 
   bool is_current(Generation generation) const {
@@ -116,6 +121,7 @@ class Sweep {
     result.accepted = !result.diagnostics.has_errors();
     if (!result.accepted) return result;
     configuration_ = configuration;
+    in_force_.reset();
     sweeper_.reloaded(rules(), now(self_));
     act();
     return result;
@@ -221,8 +227,11 @@ class Sweep {
 
   void begin_writes(const RunStage& request) {
     ask<Inherited>(replicator_,
-                   BeginWrites{context_.epoch, request.data.topology, !request.data.sa_state_lost},
-                   [request](const Inherited& inherited) {
+                   BeginWrites{context_, request.data.topology, !request.data.sa_state_lost},
+                   [this, request](const Inherited& inherited) {
+                     context_.configuration = inherited.configuration;
+                     if (request.context.configuration == configuration_)
+                       in_force_ = inherited.configuration;
                      request.answer({.output = [takeover = inherited.takeover](SweepData& data) {
                        data.takeover = takeover;
                        data.on_trust = takeover && takeover->is_intact;
@@ -270,6 +279,8 @@ class Sweep {
   ReplicatorActor replicator_;
   Stages stages_;
   std::shared_ptr<const Configuration> configuration_;
+  /// In a cluster, what the last sweep made of it. See `Inherited`.
+  std::shared_ptr<const Configuration> in_force_;
   /// The configuration has been checked against the fabric.
   bool is_checked_;
   Sweeper sweeper_;

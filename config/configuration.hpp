@@ -28,6 +28,8 @@ struct Configuration {
   NodeNames node_names;
   /// Of the routing keys and the files that they name. The same in every release.
   std::uint64_t routing_digest = 0;
+  /// The keys whose value or file is the last master's, in place of this member's own.
+  std::vector<std::string> inherited_keys;
   /// The paths of the files that were read, in order.
   std::vector<std::string> files_read;
   /// Where each key last stands in `opensm.conf`.

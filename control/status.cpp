@@ -72,6 +72,7 @@ Json report_status(const Call& call) {
   }
   answer["engine"] = state.view ? Json(state.view->routes->engine) : Json();
   answer["qos"] = state.configuration->options.qos.enabled;
+  answer["inherited_keys"] = state.configuration->inherited_keys;
   answer["clustered"] = managers.is_clustered;
   answer["managers"] = answer["faults"] = answer["drains"] = Json::array();
   for (const MemberStatus& member : managers.all)

@@ -31,6 +31,8 @@ struct Announcement {
   /// For the other members of a cluster. See `Transition` for the inheritance.
   Standing standing;
   Watermark inheritance;
+  /// See `Election::is_in_doubt`.
+  bool is_in_doubt = false;
   Voucher election;
 
   bool knows_another_master() const {

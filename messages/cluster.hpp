@@ -59,7 +59,12 @@ struct Vouch {
 /// The link to the master is lost. That is a reason to poll it, and no more.
 struct PollLeader {};
 
-using Voucher = caf::typed_actor<Answers<Vouch, Journaled>, Takes<PollLeader>>;
+/// How far a standby's copy has got.
+struct CopyReaches {
+  Watermark mark;
+};
+
+using Voucher = caf::typed_actor<Answers<Vouch, Journaled>, Takes<PollLeader>, Takes<CopyReaches>>;
 
 /// Answered when a standby has all of the state, or has had its time to get it.
 struct Drain {
@@ -78,7 +83,7 @@ struct Recalled {
 
 /// A sweep is about to write. Answered once no standby takes the replicated tables for installed.
 struct BeginWrites {
-  Epoch epoch = not_master;
+  SweepContext context;
   std::shared_ptr<const Topology> topology;
   /// The sweep does not know yet whether hosts have to register again.
   bool sa_is_new = false;
@@ -87,6 +92,8 @@ struct BeginWrites {
 struct Inherited {
   /// Null once the SA of this epoch has started.
   std::shared_ptr<const TakeoverState> takeover;
+  /// What the sweep is to follow: until a reload, it has the last master's partitions and QoS.
+  std::shared_ptr<const Configuration> configuration;
 };
 
 /// What a sweep has left in the fabric.

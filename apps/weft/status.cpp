@@ -62,6 +62,10 @@ void show_status(const Json& status, std::ostream& out) {
                           counted(last.at("smps"), "SMP"));
   }
   row("Sweeps", sweeps);
+  if (const auto keys = status.value("inherited_keys", std::vector<std::string>()); !keys.empty()) {
+    row("Policy", fmt::format("the last master's, until a reload; this member's files differ in {}",
+                              fmt::join(keys, ", ")));
+  }
   for (const Json& stall : status.value("stuck", Json::array())) {
     const std::string stage = stall.at("stage").is_null() ? "" : " in " + shown(stall, "stage");
     row("Was stuck", fmt::format("the {} actor{}, at {}; restarted", shown(stall, "actor"), stage,

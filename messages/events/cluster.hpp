@@ -40,6 +40,21 @@ struct ConfigurationDiffers {
   }
 };
 
+/// A new master keeps partitions or QoS that are not those of its own files.
+struct PolicyInherited {
+  static constexpr EventKind kind{Topic::config, "policy_inherited", Severity::warning};
+  /// The names of the keys that differ.
+  std::string keys;
+
+  std::string text() const {
+    return fmt::format(
+        "the last master's partitions and QoS stay in force, though this member's files differ: "
+        "{}; `weft reload` puts its own in force",
+        keys);
+  }
+  std::vector<Field> fields() const { return {{"keys", keys}}; }
+};
+
 /// No link came of an attempt, or one was cut off.
 struct MemberRefused {
   static constexpr EventKind kind{Topic::election, "member_refused", Severity::warning};

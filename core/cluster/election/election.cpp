@@ -11,10 +11,13 @@ constexpr seconds rival_grace{2};
 constexpr seconds longest_interregnum{5};
 /// How long a master that steps aside waits for an SM that has only just started.
 constexpr seconds longest_search{5};
+/// The time that it takes to read what has arrived during a pause.
+constexpr std::chrono::milliseconds backlog_time{200};
 
 }  // namespace
 
 Election::Election(Guid local, const ElectionRules& rules) : local_(local), rules_(rules) {
+  if (rules.is_clustered) copy_.emplace();
   if (rules.settings.sm_inactive)
     enter({.state = SmState::not_active, .cause = "sm_inactive is set"});
 }
@@ -24,7 +27,7 @@ SmInfo Election::info() const {
   shown.guid = local_;
   shown.sm_key = rules_.settings.sm_key;
   shown.activity_count = activity_;
-  shown.state = aside_ ? SmState::not_active : state_;
+  shown.state = aside_ || yielding_ ? SmState::not_active : state_;
   shown.priority = rules_.settings.sm_priority;
   return shown;
 }
@@ -44,6 +47,8 @@ bool Election::is_handing_over() const {
 void Election::configure(const ElectionRules& rules, Instant now) {
   begin(now);
   const ElectionSettings old = std::exchange(rules_, rules).settings;
+  renewal_ = now;
+  effects_.lease_renewed = true;
   if (old.sm_inactive && !rules.settings.sm_inactive && state_ == SmState::not_active) {
     discover("sm_inactive was cleared");
   } else if (!old.sm_inactive && rules.settings.sm_inactive) {
@@ -132,14 +137,25 @@ void Election::release(Instant now) {
 
 void Election::begin(Instant now) {
   now_ = now;
-  if (!deadline_ || now - *deadline_ < patience()) return;
-  // This process has stood still. The silence of others proves nothing, and its own may have
-  // made another SM master.
+  const bool lapsed = now >= lease_end();
+  if (!lapsed && (!deadline_ || now - *deadline_ < rules_.answer_time)) return;
+  // This process has stood still. The silence of others proves nothing, their answers are old, and
+  // its own silence may have made another SM master.
   deadline_.reset();
+  backlog_until_ = now + backlog_time;
+  stale_transaction_ = last_transaction_;
   for (Peer& peer : peers_.all()) peer.silent_since.reset();
-  if (deciding_until_) deciding_until_ = now + rules_.answer_time;
-  if (state_ == SmState::master && peers_.best({SmState::standby, SmState::discovering}) != nullptr)
+  if (lapsed) {
+    // Unless another master turns up, this one's own state is the last.
+    testimony_ = {local_, own_mark_, now};
+    last_master_ = local_;
     discover("this process was stopped for so long that a standby may have taken over");
+    in_doubt_ = true;
+  } else if (deciding_until_ && state_ == SmState::discovering) {
+    discover("this process was stopped during the election");
+  } else if (deciding_until_) {
+    deciding_until_ = now + rules_.answer_time;
+  }
 }
 
 void Election::finish() {
@@ -154,14 +170,25 @@ void Election::finish() {
     decide_as_master();
   }
   if (state_ == SmState::standby || state_ == SmState::not_active) deciding_until_.reset();
+  renew_lease();
   poll_due_peers();
   repeat_control();
   plan_deadline();
 }
 
+const Peer* Election::holder_of_later_copy() const {
+  const Peer* holder = nullptr;
+  for (const Peer& peer : peers_.all()) {
+    if (!copy_ || !(peer.is(SmState::standby) || peer.is(SmState::discovering))) continue;
+    if (peer.copy > (holder != nullptr ? holder->copy : *copy_)) holder = &peer;
+  }
+  return holder;
+}
+
 void Election::decide_as_discoverer() {
   if (!deciding_until_) return;
   if (const Peer* const master = peers_.best({SmState::master})) {
+    yielding_ = false;
     follow(*master, master->port.name + " is master");
     return;
   }
@@ -169,6 +196,13 @@ void Election::decide_as_discoverer() {
   for (const Peer& peer : peers_.all()) {
     if (!may_be_busy(peer)) continue;
     follow(peer, peer.port.name + " is master and does not answer, but its SM is still running");
+    return;
+  }
+  const Peer* const holder = holder_of_later_copy();
+  yielding_ = holder != nullptr;
+  if (yielding_) {
+    follow(*holder,
+           holder->port.name + " has more of the cluster's state, and is to be master first");
     return;
   }
   const Peer* const best = peers_.best({SmState::standby, SmState::discovering});
@@ -192,12 +226,14 @@ void Election::decide_as_standby() {
   } else if (leader->is(SmState::master)) {
     leader_was_master_ = true;
     last_master_ = leader_;
+    yielding_ = false;
     if (!aside_ && !control_ && outranks(info(), *leader->info)) announce_priority();
   } else if (!control_) {
     const bool contends =
         leader->is(SmState::discovering) ||
         (leader->is(SmState::standby) && now_ - entered_at_ < longest_interregnum);
-    if (leader_was_master_ || !contends || !(aside_ || outranks(*leader->info, info())))
+    if (leader_was_master_ || !contends ||
+        !(aside_ || yielding_ || outranks(*leader->info, info())))
       discover(leader->port.name + (leader->hung ? " shows no activity" : " is not master"));
   }
 }
@@ -261,12 +297,13 @@ Watermark Election::testimony_of(Guid master) const {
 void Election::become_master(Guid predecessor, std::string cause) {
   const Watermark inheritance = testimony_of(predecessor);
   testimony_ = {};
-  aside_ = false;
-  predecessor_ = predecessor;
+  aside_ = yielding_ = false;
+  predecessor_ = predecessor == local_ ? Guid{} : predecessor;
+  renewal_ = now_;
   last_master_ = {};
   own_mark_ = {};
   for (Peer& peer : peers_.all()) peer.was_master = false;
-  enter({SmState::master, ++spells_, predecessor, inheritance, std::move(cause)});
+  enter({SmState::master, ++spells_, predecessor_, inheritance, std::move(cause)});
 }
 
 void Election::follow(const Peer& leader, std::string cause) {
@@ -274,8 +311,8 @@ void Election::follow(const Peer& leader, std::string cause) {
   leader_ = leader.port.guid;
   leader_was_master_ = leader.is(SmState::master);
   if (leader_was_master_) last_master_ = leader_;
-  // The calling card tells a master that it has a standby.
-  if (leader_was_master_) peers_.find(leader_)->next_poll = now_;
+  // The calling card tells a master that it has a standby, and another SM that it is yielded to.
+  if (leader_was_master_ || yielding_) peers_.find(leader_)->next_poll = now_;
 }
 
 void Election::discover(std::string cause) {
@@ -288,6 +325,10 @@ void Election::discover(std::string cause) {
 }
 
 void Election::enter(Transition transition) {
+  if (state_ == SmState::master) {
+    in_doubt_ = false;
+    if (copy_ && own_mark_.stream != 0) copy_ = own_mark_;
+  }
   state_ = transition.state;
   entered_at_ = next_announcement_ = suspicious_until_ = now_;
   stale_transaction_ = last_transaction_;

@@ -16,6 +16,7 @@ struct ElectionRules {
   Duration answer_time = std::chrono::milliseconds(800);
   /// Shown in every poll, so that SMs without a cluster link notice a difference. 0 for none.
   std::uint32_t configuration_digest = 0;
+  bool is_clustered = false;
 };
 
 /// A change of state or of epoch.
@@ -41,6 +42,8 @@ struct PeerProblem {
 /// says that it has.
 struct ElectionEffects {
   std::vector<Transition> transitions;
+  /// `Election::lease_end` has changed.
+  bool lease_renewed = false;
   std::vector<PeerProblem> problems;
   /// Replies and traps.
   std::vector<MadPacket> replies;
@@ -83,9 +86,15 @@ class Election {
 
   /// Tells `peers` at once, and all others with the next poll, how far this master has got.
   void vouch(Watermark mark, std::span<const Guid> peers, Instant now);
+  /// Tells how far this member's copy of the replicated state has got, while it is not master.
+  void note_copy(Watermark mark) { copy_ = mark; }
 
   SmState state() const { return state_; }
   Epoch epoch() const { return state_ == SmState::master ? spells_ : not_master; }
+  /// Until then no other SM can have taken over, and a master may write.
+  Instant lease_end() const { return has_lease() ? lease_end_ : Instant::max(); }
+  /// Its last spell as master ended with its lease, so a stale Set may have left since.
+  bool is_in_doubt() const { return in_doubt_; }
   /// The SM that a standby polls.
   Guid leader() const { return leader_; }
   bool is_deciding() const { return deciding_until_.has_value(); }
@@ -137,6 +146,7 @@ class Election {
   void plan_deadline();
   bool is_suspicious() const { return now_ < suspicious_until_; }
   Duration patience() const;
+  void renew_lease();
   Duration retry_period() const;
   bool may_be_busy(const Peer& peer) const;
   void note_heir(Guid heir);
@@ -144,6 +154,8 @@ class Election {
   // election.cpp: the decisions.
   void begin(Instant now);
   void finish();
+  bool has_lease() const { return state_ == SmState::master && !rules_.settings.ignore_other_sm; }
+  const Peer* holder_of_later_copy() const;
   void decide_as_discoverer();
   void decide_as_standby();
   void decide_as_master();
@@ -170,6 +182,17 @@ class Election {
   Instant entered_at_;
   bool isolated_ = false;
   bool aside_ = false;
+  /// It shows itself as not active, so that a member with a later copy of the state is master
+  /// first.
+  bool yielding_ = false;
+  /// Empty outside a cluster.
+  std::optional<Watermark> copy_;
+
+  Instant lease_end_;
+  Instant renewal_;
+  bool in_doubt_ = false;
+  /// After a pause, what arrives until then may be old.
+  Instant backlog_until_;
 
   Guid leader_{};
   bool leader_was_master_ = false;

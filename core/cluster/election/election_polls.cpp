@@ -34,6 +34,19 @@ Duration Election::patience() const {
                             rules_.answer_time);
 }
 
+/// A standby takes over no sooner than `patience` and `answer_time` after the master's last answer.
+/// An SM that starts later waits as it does for a busy master.
+void Election::renew_lease() {
+  const Duration period = peers_.empty() ? idle_period : rules_.answer_time / 4;
+  const Duration longest_pause =
+      peers_.empty() ? std::max<Duration>(patience(), longest_busy_silence / 2) : patience();
+  const Instant end = now_ + period + longest_pause;
+  if (!has_lease() || (now_ < renewal_ && lease_end_ <= end)) return;
+  lease_end_ = end;
+  renewal_ = now_ + period;
+  effects_.lease_renewed = true;
+}
+
 Duration Election::retry_period() const {
   return std::max<Duration>(rules_.settings.sminfo_polling_timeout / 8, urgent_period);
 }
@@ -181,6 +194,8 @@ void Election::absorb(const SmpPacket& response) {
   peer->hung = now_ - peer->active_at >= std::max<Duration>(longest_inactivity, patience());
   peer->foreign = foreign;
   peer->info = said;
+  const auto card = decode<CallingCard>(response.data);
+  peer->copy = {card.stream, card.version};
   peer->awaited = false;
   peer->silent_since.reset();
   // A process that is being killed may close its sockets first, and answer once more.
@@ -202,6 +217,7 @@ void Election::plan_deadline() {
     deadline_ = std::min(deadline_.value_or(time), time);
   };
   if (control_) not_after(control_->next);
+  if (has_lease()) not_after(renewal_);
   for (const Peer& peer : peers_.all()) {
     if (is_polled(peer)) not_after(peer.next_poll);
   }

@@ -33,6 +33,8 @@ void Election::receive(const MadPacket& mad, Instant now) {
 
 void Election::answer(const MadPacket& request, const SmpPacket& packet) {
   const bool is_set = packet.header.method == Method::set;
+  // It may have waited for as long as this process stood still. A sender that means it repeats it.
+  if (is_set && now_ < backlog_until_) return;
   const bool has_m_key = rules_.m_key == 0 || packet.m_key == rules_.m_key;
   if (!has_m_key && (is_set || rules_.m_key_protection_level >= 2)) {
     refuse(decode<SmInfo>(packet.data).guid, "its M_Key is wrong");
@@ -51,7 +53,12 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
   // SM_Key is guarded as M_Key is: from protection level 1 on, only its holders may read it.
   if (status != mad_status::ok || (!has_m_key && rules_.m_key_protection_level >= 1))
     shown.sm_key = 0;
-  effects_.replies.push_back(sm_info_reply(request, status, shown));
+  CallingCard card{shown};
+  if (copy_ && !is_set && decode<SmInfo>(packet.data).guid.value() != Guid{}) {
+    card.stream = copy_->stream;
+    card.version = copy_->version;
+  }
+  effects_.replies.push_back(sm_info_reply(request, status, to_smp_data(card)));
 }
 
 void Election::notice_requester(const SmpPacket& request) {
@@ -60,6 +67,9 @@ void Election::notice_requester(const SmpPacket& request) {
   if (requester.guid.value() == Guid{} || requester.guid.value() == local_) return;
   compare_configuration(card);
   if (state_ != SmState::master) {
+    Peer* const leader = requester.guid.value() == leader_ ? peers_.find(leader_) : nullptr;
+    if (leader != nullptr && leader->info && leader->info->state != requester.state)
+      leader->next_poll = now_;
     if (requester.state != SmState::master) return;
     if (Peer* const master = peers_.find(requester.guid)) master->is_weft = true;
     const Watermark mark{card.stream, card.version};

@@ -4,6 +4,7 @@
 
 #include "core/base/time.hpp"
 #include "core/cluster/election/sm_info.hpp"
+#include "core/cluster/election/watermark.hpp"
 #include "core/fabric/topology/topology.hpp"
 
 namespace weft {
@@ -34,6 +35,8 @@ struct Peer {
   SmPort port;
   /// Its last answer. Empty until it answers, and once it has been silent for too long.
   std::optional<SmInfo> info;
+  /// How far its copy of the replicated state has got, by that answer.
+  Watermark copy;
   /// Its activity count, and when that was first seen.
   std::optional<std::uint32_t> activity;
   Instant active_at;

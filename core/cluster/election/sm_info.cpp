@@ -43,12 +43,12 @@ bool outranks(const SmInfo& a, const SmInfo& b) {
 
 MadPacket directed_mad(const SmpPacket& packet) { return mad_for({}, packet); }
 
-MadPacket sm_info_reply(const MadPacket& request, std::uint16_t status, const SmInfo& info) {
+MadPacket sm_info_reply(const MadPacket& request, std::uint16_t status, const SmpData& data) {
   auto packet = decode<SmpPacket>(request.bytes);
   const bool directed = packet.header.management_class == ManagementClass::directed_route;
   packet.header.method = Method::get_response;
   packet.header.status = directed ? status | mad_status::returning : status;
-  packet.data = to_smp_data(info);
+  packet.data = data;
   return mad_for(request.address, packet);
 }
 

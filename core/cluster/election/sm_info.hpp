@@ -9,13 +9,15 @@
 namespace weft {
 
 /// What Weft puts in the data of an SMInfo Get, for which the specification has no use.
+/// Another Weft answers with its own.
 struct CallingCard {
   /// Who asks, without the key.
   SmInfo requester;
   std::array<std::uint8_t, 7> reserved;
   /// See `ElectionRules`.
   Big<std::uint32_t> configuration_digest;
-  /// A master's `Watermark`: it has told clients of nothing beyond this.
+  /// A master's `Watermark`: it has told clients of nothing beyond this. In an answer, how far the
+  /// sender's copy of the replicated state has got.
   Big<std::uint64_t> stream;
   Big<std::uint64_t> version;
 };
@@ -32,7 +34,7 @@ bool outranks(const SmInfo& a, const SmInfo& b);
 MadPacket directed_mad(const SmpPacket& packet);
 
 /// The answer to an SMInfo request, which goes back the way that the request came.
-MadPacket sm_info_reply(const MadPacket& request, std::uint16_t status, const SmInfo& info);
+MadPacket sm_info_reply(const MadPacket& request, std::uint16_t status, const SmpData& data);
 
 /// The way to the sender of a request, if that came by a purely directed route.
 std::optional<DirectedRoute> route_back(const SmpPacket& request);

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace weft {
 
 /// A point in the history of a master's replicated state.
 struct Watermark {
-  /// Tells one spell as master from all others. 0 means that nothing is replicated.
+  /// Tells one spell as master from all others, and is higher than those that its master knew of.
+  /// 0 means that nothing is replicated.
   std::uint64_t stream = 0;
   /// Counts the changes within the stream.
   std::uint64_t version = 0;
@@ -15,7 +17,8 @@ struct Watermark {
   bool covers(const Watermark& other) const {
     return stream != 0 && stream == other.stream && version >= other.version;
   }
-  bool operator==(const Watermark&) const = default;
+  /// The greater is the later.
+  auto operator<=>(const Watermark&) const = default;
 };
 
 }  // namespace weft

@@ -93,9 +93,18 @@ void Replica::confirm(Watermark mark, Instant now) {
   if (holds(mark)) level_at_ = now;
 }
 
+void Replica::keep(RecordStore records, Watermark mark, Instant now) {
+  *this = Replica(limit_);
+  records_ = std::move(records);
+  mark_ = mark;
+  is_whole_ = true;
+  level_at_ = now;
+}
+
 Inheritance Replica::inherit(Watermark needed, Instant now) {
   Replica last = std::exchange(*this, Replica(limit_));
-  const bool is_recent = last.holds({needed.stream, 0}) && now - last.level_at_ <= longest_arrears;
+  const bool is_recent =
+      last.holds({last.mark_.stream, 0}) && now - last.level_at_ <= longest_arrears;
   const Trust short_of_all = is_recent ? Trust::recent : Trust::old;
   const Instant masters_time{Duration(now.time_since_epoch().count() + last.clock_offset_)};
   return {std::move(last.records_), last.holds(needed) ? Trust::complete : short_of_all,

@@ -56,6 +56,8 @@ class Replica {
   void confirm(Watermark mark, Instant now);
   /// Whether it has all changes up to `needed`, and no part of a later one.
   bool holds(Watermark needed) const { return is_whole_ && mark_.covers(needed); }
+  /// Takes what this member had as master.
+  void keep(RecordStore records, Watermark mark, Instant now);
   /// Gives the records away. `needed` is how far the master is known to have got.
   Inheritance inherit(Watermark needed, Instant now);
 

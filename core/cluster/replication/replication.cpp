@@ -23,10 +23,6 @@ Replication::Replication(std::string name, std::size_t largest_state)
 
 void Replication::set_standing(const Standing& standing) {
   if (std::exchange(standing_, standing) == standing) return;
-  if (standing.role != SmState::master) {
-    mark_ = {};
-    store_ = {};
-  }
   for (auto& [id, link] : links_) {
     link.owes_frame = true;
     serve(link);
@@ -41,9 +37,28 @@ void Replication::set_digests(Digests digests) {
   }
 }
 
+std::uint64_t Replication::next_stream(std::uint16_t salt) const {
+  return ((latest_stream_ >> 16) + 1) << 16 | salt;
+}
+
+void Replication::retire(Instant now) {
+  if (is_leading()) replica_.keep(std::exchange(store_, {}), std::exchange(mark_, {}), now);
+  for (auto& [id, link] : links_) serve(link);
+}
+
 Inheritance Replication::lead(std::uint64_t stream, Watermark needed, Instant now) {
+  Inheritance inheritance = replica_.inherit(raised_by_frames(needed), now);
   mark_ = {stream, 0};
+  latest_stream_ = stream;
+  // What is inherited is not lost if this spell ends before its first sweep does.
   store_ = {};
+  for (const Section section : {Section::lids, Section::drains, Section::progress, Section::groups,
+                                Section::services, Section::subscriptions, Section::aliases}) {
+    if (inheritance.trust == Trust::old && section != Section::lids && section != Section::drains)
+      continue;
+    for (const auto& [key, value] : inheritance.records[section])
+      store_.apply({section, key, value});
+  }
   given_.reset();
   for (auto& [id, link] : links_) {
     link.feed.reset();
@@ -51,7 +66,7 @@ Inheritance Replication::lead(std::uint64_t stream, Watermark needed, Instant no
     if (link.last) believers_.insert(link.last->standing.port);
   }
   update_arrears(now);
-  return replica_.inherit(raised_by_frames(needed), now);
+  return inheritance;
 }
 
 const RecordStore* Replication::complete_copy(Watermark needed) const {
@@ -65,7 +80,8 @@ Watermark Replication::raised_by_frames(Watermark needed) const {
 
 std::vector<Guid> Replication::commit(StateChanges changes, Instant now) {
   if (!is_leading()) return {};
-  bool changed = false;
+  // The first commit ends what the last master vouched for.
+  bool changed = mark_.version == 0;
   for (auto& [section, records] : changes.sections) {
     given_.set(raw(section));
     for (RecordChange& change : store_.changes_to(section, std::move(records)))
@@ -117,6 +133,7 @@ void Replication::receive(LinkId id, Frame frame, Instant now) {
   auto digests = std::exchange(frame.digests, {});
   link.last = std::move(frame);
   link.unanswered = 0;
+  latest_stream_ = std::max(latest_stream_, link.last->mark.stream);
   departed_.erase(link.last->standing.port);
   if (!was_connected) {
     tell(MemberNews::Kind::joined, link);

@@ -40,8 +40,12 @@ class Replication {
 
   void set_standing(const Standing& standing);
   void set_digests(Digests digests);
+  /// A stream that is later than all that this member knows of, and differs by `salt`.
+  std::uint64_t next_stream(std::uint16_t salt) const;
   /// Begins a spell as master. Nothing is sent until every section has been given in full.
   Inheritance lead(std::uint64_t stream, Watermark needed, Instant now);
+  /// Ends that spell. Its state becomes this member's copy, until another master sends a later one.
+  void retire(Instant now);
   /// Records a master's changes. It returns the members that may think that they have everything:
   /// they must be told of the new `mark` before any client is told of the changes.
   std::vector<Guid> commit(StateChanges changes, Instant now);
@@ -113,6 +117,7 @@ class Replication {
 
   RecordStore store_;
   Watermark mark_;
+  std::uint64_t latest_stream_ = 0;
   std::uint64_t last_serial_ = 0;
   std::bitset<section_count> given_;
   std::set<Guid> believers_;

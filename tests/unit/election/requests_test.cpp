@@ -45,7 +45,7 @@ std::optional<SmpPacket> ask(Election& election, const SmpPacket& request) {
 /// Answers every poll that is waiting.
 void answer_polls(Election& election, const SmInfo& info, Instant now) {
   for (const MadPacket& poll : election.take_effects().requests)
-    election.receive(sm_info_reply(poll, mad_status::ok, info), now);
+    election.receive(sm_info_reply(poll, mad_status::ok, to_smp_data(info)), now);
 }
 
 Election election_in(SmState state, ElectionRules rules = {}) {
