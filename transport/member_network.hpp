@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <variant>
 
 #include "core/cluster/replication/replication.hpp"
+#include "core/cluster/replication/settings.hpp"
 
 namespace weft {
 
@@ -48,5 +50,9 @@ class MemberNetwork {
   /// It never blocks. A frame for a closed link is dropped.
   virtual void send(LinkId link, Frame frame) = 0;
 };
+
+/// Listens for the other members and dials them, so that there is one TLS connection to each. It
+/// throws if a certificate file is unfit, or the address is taken.
+std::unique_ptr<MemberNetwork> open_member_network(const ClusterSettings& settings);
 
 }  // namespace weft

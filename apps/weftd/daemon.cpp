@@ -7,7 +7,6 @@
 #include "actors/control_link.hpp"
 #include "actors/event_hub.hpp"
 #include "actors/log.hpp"
-#include "actors/member_gateway.hpp"
 #include "actors/storage.hpp"
 #include "actors/supervisor.hpp"
 #include "apps/weftd/service.hpp"
@@ -15,6 +14,7 @@
 #include "config/loader.hpp"
 #include "control/control.hpp"
 #include "messages/events/daemon.hpp"
+#include "transport/member_network.hpp"
 #include "transport/simulated_port.hpp"
 #include "transport/umad_port.hpp"
 
