@@ -204,13 +204,18 @@ class Supervisor {
     carry_on();
   }
 
+  /// An exception's text as it is, without CAF's words around it.
+  std::string cause_of(const caf::error& reason) const {
+    const bool has_text = reason && reason.context().match_elements<std::string>();
+    return has_text ? reason.context().get_as<std::string>(0) : services_.system.render(reason);
+  }
+
   void on_down(const caf::down_msg& down) {
     stuck_.erase(down.source.id());
     const auto ended = children_.extract(down.source.id());
     if (!ended) return;
     if (ended.mapped().name == "scheduler") port_.reset();
-    if (!ended.mapped().dismissed)
-      on_failure(ended.mapped().name, services_.system.render(down.reason));
+    if (!ended.mapped().dismissed) on_failure(ended.mapped().name, cause_of(down.reason));
     carry_on();
   }
 

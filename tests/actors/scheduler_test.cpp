@@ -119,6 +119,7 @@ TEST(DaemonsScheduler, ARemovedDeviceEndsAnIdleDaemonWithTheCause) {
   world.run_for(1s);
   EXPECT_EQ(daemon.exit_status, 1);
   EXPECT_THAT(daemon.log(), HasSubstr("has gone: its device was removed"));
+  EXPECT_THAT(daemon.log(), HasSubstr("failed: the local port 0x"));
 }
 
 TEST(DaemonsScheduler, NamesAListenerThatTakesNoMads) {
