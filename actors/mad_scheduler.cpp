@@ -35,13 +35,13 @@ class MadScheduler {
   }
 
   Handle::behavior_type make_behavior() {
-    const auto thread =
-        port_->lends_its_thread() ? std::make_shared<LentThread>(self_->system()) : nullptr;
-    port_->start([self = Handle(self_), thread](std::vector<ReceivedMad> received) {
-      PortInput input{std::make_shared<std::vector<ReceivedMad>>(std::move(received))};
-      if (thread) return thread->send(self, std::move(input));
-      caf::anon_send(self, std::move(input));
-    });
+    const auto thread = std::make_shared<LentThread>(self_->system());
+    port_->start(
+        [self = Handle(self_), port = port_.get(), thread](std::vector<ReceivedMad> received) {
+          PortInput input{std::make_shared<std::vector<ReceivedMad>>(std::move(received))};
+          if (port->lends_its_thread()) return thread->send(self, std::move(input));
+          caf::anon_send(self, std::move(input));
+        });
     port_->set_is_sm(true);
     return {
         [this](const SubmitSmps& batch) { submit(batch); },

@@ -4,6 +4,9 @@
 
 #include "messages/caf.hpp"
 
+// This class calls what CAF does not promise to keep: `eq_impl`, `resume` and `exec_later`.
+static_assert(CAF_VERSION == 1706, "Weft needs CAF 0.17.6: check LentThread against any other");
+
 namespace weft {
 
 /// Lets a thread that feeds actors also run them, since waking a worker for each batch of MADs

@@ -36,6 +36,25 @@ class Recorder {
   std::vector<Event>* events_;
 };
 
+/// A simulated port that lends its thread when the world says so, as one on libibumad always does.
+class WorldPort final : public MadPort {
+ public:
+  WorldPort(World& world, PortIndex seat)
+      : world_(world), port_(open_simulated_port(world.simulator(), seat)) {}
+
+  Guid guid() const override { return port_->guid(); }
+  void start(Receiver receiver) override { port_->start(std::move(receiver)); }
+  bool lends_its_thread() const override { return world_.ports_lend_threads(); }
+  void set_is_sm(bool is_sm) override { port_->set_is_sm(is_sm); }
+  bool send(const MadAddress& to, std::span<const std::uint8_t> bytes, Duration timeout) override {
+    return port_->send(to, bytes, timeout);
+  }
+
+ private:
+  World& world_;
+  std::unique_ptr<MadPort> port_;
+};
+
 }  // namespace
 
 TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
@@ -47,7 +66,7 @@ TestDaemon::TestDaemon(World& world, DaemonSetup own_setup)
   Diagnostics diagnostics;
   const auto configuration = load(diagnostics);
   if (!configuration) throw std::invalid_argument(diagnostics.to_string());
-  auto port = setup.wrap_port(open_simulated_port(world.simulator(), setup.seat));
+  auto port = setup.wrap_port(std::make_unique<WorldPort>(world, setup.seat));
   storage_ = std::make_shared<Storage>(
       Storage::Terms{setup.cache_dir, port->guid(), world.memory_folder()}, disk, hub);
   supervisor = spawn_supervisor(
@@ -126,6 +145,7 @@ std::string TestDaemon::log() const {
 World::World(sim::Fabric fabric, std::uint64_t seed, sim::TimeModel time)
     : simulator_(std::make_shared<sim::Simulator>(std::move(fabric), time, seed)),
       random_(seed),
+      lends_threads_(seed % 2 == 0),
       system_(on_one_thread(options_)),
       coordinator_(dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler())) {
   coordinator_.clock().current_time = now();

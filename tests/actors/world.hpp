@@ -121,6 +121,8 @@ class World {
 
   /// Keeps these actors from running, in place of those that were kept.
   void hold(std::set<caf::actor_id> actors);
+  /// With an even seed, actors run on their port's thread too, unless some are kept from running.
+  bool ports_lend_threads() const { return lends_threads_ && held_.empty(); }
 
   /// Empty if every link is Active and the checker finds nothing; else what is wrong.
   std::string faults();
@@ -130,6 +132,7 @@ class World {
 
   std::shared_ptr<sim::Simulator> simulator_;
   std::mt19937_64 random_;
+  bool lends_threads_;
   MemberSwitchboard members_;
   TemporaryFolder memory_folder_;
   std::set<caf::actor_id> held_;
