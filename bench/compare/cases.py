@@ -139,28 +139,34 @@ def lossy_tree(name: str) -> Results:
         yield "Cold start with 5% loss at every switch, 128 hosts", figures
 
 
-def failover(pods: int, simulator: str, clustered: bool, name: str) -> Results:
-    """The longest time without an answer from an SA, around a kill -9 of the master."""
-    with rig_for(name, tree(pods), simulator) as rig:
+def failover(pods: int, clustered: bool, name: str) -> Results:
+    """From a kill -9 of the master until every host has its groups and a path from the new one."""
+    with rig_for(name, tree(pods), "weft-sim") as rig:
+        simulator = rig.fabric.simulator
+        simulator.hosts("start")
         cluster = Cluster(rig.fabric.folder, 2)
         members = []
         for member in (0, 1):
             options = cluster.options(member) if clustered else f"sm_priority {9 - member}\n"
-            host = f"host-{125 * pods * member}"
-            members.append(rig.fabric.weftd("-Q", host=host, files={"opensm.conf": options}))
+            files = {"opensm.conf": options + "consolidate_ipv6_snm_req TRUE\n"}
+            members.append(rig.fabric.weftd("-Q", host=f"host-{125 * pods * member}", files=files))
             ready = "all of its state" if clustered else "now standby"
             members[-1].wait_for_log(ready if member else "SUBNET UP", timeout=120)
+            rig.fabric.eventually(lambda: simulator.check_hosts(0))
         digest = rig.check()
-        asked: dict[str, Any] = {}
-        with rig.probing(asked, "outage"):
-            time.sleep(0.5)
-            members[0].stop(signal.SIGKILL)
-            members[1].wait_for_log("SUBNET UP")
-            time.sleep(1)
+        simulator.counts(clear=True)
+        killed = time.monotonic()
+        members[0].stop(signal.SIGKILL)
+        members[1].wait_for_log("SUBNET UP")
+        time.sleep(1)
+        last = rig.fabric.eventually(lambda: simulator.check_hosts(killed))
         if rig.check() != digest:
             raise RuntimeError("the failover has changed a LID or a route")
+        mft_sets = simulator.mft_sets()
+        if (clustered and mft_sets) or simulator.check("reach=between_hosts")["unsound_trees"]:
+            raise RuntimeError("the failover has disturbed a multicast group")
         kind = "in a cluster" if clustered else "without a cluster"
-        yield f"Failover {kind}, {size(pods)}, {simulator}", {"seconds": asked["longest_wait"]}
+        yield f"Failover {kind}, {size(pods)}", {"seconds": last - killed, "mft_sets": mft_sets}
 
 
 def scale(pods: int, name: str) -> Results:
@@ -220,15 +226,10 @@ CASES = {
     "large-policy": Case(partial(path_records, 96, True), quick=False),
     "slow-agents": Case(slow_agents),
     "loss": Case(lossy_tree, managers=(WEFT,)),
-    **{
-        f"{kind}-{simulator}": Case(partial(failover, pods, simulator, clustered), False, (WEFT,))
-        for kind, pods, clustered in (
-            ("small-standby", 2, False),
-            ("standby", 8, False),
-            ("cluster", 8, True),
-        )
-        for simulator in ("ibsim", "weft-sim")
-    },
+    "small-standby": Case(partial(failover, 2, False), False, (WEFT,)),
+    "standby": Case(partial(failover, 8, False), False, (WEFT,)),
+    "small-cluster": Case(partial(failover, 2, True), False, (WEFT,)),
+    "cluster": Case(partial(failover, 8, True), False, (WEFT,)),
     **{
         f"rate-{simulator}": Case(partial(simulator_rate, simulator), False, (WEFT,))
         for simulator in ("ibsim", "weft-sim")

@@ -46,6 +46,20 @@ class WeftSim(Simulator):
     def check(self, *options: str) -> Any:
         return json.loads(self.control("check", *options))
 
+    def mft_sets(self) -> int:
+        """Since the counts were last cleared."""
+        return int(self.counts()["attributes"].get("MulticastForwardingTable", {}).get("set", 0))
+
+    def hosts(self, *words: str) -> Any:
+        return json.loads(self.control("hosts", *words))
+
+    def check_hosts(self, since: float) -> float:
+        """All hosts have joined and resolved since a monotonic time. Returns when the last did."""
+        hosts = self.hosts()
+        assert hosts["ready"] == hosts["hosts"] and not hosts["faults"], hosts
+        assert hosts["first_ready_at"] > since, hosts
+        return float(hosts["last_ready_at"])
+
     def _cabled_ports(self, node: str, port: int | None) -> list[int]:
         if port is not None:
             return [port]
