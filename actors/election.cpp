@@ -198,16 +198,18 @@ class Elector {
     return promise;
   }
 
-  /// A handover is over when some SM is seen to be master.
+  /// A handover is over when it has been accepted, or some SM is seen to be master.
   void conclude_handover() {
     if (handovers_.empty() || election_.is_handing_over()) return;
     const std::vector<SmInfo> managers = election_.managers();
     const auto master = std::ranges::find_if(
         managers, [](const SmInfo& each) { return each.state == SmState::master; });
-    if (master == managers.end() && election_.state() != SmState::not_active) return;
+    Guid heir = election_.heir();
+    if (heir == Guid{} && master == managers.end() && election_.state() != SmState::not_active)
+      return;
+    if (master != managers.begin() && master != managers.end()) heir = master->guid;
     HandedOver result{.text = "the standby did not take over"};
-    if (master != managers.begin() && master != managers.end())
-      result = {true, master->guid, election_.name_of(master->guid) + " is master now"};
+    if (heir != Guid{}) result = {true, heir, election_.name_of(heir) + " is master now"};
     for (Promise<HandedOver>& promise : std::exchange(handovers_, {})) promise.deliver(result);
   }
 

@@ -1,6 +1,7 @@
 #include "actors/journal_gate.hpp"
 
 #include "core/cluster/replication/sa_records.hpp"
+#include "messages/events/daemon.hpp"
 
 namespace weft {
 namespace {
@@ -33,12 +34,19 @@ void JournalGate::pass(const SaEdits& edits, std::vector<MadPacket> replies) {
 void JournalGate::flush() {
   if (is_busy_ || (next_.changes.empty() && waiting_.empty())) return;
   is_busy_ = true;
-  self_->request(replicator_, caf::infinite, std::exchange(next_, {next_.epoch}))
-      .then([this, replies = std::exchange(waiting_, {})](Journaled journaled) mutable {
-        is_busy_ = false;
-        if (journaled.holds) send(std::move(replies));
-        flush();
-      });
+  self_->request(replicator_, longest_request, std::exchange(next_, {next_.epoch}))
+      .then(
+          [this, replies = std::exchange(waiting_, {})](Journaled journaled) mutable {
+            is_busy_ = false;
+            if (journaled.holds) send(std::move(replies));
+            flush();
+          },
+          // Its replies are dropped, and clients ask again.
+          [this](const caf::error& error) {
+            is_busy_ = false;
+            events_.publish(RequestFailed{"sa", self_->system().render(error)});
+            flush();
+          });
 }
 
 void JournalGate::send(std::vector<MadPacket> replies) {

@@ -2,6 +2,7 @@
 
 #include "core/services/sa/sa_state.hpp"
 #include "messages/cluster.hpp"
+#include "messages/hub.hpp"
 #include "messages/sa.hpp"
 
 namespace weft {
@@ -10,9 +11,13 @@ namespace weft {
 /// replicator has the change. It waits for no standby. It runs inside the SA's actor.
 class JournalGate {
  public:
-  /// Without a cluster, `replicator` is null.
-  JournalGate(SaActor::pointer self, SchedulerActor scheduler, ReplicatorActor replicator)
-      : self_(self), scheduler_(std::move(scheduler)), replicator_(std::move(replicator)) {}
+  /// Without a cluster, `replicator` is null. The publisher outlives it.
+  JournalGate(SaActor::pointer self, SchedulerActor scheduler, ReplicatorActor replicator,
+              const Publisher& events)
+      : self_(self),
+        events_(events),
+        scheduler_(std::move(scheduler)),
+        replicator_(std::move(replicator)) {}
 
   /// Starts the SA's state afresh. Replies of an earlier epoch that still wait are dropped.
   void begin(Epoch epoch);
@@ -24,6 +29,7 @@ class JournalGate {
   void send(std::vector<MadPacket> replies);
 
   SaActor::pointer self_;
+  const Publisher& events_;
   SchedulerActor scheduler_;
   ReplicatorActor replicator_;
   /// What gathers while the replicator has one journal.

@@ -2,11 +2,11 @@
 
 #include "actors/dump_writer.hpp"
 #include "actors/job_runner.hpp"
-#include "actors/sa_state_store.hpp"
+#include "actors/replicated_file.hpp"
 #include "config/configuration.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
-#include "core/services/multicast/multicast_manager.hpp"
-#include "messages/events/daemon.hpp"
+#include "core/services/multicast/multicast_router.hpp"
+#include "core/stages/links/reregistration.hpp"
 #include "messages/events/multicast.hpp"
 
 namespace weft {
@@ -16,28 +16,19 @@ namespace {
 constexpr std::chrono::milliseconds gathering_time{10};
 constexpr std::chrono::seconds retry_time{1};
 constexpr unsigned most_retries = 3;
-
-bool follows_another_sm(const Topology& topology) {
-  const Lid own = topology.port(topology.sm_port()).info.lid.value();
-  return std::ranges::any_of(topology.port_indices(), [&](PortIndex port) {
-    const PortInfo& info = topology.port(port).info;
-    return topology.is_end_port(port) && info.state == PortState::active &&
-           info.master_sm_lid.value() != no_lid && info.master_sm_lid.value() != own;
-  });
-}
+constexpr const char* backbones_file = "weft-multicast-trees";
 
 class Multicast {
  public:
   using Handle = MulticastActor;
   static constexpr const char* name = "multicast";
 
-  Multicast(Handle::pointer self, HubActor hub, SchedulerActor scheduler,
-            std::shared_ptr<Storage> storage)
+  Multicast(Handle::pointer self, const Services& services)
       : self_(self),
-        events_(std::move(hub), name),
-        jobs_(Handle(self), std::move(scheduler)),
-        storage_(std::move(storage)),
-        dumps_(storage_) {}
+        events_(services.hub, name),
+        jobs_(Handle(self), services.scheduler),
+        dumps_(services.storage),
+        backbones_(services, events_, backbones_file, parse_backbones, format_backbones) {}
 
   /// See `Pong`.
   std::uint64_t progress() const { return progress_; }
@@ -49,75 +40,60 @@ class Multicast {
           jobs_.absorb(results);
         },
         [this](const RunStage& order) { program(order); },
-        [this](AttachSa& attach) { sa_ = std::move(attach.sa); },
-        [this](const ServeGroups& batch) {
-          if (!manager_ || batch.epoch != epoch_) return;
-          if (tell_sa({.is_answer = true}, std::move(*batch.work))) write_after(gathering_time);
+        [this](const GroupUpdate& update) {
+          if (update.epoch == epoch_) absorb(*update.news);
+        },
+        [this](const QueryMfts& query) {
+          auto answer = has_view() ? router_.answer(*query.request) : std::nullopt;
+          return MftAnswer{answer ? std::make_shared<SaAnswer>(std::move(*answer)) : nullptr};
         },
         [this](const Announcement& news) {
-          if (news.knows_another_master()) may_load_ = false;
-          if (news.epoch == epoch_) return;
+          if (std::exchange(epoch_, news.epoch) == news.epoch) return;
           abandon_writes();
-          manager_.reset();
+          router_ = MulticastRouter();
         },
         [this](Tick tick) {
-          if (tick.which == timer_ && manager_) write();
+          if (tick.which == timer_ && has_view()) write();
         },
     };
   }
 
  private:
+  bool has_view() const { return router_.view() != nullptr; }
+
   void program(const RunStage& order) {
     ++progress_;
-    configuration_ = order.context.configuration;
-    const Options& options = configuration_->options;
+    if (order.context.epoch != epoch_) return order.answer({.failed = true});
+    context_ = order.context;
+    const Options& options = context_.configuration->options;
     events_.set_generation(order.context.generation);
     abandon_writes();
-    GroupUpdate update;
-    if (!manager_ || order.context.epoch != epoch_) {
-      epoch_ = order.context.epoch;
-      update.start = starting_state(order);
-      manager_.emplace(update.start->groups, update.start->imported);
-      needs_reregistration_ = !update.start->complete;
-    }
-    const Diagnostics found =
-        manager_->set_view(std::make_shared<const SubnetView>(order.data.view), order.data.proof,
-                           options.sa, options.routing.allow_credit_loops);
-    if (std::exchange(last_found_, found.to_string()) != found.to_string()) publish(found);
-    tell_sa(std::move(update), {});
+    const bool begins = !has_view();
+    if (begins) inherit(order);
+    router_.set_view(std::make_shared<const SubnetView>(order.data.view), order.data.proof,
+                     options.sa.use_mfttop, options.routing.allow_credit_loops);
+    if (!begins && follows_another_sm(*order.data.topology)) router_.tables().doubt_all();
     sweep_ = order;
     write();
   }
 
-  std::shared_ptr<const SaState> starting_state(const RunStage& order) {
+  void inherit(const RunStage& order) {
     const SweepContext& context = order.context;
-    const FileOptions& files = context.configuration->options.files;
-    const bool may_load = std::exchange(may_load_, false);
-    if (context.takeover && context.takeover->sa) return context.takeover->sa;
-    SaState state = may_load ? SaStateStore(storage_, events_).load(files.sa_db_file) : SaState{};
-    if (!order.data.sa_state_lost && follows_another_sm(*order.data.topology))
-      state.complete = false;
-    return std::make_shared<const SaState>(std::move(state));
+    backbones_.take_over(context);
+    router_.inherit(*backbones_,
+                    order.data.on_trust && context.takeover->files.contains(backbones_file));
   }
 
-  void publish(const Diagnostics& diagnostics) const {
-    for (const Diagnostic& each : diagnostics.all()) events_.publish(FileDiagnostic{each});
-  }
-
-  /// Serves the work, and returns whether any group has changed.
-  bool tell_sa(GroupUpdate update, GroupWork work) {
-    update.epoch = epoch_;
-    update.results = std::make_shared<GroupResults>(manager_->serve(std::move(work)));
-    const bool changed = !update.results->changes.empty();
-    for (const auto& [mgid, group] : update.results->changes) {
-      if (group) {
-        events_.publish(GroupChanged{mgid, group->mlid, group->members.size()});
-      } else {
-        events_.publish(GroupDeleted{mgid});
+  void absorb(const GroupNews& news) {
+    for (const auto& [before, after] : news.edits) {
+      if (after) {
+        events_.publish(GroupChanged{after->mgid, after->mlid, after->members.size()});
+      } else if (before) {
+        events_.publish(GroupDeleted{before->mgid});
       }
     }
-    if (sa_) self_->send(sa_, std::move(update));
-    return changed;
+    router_.apply(news);
+    if (has_view()) write_after(gathering_time);
   }
 
   void write_after(Duration delay) {
@@ -131,29 +107,34 @@ class Multicast {
 
   void write() {
     write_time_.reset();
-    const auto job = manager_->program();
+    const auto job = router_.program();
     publish_shortfalls();
-    if (const Options& options = configuration_->options; DumpWriter::is_wanted(options))
-      dumps_.write(options, {multicast_dump(manager_->tables().entries())});
+    if (const StoredBackbones& built = router_.trees().stored(); built != *backbones_)
+      backbones_.set(context_, built);
+    if (const Options& options = context_.configuration->options; DumpWriter::is_wanted(options))
+      dumps_.write(options, {multicast_dump(router_.tables().entries())});
     if (job) {
       jobs_.run(epoch_, job, [this](const JobSequence& done) { written(done.report()); });
     } else {
       answer_sweep({});
+      if (router_.tables().has_unread()) write_after(gathering_time);
     }
   }
 
   void written(const JobReport& report) {
-    events_.publish(MulticastTablesWritten{report.sets});
+    if (report.sets > 0) events_.publish(MulticastTablesWritten{report.sets});
     failures_ = report.failures.empty() ? 0 : failures_ + 1;
     if (failures_ == most_retries + 1) {
-      const Topology& topology = manager_->view().topology();
+      const Topology& topology = router_.view()->topology();
       for (const SmpFailure& failure : report.failures) {
         events_.publish(MulticastTableNotWritten{
             Place::of_node(topology, topology.port(failure.port).node), failure.cause});
       }
     }
     answer_sweep(report);
-    if (std::exchange(changed_meanwhile_, false)) write_after(gathering_time);
+    if (std::exchange(changed_meanwhile_, false) ||
+        (failures_ == 0 && router_.tables().has_unread()))
+      write_after(gathering_time);
     if (failures_ > 0 && failures_ <= most_retries) write_after(retry_time);
   }
 
@@ -167,18 +148,13 @@ class Multicast {
   }
 
   void answer_sweep(const JobReport& report) {
-    const auto order = std::exchange(sweep_, std::nullopt);
-    if (!order) return;
-    // Only the first answer of an epoch says whether hosts must register again.
-    order->answer({report, [lost = needs_reregistration_](SweepData& data) {
-                     if (!data.sa_state_lost) data.sa_state_lost = lost ? data.view.generation : 0;
-                   }});
+    if (const auto order = std::exchange(sweep_, std::nullopt)) order->answer({report});
   }
 
   /// The backbones of one SL fall short alike, and do so again in every sweep.
   void publish_shortfalls() {
-    const SwitchGraph& graph = *manager_->view().routes->graph;
-    for (const auto& [sl, unreached] : manager_->take_shortfalls()) {
+    const SwitchGraph& graph = *router_.view()->routes->graph;
+    for (const auto& [sl, unreached] : router_.trees().take_shortfalls()) {
       if (!shortfalls_told_.emplace(sl, unreached.size()).second) continue;
       if (unreached.empty()) {
         events_.publish(MulticastTreeUnproven{sl});
@@ -188,22 +164,19 @@ class Multicast {
             Place::of_node(graph.topology(), graph.node_index(unreached[0]))});
       }
     }
-    if (manager_->trees_are_whole()) shortfalls_told_.clear();
+    if (router_.trees().is_whole()) shortfalls_told_.clear();
   }
 
   Handle::pointer self_;
   Publisher events_;
   JobRunner jobs_;
-  std::shared_ptr<Storage> storage_;
   DumpWriter dumps_;
-  GroupListener sa_;
-  std::shared_ptr<const Configuration> configuration_;
+  ReplicatedFile<StoredBackbones> backbones_;
+  /// That of the last sweep.
+  SweepContext context_;
 
   Epoch epoch_ = not_master;
-  std::optional<MulticastManager> manager_;
-  /// The stored state holds only until another SM, or this one, has been master.
-  bool may_load_ = true;
-  bool needs_reregistration_ = true;
+  MulticastRouter router_;
 
   std::optional<RunStage> sweep_;
   std::uint64_t progress_ = 0;
@@ -212,15 +185,13 @@ class Multicast {
   bool changed_meanwhile_ = false;
   /// The writes in a row in which a switch failed.
   unsigned failures_ = 0;
-  std::string last_found_;
   std::set<std::pair<Sl, std::size_t>> shortfalls_told_;
 };
 
 }  // namespace
 
 MulticastActor spawn_multicast(const Services& services) {
-  return spawn_actor<Multicast>(services.system, services.hub, services.scheduler,
-                                services.storage);
+  return spawn_actor<Multicast>(services.system, services);
 }
 
 }  // namespace weft

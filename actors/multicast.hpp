@@ -5,8 +5,7 @@
 
 namespace weft {
 
-/// Starts the owner of groups, MLIDs and multicast tables. It loads the stored SA state when the
-/// first sweep reaches it. It is of no use without its SA responder: restart both together.
+/// Starts the owner of multicast trees and MFTs. The SA tells it of the groups.
 MulticastActor spawn_multicast(const Services& services);
 
 }  // namespace weft

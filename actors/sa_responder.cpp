@@ -4,7 +4,12 @@
 #include "actors/journal_gate.hpp"
 #include "actors/sa_state_store.hpp"
 #include "config/configuration.hpp"
+#include "core/cluster/replication/takeover_state.hpp"
+#include "core/services/multicast/multicast_router.hpp"
 #include "core/services/sa/refusal_limiter.hpp"
+#include "core/stages/links/reregistration.hpp"
+#include "messages/events/daemon.hpp"
+#include "messages/events/multicast.hpp"
 #include "messages/events/sa.hpp"
 
 namespace weft {
@@ -22,17 +27,16 @@ class SaResponder {
  public:
   using Handle = SaActor;
   static constexpr const char* name = "sa";
-  /// What comes from the scheduler costs one slice of work.
+  /// What comes from the scheduler costs one slice of work. Anything longer waits for a `Tick`.
   static constexpr bool is_brief = true;
 
-  SaResponder(Handle::pointer self, const Services& services, MulticastActor multicast)
+  SaResponder(Handle::pointer self, const Services& services)
       : self_(self),
         events_(services.hub, name),
         scheduler_(services.scheduler),
-        multicast_(std::move(multicast)),
         jobs_(Handle(self), scheduler_),
         store_(services.storage, events_),
-        gate_(self, scheduler_, services.replicator) {}
+        gate_(self, scheduler_, services.replicator, events_) {}
   SaResponder(const SaResponder&) = delete;
   SaResponder& operator=(const SaResponder&) = delete;
 
@@ -66,11 +70,17 @@ class SaResponder {
           return SaSnapshot{std::make_shared<const SaState>(sa_->state(now(self_))),
                             sa_->revision()};
         },
-        [this](const GroupUpdate& update) { absorb(update); },
+        [this](AttachMulticast& attach) { multicast_ = std::move(attach.multicast); },
+        [this](const RunStage& order) {
+          order.answer(order.stage == "groups" ? fit_groups(order) : expect_partitions(order));
+        },
         [this](const SmpResults& results) { jobs_.absorb(results); },
         [this](Tick tick) {
           pending_[tick.which] = false;
-          if (sa_) work();
+          if (!sa_) return;
+          sa_->serve_groups(now(self_));
+          work();
+          store_.keep_up(*sa_, now(self_));
         },
     };
   }
@@ -86,7 +96,7 @@ class SaResponder {
   }
 
   void publish(const PublishView& publication) {
-    complete_ = publication.registered;
+    complete_ = publication.registered && publication.context.generation >= state_lost_;
     if (publication.view.get() == sa_->view()) return;
     events_.set_generation(publication.context.generation);
     sa_->publish(publication.view, publication.context.configuration->options.sa, now(self_));
@@ -97,43 +107,71 @@ class SaResponder {
   /// Clients now register with another SM, so what is known of them goes stale.
   void stand_by() {
     epoch_ = not_master;
+    may_load_ = false;
     jobs_.cancel_all();
     sa_.reset();
     if (!std::exchange(file_is_void_, true)) store_.store({});
   }
 
-  void begin(Epoch epoch, const SaState& state) {
-    epoch_ = epoch;
-    jobs_.cancel_all();
+  StageResult expect_partitions(const RunStage& order) {
+    const SubnetView* view = sa_ ? sa_->view() : nullptr;
+    if (view != nullptr && &view->pkeys->config() != &order.data.view.pkeys->config())
+      sa_->expect_partitions(now(self_));
+    return {};
+  }
+
+  StageResult fit_groups(const RunStage& order) {
+    const SweepContext& context = order.context;
+    if (context.epoch != announced_.epoch) return {.failed = true};
+    events_.set_generation(context.generation);
+    const bool begins = !sa_;
+    if (begins) begin(order);
+    const GroupReview review = sa_->prepare(std::make_shared<const SubnetView>(order.data.view),
+                                            context.configuration->options.sa);
+    const std::string found = review.diagnostics.to_string();
+    if (std::exchange(last_found_, found) != found) {
+      for (const Diagnostic& each : review.diagnostics.all()) events_.publish(FileDiagnostic{each});
+    }
+    for (const Gid mgid : review.redefined) events_.publish(GroupRedefined{mgid});
+    // Before anything is confirmed, the file must stop claiming to be complete.
+    if (begins && complete_) store_.store(sa_->state(now(self_)));
+    if (!review.redefined.empty() || (begins && !complete_)) {
+      state_lost_ = context.generation;
+      complete_ = false;
+    }
+    work();
+    tell_multicast({.all = sa_->groups()});
+    return {.output = [lost = state_lost_](SweepData& data) { data.sa_state_lost = lost; }};
+  }
+
+  void begin(const RunStage& order) {
+    const auto state = starting_state(order);
+    epoch_ = order.context.epoch;
     shadow_aliases_.forget_all();
-    gate_.begin(epoch);
-    groups_busy_ = file_is_void_ = false;
-    complete_ = state.complete;
-    sa_.emplace().restore(state, now(self_));
+    gate_.begin(epoch_);
+    file_is_void_ = false;
+    complete_ = state->complete;
+    state_lost_ = 0;
+    sa_.emplace().restore(*state, now(self_));
     sa_->set_managers(announced_.managers);
   }
 
-  void absorb(const GroupUpdate& update) {
-    if (update.epoch != announced_.epoch) return;
-    if (update.start) begin(update.epoch, *update.start);
-    if (!sa_) return;
-    if (update.is_answer) groups_busy_ = false;
-    sa_->absorb(std::move(*update.results));
-    // Before anything is confirmed, the file must stop claiming to be complete.
-    if (update.start && complete_) store_.store(sa_->state(now(self_)));
-    work();
+  std::shared_ptr<const SaState> starting_state(const RunStage& order) {
+    const SweepContext& context = order.context;
+    const bool may_load = std::exchange(may_load_, false);
+    if (context.takeover && context.takeover->sa) return context.takeover->sa;
+    SaState state =
+        may_load ? store_.load(context.configuration->options.files.sa_db_file) : SaState{};
+    if (follows_another_sm(*order.data.topology)) state.complete = false;
+    return std::make_shared<const SaState>(std::move(state));
   }
 
   void work() {
     const Instant time = now(self_);
     sa_->work(time);
-    if (auto batch = groups_busy_ ? std::nullopt : sa_->take_group_work(time)) {
-      groups_busy_ = true;
-      self_->send(multicast_, ServeGroups{epoch_, std::make_shared<GroupWork>(std::move(*batch))});
-    }
+    ask_for_mfts(time);
     deliver(sa_->take_output(), time);
     write_aliases();
-    store_.keep_up(*sa_, time);
 
     const auto due = sa_->next_due(time);
     if (due && *due <= time) {
@@ -144,8 +182,34 @@ class SaResponder {
     }
   }
 
+  void tell_multicast(GroupNews news) {
+    self_->send(multicast_,
+                GroupUpdate{epoch_, std::make_shared<const GroupNews>(std::move(news))});
+  }
+
+  /// One query at a time bounds the size of the answers.
+  void ask_for_mfts(Instant time) {
+    auto query = awaits_mfts_ ? std::nullopt : sa_->take_mft_query(time);
+    if (!query) return;
+    awaits_mfts_ = true;
+    const auto request = std::make_shared<const SaRequest>(std::move(*query));
+    const auto on_answer = [this, request, epoch = epoch_](const MftAnswer& given) {
+      awaits_mfts_ = false;
+      if (!sa_) return;
+      if (given.answer && epoch == epoch_) sa_->send(*request, std::move(*given.answer));
+      work();
+    };
+    self_->request(multicast_, longest_request, QueryMfts{request})
+        .then(on_answer, [this, on_answer](const caf::error& error) {
+          events_.publish(RequestFailed{name, self_->system().render(error)});
+          on_answer({});
+        });
+  }
+
   void deliver(SaOutput output, Instant time) {
-    gate_.pass(sa_->take_edits(), std::move(output.replies));
+    SaEdits edits = sa_->take_edits();
+    gate_.pass(edits, std::move(output.replies));
+    if (!edits.groups.empty()) tell_multicast({std::move(edits.groups)});
     if (!output.reports.empty())
       self_->send(scheduler_, SendMads{std::move(output.reports), Reporter::port_timeout});
     for (SaRefusal& refusal : output.refusals) {
@@ -205,8 +269,13 @@ class SaResponder {
   /// No host has yet to be told to register again.
   bool complete_ = false;
   bool file_is_void_ = false;
-  /// Whether the multicast actor has a batch.
-  bool groups_busy_ = false;
+  /// The stored state holds only until another SM, or this one, has been master.
+  bool may_load_ = true;
+  /// See `SweepData::sa_state_lost`.
+  Generation state_lost_ = 0;
+  /// What was last wrong with the declared groups.
+  std::string last_found_;
+  bool awaits_mfts_ = false;
   /// By `Reason`: whether a tick is on its way.
   std::array<bool, 2> pending_{};
 
@@ -221,11 +290,8 @@ class SaResponder {
 
 }  // namespace
 
-SaActor spawn_sa_responder(const Services& services, const MulticastActor& multicast) {
-  SaActor sa = spawn_actor<SaResponder>(services.system, services, multicast);
-  // Sent from here, so that it arrives before any sweep's request.
-  caf::anon_send(multicast, AttachSa{sa});
-  return sa;
+SaActor spawn_sa_responder(const Services& services) {
+  return spawn_actor<SaResponder>(services.system, services);
 }
 
 }  // namespace weft

@@ -114,9 +114,10 @@ class Supervisor {
     };
     start(stages_.discovery, "discovery", spawn_discovery);
     start(multicast_, "multicast", spawn_multicast);
-    start(stages_.sa, "sa",
-          [this](const Services& services) { return spawn_sa_responder(services, multicast_); });
+    start(stages_.sa, "sa", spawn_sa_responder);
+    self_->send(stages_.sa, AttachMulticast{multicast_});
     stages_.actors["multicast"] = multicast_;
+    stages_.actors["sa"] = stages_.sa;
     for (const auto& [child, spawn] : stage_actors()) start(stages_.actors[child], child, spawn);
     start(sweep_, "sweep", [this](const Services& services) {
       return spawn_sweep(services, self_, sweep_progress_.generation);
@@ -143,8 +144,9 @@ class Supervisor {
     return all;
   }
 
+  /// The SA's stages are brief, and it must never be silent for as long as another stage may.
   bool runs_stages(const Child& child) const {
-    return child.name == "discovery" || stages_.actors.contains(child.name);
+    return child.name == "discovery" || (child.name != "sa" && stages_.actors.contains(child.name));
   }
 
   /// It doubles each time that a sweep is stuck, in case there was only very much to do.
@@ -235,11 +237,6 @@ class Supervisor {
                        restarts_.size() > restart_budget ? ", after too many others" : "", cause),
            1});
     events_.publish(ActorRestarted{std::string(child), cause});
-    // The SA and the multicast actor each hold a half of one state.
-    if (child != "sa" && child != "multicast") return;
-    for (Child& other : children_ | std::views::values) {
-      if (other.name == "sa" || other.name == "multicast") dismiss(other);
-    }
   }
 
   /// A second request does not wait for the handover that the first began.

@@ -5,31 +5,25 @@
 
 namespace weft {
 
-struct GroupResults;
-struct GroupWork;
+struct GroupNews;
+struct SaAnswer;
+struct SaRequest;
 struct SaState;
 
-/// From the multicast actor to the SA responder. Nobody else keeps `results`.
+/// From the SA, which owns the groups, to the multicast actor, which owns trees and MFTs.
 struct GroupUpdate {
   Epoch epoch = not_master;
-  /// Set in the first update of an epoch: the state that it starts from.
-  std::shared_ptr<const SaState> start;
-  std::shared_ptr<GroupResults> results;
-  /// Whether it answers a `ServeGroups`, so that the next may be sent.
-  bool is_answer = false;
+  std::shared_ptr<const GroupNews> news;
 };
 
-using GroupListener = caf::typed_actor<Takes<GroupUpdate>>;
-
-/// The SA responder's first message to the multicast actor.
-struct AttachSa {
-  GroupListener sa;
+/// A client's query for MFTRecords.
+struct QueryMfts {
+  std::shared_ptr<const SaRequest> request;
 };
 
-/// One batch of requests. Nobody else keeps `work`.
-struct ServeGroups {
-  Epoch epoch = not_master;
-  std::shared_ptr<GroupWork> work;
+struct MftAnswer {
+  /// Null if there is to be none. Nobody else keeps it.
+  std::shared_ptr<SaAnswer> answer;
 };
 
 /// All that clients have registered. Groups that have not changed keep their addresses from one
@@ -45,11 +39,17 @@ struct TakeSaSnapshot {
   std::optional<std::uint64_t> unless_revision;
 };
 
-using MulticastActor =
-    StageActor::extend<Takes<Announcement>, Takes<AttachSa>, Takes<ServeGroups>, Takes<Tick>>;
+using MulticastActor = StageActor::extend<Takes<Announcement>, Takes<GroupUpdate>,
+                                          Answers<QueryMfts, MftAnswer>, Takes<Tick>>;
+
+/// Tells the SA of the multicast actor, before any sweep that goes through that one.
+struct AttachMulticast {
+  MulticastActor multicast;
+};
 
 using SaActor =
-    MadListener::extend<Takes<Traps>, Takes<Announcement>, Answers<TakeSaSnapshot, SaSnapshot>,
-                        Takes<GroupUpdate>, Takes<SmpResults>, Takes<Tick>>;
+    MadListener::extend_with<StageActor>::extend<Takes<Traps>, Takes<Announcement>,
+                                                 Takes<AttachMulticast>,
+                                                 Answers<TakeSaSnapshot, SaSnapshot>, Takes<Tick>>;
 
 }  // namespace weft

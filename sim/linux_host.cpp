@@ -1,6 +1,7 @@
 #include "sim/linux_host.hpp"
 
 #include "core/base/text.hpp"
+#include "core/services/multicast/group.hpp"
 #include "sim/sa_requests.hpp"
 
 namespace weft::sim {
@@ -65,45 +66,55 @@ void LinuxHost::probe() {
 }
 
 void LinuxHost::join(std::size_t group, Duration backoff) {
+  const bool is_due = is_up() && (group == 0 || groups_[0].mlid != no_lid);
+  if (!is_due || std::exchange(groups_[group].in_flight, true)) return;
   const Gid mgid = groups_[group].mgid;
-  const auto joined = [this, group](const MadPacket& answer) {
-    groups_[group].mlid = record_in<McMemberRecord>(answer).mlid;
-    if (group != 0) return;
-    broadcast_ = record_in<McMemberRecord>(answer);
-    for (std::size_t other = 1; other < groups_.size(); ++other) join(other, first_backoff);
-    resolve();
+  const auto again = [this, group, backoff] {
+    join(group, std::min<Duration>(2 * backoff, longest_backoff));
   };
-  ask(group == 0 ? plain_join(mgid, sa_.gid()) : join_like(broadcast_, mgid, sa_.gid()),
-      join_timeout, joined, backoff,
-      [this, group, backoff] { join(group, std::min<Duration>(2 * backoff, longest_backoff)); });
+  sa_.ask(group == 0 ? plain_join(mgid, sa_.gid()) : join_like(broadcast_, mgid, sa_.gid()),
+          join_timeout, sa_retries,
+          [this, group, backoff, again, start = starts_](const std::optional<MadPacket>& answer) {
+            groups_[group].in_flight = false;
+            if (start != starts_) return join(group, first_backoff);
+            if (!has_failed(answer, backoff, again))
+              on_joined(group, record_in<McMemberRecord>(*answer));
+          });
+}
+
+void LinuxHost::on_joined(std::size_t group, const McMemberRecord& record) {
+  groups_[group].mlid = record.mlid;
+  if (group != 0) return note_if_ready();
+  broadcast_ = record;
+  for (std::size_t other = 1; other < groups_.size(); ++other) join(other, first_backoff);
+  resolve();
 }
 
 void LinuxHost::resolve() {
+  if (!is_up()) return;
   const Gid peer{sa_.gid().high, raw(simulator_.fabric().port(peer_).guid)};
-  ask(
-      path_request(sa_.gid(), peer, std::nullopt, partition_), path_timeout,
-      [this](const MadPacket& answer) { peer_lid_ = record_in<PathRecord>(answer).dlid; },
-      solicitation_period, [this] { resolve(); });
+  sa_.ask(path_request(sa_.gid(), peer, std::nullopt, partition_), path_timeout, sa_retries,
+          [this, start = starts_](const std::optional<MadPacket>& answer) {
+            if (start != starts_ || has_failed(answer, solicitation_period, [this] { resolve(); }))
+              return;
+            peer_lid_ = record_in<PathRecord>(*answer).dlid;
+            note_if_ready();
+          });
 }
 
-void LinuxHost::ask(MadPacket request, Duration timeout,
-                    std::function<void(const MadPacket&)> granted, Duration wait,
-                    std::function<void()> again) {
-  if (!is_up()) return;
-  sa_.ask(std::move(request), timeout, sa_retries,
-          [this, start = starts_, wait, granted = std::move(granted),
-           again = std::move(again)](const std::optional<MadPacket>& answer) {
-            if (start != starts_) return;
-            if (!answer || answer->header().status != mad_status::ok) {
-              ++(answer ? refused_ : timed_out_);
-              return sa_.after(wait, [this, start, again] {
-                if (start == starts_) again();
-              });
-            }
-            granted(*answer);
-            if (peer_lid_ != no_lid && std::ranges::count(groups_, no_lid, &Membership::mlid) == 0)
-              ready_at_ = simulator_.timeline().now();
-          });
+bool LinuxHost::has_failed(const std::optional<MadPacket>& answer, Duration wait,
+                           std::function<void()> again) {
+  if (answer && answer->header().status == mad_status::ok) return false;
+  ++(answer ? refused_ : timed_out_);
+  sa_.after(wait, [this, start = starts_, again = std::move(again)] {
+    if (start == starts_) again();
+  });
+  return true;
+}
+
+void LinuxHost::note_if_ready() {
+  if (peer_lid_ != no_lid && std::ranges::count(groups_, no_lid, &Membership::mlid) == 0)
+    ready_at_ = simulator_.timeline().now();
 }
 
 std::string LinuxHost::fault() const {
@@ -116,9 +127,10 @@ std::string LinuxHost::fault() const {
     return says(fmt::format("still asks the SA at LID {}", raw(sa_.sa_lid())));
   if (sa_.gid().high != port.info.gid_prefix.value()) return says("still has its old prefix");
   const Device& leaf = fabric.device_of(port.peer);
-  for (const auto& [mgid, mlid] : groups_) {
+  for (const auto& [mgid, mlid, in_flight] : groups_) {
     if (mlid == no_lid) return says("has not joined " + to_string(mgid));
-    if (leaf.is_switch() &&
+    // A group that nobody else has joined needs no tree, and OpenSM makes none.
+    if (leaf.is_switch() && !is_solicited_node_group(mgid) &&
         std::ranges::count(leaf.multicast_ports(mlid), fabric.port(port.peer).number) == 0)
       return says("has joined " + to_string(mgid) + ", and is not sent its packets");
   }

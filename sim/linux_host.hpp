@@ -34,15 +34,20 @@ class LinuxHost {
     Gid mgid;
     /// `no_lid` until the SA has granted the join.
     Lid mlid = no_lid;
+    /// A join is on its way. It keeps its address through any event, and the next waits for it.
+    bool in_flight = false;
   };
 
   void on_event(PortEvent event);
   void start();
   void join(std::size_t group, Duration backoff);
   void resolve();
-  /// Calls `granted` with the answer, or else `again` after `wait`, unless an event comes first.
-  void ask(MadPacket request, Duration timeout, std::function<void(const MadPacket&)> granted,
-           Duration wait, std::function<void()> again);
+  void on_joined(std::size_t group, const McMemberRecord& record);
+  /// Whether the SA has refused or not answered. If so it calls `again` after `wait`, unless an
+  /// event comes first.
+  bool has_failed(const std::optional<MadPacket>& answer, Duration wait,
+                  std::function<void()> again);
+  void note_if_ready();
 
   Simulator& simulator_;
   SaClient sa_;

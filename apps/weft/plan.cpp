@@ -112,6 +112,9 @@ void show_plan(const Json& plan, std::ostream& out) {
     if (!plan.at(member).empty())
       out << fmt::format("\n{} cut off: {}\n", name, some_places(plan.at(member)));
   }
+  for (const Json& loss : plan.value("lost_joins", Json::array()))
+    out << fmt::format("\nCould not join {}: {}\n", shown(loss, "mgid"),
+                       some_places(loss.at("ports")));
   show_loops(plan.at("credit_loops"), out);
   show_figures(plan, out);
   show_path_changes(plan, out);

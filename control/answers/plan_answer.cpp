@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/names.hpp"
+#include "core/services/multicast/join_rules.hpp"
 #include "core/stages/routing/engines.hpp"
 #include "core/sweep/plan/path_changes.hpp"
 #include "core/sweep/plan/table_changes.hpp"
@@ -62,8 +63,9 @@ class PlanReport {
         subnet_(*terms_.state.subnet),
         before_(terms_.state.view.get()),
         map_(subnet_, terms_.state.holds.drains) {
-    for (const char* list : {"problems", "warnings", "diagnostics", "failed", "refusals",
-                             "credit_loops", "lost_hosts", "lost_switches", "paths", "memberships"})
+    for (const char* list :
+         {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops", "lost_hosts",
+          "lost_switches", "lost_joins", "paths", "memberships"})
       answer_[list] = Json::array();
     for (const char* part : {"before", "after", "routes", "smps"}) answer_[part] = nullptr;
     answer_["paths_exact"] = true;
@@ -208,6 +210,7 @@ class PlanReport {
       if (after.topology().port(port).peer != no_port)
         map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
     }
+    report_joins(after);
     if (before_ == nullptr) return;
     const auto moved = moved_entries(*before_->routes, *after.routes);
     map_.add_moved_entries(*after.routes, moved);
@@ -216,6 +219,24 @@ class PlanReport {
                          {"switches", moved.size() - std::ranges::count(moved, 0U)}};
     report_memberships(after);
     report_paths(after);
+  }
+
+  void report_joins(const SubnetView& after) {
+    for (const auto& [group, ports] : find_join_losses(before_, after)) {
+      Json places = Json::array();
+      for (const PortIndex port : ports) {
+        places.push_back(port_json(after.topology(), port));
+        map_.mark(after.topology(), port, "lost");
+      }
+      answer_["lost_joins"].push_back({{"mgid", to_string(group->mgid)},
+                                       {"pkey", hex(base_of(group->pkey))},
+                                       {"ports", std::move(places)}});
+      const std::string text =
+          fmt::format("{} could not join group {}, which needs an MTU of {} bytes and {}",
+                      counted(ports.size(), "adapter port"), to_string(group->mgid),
+                      bytes_in(group->mtu), to_string(group->rate));
+      before_ == nullptr ? warning(text) : problem(text);
+    }
   }
 
   void report_memberships(const SubnetView& after) {

@@ -21,6 +21,18 @@ struct GroupChanged {
   }
 };
 
+/// The partition file has given a group another MTU, rate, SL, Q_Key or the like.
+struct GroupRedefined {
+  static constexpr EventKind kind{Topic::multicast, "group_redefined", Severity::info};
+  Gid mgid;
+
+  std::string text() const {
+    return fmt::format("group {} has new parameters, so hosts are told to register again",
+                       to_string(mgid));
+  }
+  std::vector<Field> fields() const { return {{"mgid", to_string(mgid)}}; }
+};
+
 struct GroupDeleted {
   static constexpr EventKind kind{Topic::multicast, "group_deleted", Severity::verbose};
   Gid mgid;

@@ -30,15 +30,16 @@ struct SaRequestRefused {
 /// Published at most once a second.
 struct SaOverloaded {
   static constexpr EventKind kind{Topic::sa, "overloaded", Severity::warning};
+  /// The requests that met a full queue of the SA's, and those that were dropped for other causes.
   std::uint64_t busy = 0;
   std::uint64_t dropped = 0;
-  /// The port that was last told BUSY.
+  /// The port that last met a full queue.
   std::optional<Place> sender;
 
   std::string text() const {
     return fmt::format(
-        "the SA is overloaded: {} answered BUSY and {} dropped{}", counted(busy, "request"),
-        dropped, sender ? "; look for a client that floods it on " + sender->to_string() : "");
+        "the SA is overloaded, and has dropped {}{}", counted(busy + dropped, "request"),
+        sender ? "; look for a client that floods it on " + sender->to_string() : "");
   }
   std::vector<Field> fields() const {
     std::vector<Field> all{{"busy", busy}, {"dropped", dropped}};

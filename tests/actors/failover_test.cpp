@@ -175,6 +175,21 @@ TEST(Failover, AStopHandsOverFirst) {
   EXPECT_EQ(site.faults(1), "");
 }
 
+TEST(Failover, AStopEndsAsSoonAsAStandbyThatHasJustStartedAcceptsTheHandover) {
+  for (Duration delay = 2ms; delay < 4s; delay *= 4) {
+    World world("ft2:4", 1, sim::TimeModel::assumed());
+    const std::string slow_polls = "sminfo_polling_timeout 10000\n";
+    TestDaemon& master = world.bring_up({.options = slow_polls + "sm_priority 9"});
+    TestDaemon& standby = world.start({.options = slow_polls, .seat = world.fabric().seat(5)});
+    world.run_for(delay);
+    const Instant stop = world.now();
+    master.stop(true);
+    EXPECT_LT(world.now() - stop, 500ms) << master.log();
+    world.run_for(1s);
+    EXPECT_THAT(standby.log(), HasSubstr("SUBNET UP")) << delay.count();
+  }
+}
+
 TEST(Failover, ACutLinkMakesNoSecondMasterAndAStandbyKnowsWhatItLacks) {
   for (const bool silently : {false, true}) {
     for (const bool changes : {false, true}) {

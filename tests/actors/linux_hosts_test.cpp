@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
+#include "sim/checker.hpp"
 #include "tests/actors/host.hpp"
 
 namespace weft::testing {
@@ -70,6 +73,106 @@ TEST(LinuxHosts, AreToldEvenIfTheNewMasterDiesAtAnyMoment) {
     site.world.run_for(3s);
     EXPECT_EQ(site.faults(), "") << delay.count();
   }
+}
+
+TEST(LinuxHosts, ReturnToTheMasterAfterAStraySm) {
+  IpoibSite site;
+  TestDaemon& master = site.world.bring_up({.options = "sm_priority 9"});
+  const auto receivers = sim::check(site.world.fabric()).receivers;
+  site.world.bring_up({.options = "sm_key 7", .seat = site.world.fabric().seat(4)}).stop();
+  master.reload();
+  site.world.run_for(1s);
+  EXPECT_EQ(sim::check(site.world.fabric()).receivers, receivers);
+  EXPECT_EQ(site.faults(), "") << master.log();
+}
+
+TEST(LinuxHosts, StopBackingOffWhenTheSmReturnsFromALongStop) {
+  const TemporaryFolder folder;
+  IpoibSite site;
+  site.world.bring_up({.cache_dir = folder.path()}).stop();
+  site.hosts.probe();
+  site.world.run_for(20s);
+  const std::string file = folder.path("weft-sa.state");
+  std::filesystem::last_write_time(file, std::filesystem::last_write_time(file) - 20s);
+  site.world.bring_up({.cache_dir = folder.path()});
+  EXPECT_THAT(site.hosts.faults(), ::testing::IsEmpty());
+}
+
+TEST(LinuxHosts, AreRefusedNothingWhenAReloadGivesThemAPartition) {
+  IpoibSite site(PKey{0x10});
+  TestDaemon& master = site.world.bring_up({.partitions = "Default=0x7fff:ALL=full;"});
+  // Hosts get their keys long before the sweep can end.
+  site.world.apply("slow leaf-3 20");
+  master.setup.partitions += "A=0x10,ipoib:ALL=full;";
+  const Instant reload = site.world.now();
+  master.reload();
+  EXPECT_TRUE(site.world.run_until([&] { return site.all_ready_since(reload); }, 2s));
+  EXPECT_EQ(site.refused(), 0U) << master.log();
+}
+
+TEST(LinuxHosts, JoinAgainWhenTheirBroadcastGroupChanges) {
+  for (const bool restarts : {false, true}) {
+    for (const char* flag : {"mtu=3", "rate=2", "sl=1", "Q_Key=0x1234"}) {
+      const TemporaryFolder folder;
+      IpoibSite site;
+      TestDaemon& master = site.world.bring_up({.options = "qos TRUE", .cache_dir = folder.path()});
+      const McMemberRecord before = site.hosts.all().back().broadcast();
+      master.setup.partitions = fmt::format("Default=0x7fff,ipoib,{}:ALL=full;", flag);
+      if (restarts) {
+        master.stop();
+        site.world.start(master.setup);
+      } else {
+        master.reload();
+      }
+      site.world.run_for(1s);
+      EXPECT_FALSE(same_bytes(site.hosts.all().back().broadcast(), before)) << flag;
+      EXPECT_EQ(site.faults(), "") << flag;
+      EXPECT_EQ(site.refused(), 0U) << flag;
+    }
+  }
+}
+
+TEST(LinuxHosts, NoticeNothingOfARestartOfTheMulticastActor) {
+  IpoibSite site;
+  TestDaemon& master = site.world.bring_up();
+  const auto ready = site.hosts.all().back().ready_at();
+  master.crash("multicast");
+  site.world.run_for(1s);
+  EXPECT_EQ(site.hosts.all().back().ready_at(), ready);
+  EXPECT_EQ(site.faults(), "");
+  EXPECT_GT(Host(site.world, 3).ask(whole_table(SaAttribute::multicast_forwarding))->count(), 0U);
+}
+
+TEST(LinuxHosts, KeepTheirTreesThroughATakeoverAndOnlyWhatDiffersIsWritten) {
+  for (const unsigned damaged : {0, 1}) {
+    IpoibSite site;
+    TestDaemon& master = site.start_member(0);
+    TestDaemon& standby = site.start_member(1);
+    // These trees are not those that a new master would choose.
+    for (const char* fault : {"kill spine-0", "heal"}) {
+      for (int groups = 0; groups < 200; ++groups) site.hosts.probe();
+      site.world.apply(fault);
+      site.world.run_for(5s);
+    }
+    ASSERT_EQ(site.faults(), "");
+    site.world.run_for(1s);
+    sim::Fabric& fabric = site.world.fabric();
+    if (damaged == 1) fabric.device(fabric.node_named("leaf-3")).multicast.open(300, 1)[0] = 0;
+    site.world.counters() = {};
+    master.stop();
+    site.world.run_for(3s);
+    EXPECT_EQ(site.world.counters().smps[SmpAttribute::multicast_forwarding].sets, damaged);
+    EXPECT_EQ(site.faults(), "") << standby.log();
+  }
+}
+
+TEST(LinuxHosts, AreGivenAPeersRealGidForItsLinkLocalOne) {
+  World world("ft2:4");
+  world.bring_up({.options = "subnet_prefix 0xfec0000000000000"});
+  Host host(world, 1);
+  const Gid peer = Host(world, 5).gid();
+  const auto reply = host.ask(path_request(host.gid(), {default_subnet_prefix, peer.low}));
+  EXPECT_EQ(reply->record<PathRecord>().dgid.value(), (Gid{0xfec0'0000'0000'0000, peer.low}));
 }
 
 TEST(LinuxHosts, LearnOfANewPrefixAndANewSlForTheSa) {

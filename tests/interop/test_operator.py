@@ -174,6 +174,9 @@ def test_plan_on_a_topology_suits_a_sites_ci(folder):
         None,
         42,
     )
+    (folder / "rate.conf").write_text("Default=0x7fff, ipoib, rate=24 : ALL=full;")
+    status, fast = plan("ft2:4", *old, "--partitions", "rate.conf")
+    assert status == 1 and len(fast["lost_joins"][0]["ports"]) == 8
     status, loop = plan("ring:6", "--base-config", "old.conf", "--config", "minhop.conf")
     assert status == 1 and len({x["name"] for x in loop["credit_loops"][0]["cycle"]}) == 6
     assert plan("ft2:4", *old, "--fail", "nobody")[0] == plan("absent.topo", *old)[0] == 2

@@ -18,15 +18,17 @@ LiveView::LiveView(Topology topology, const ViewPlan& plan, Generation generatio
 }
 
 SaRig::SaRig(const LiveView& first, const SaSettings& own_settings, const SaState& stored)
-    : settings(own_settings), multicast(stored.groups, stored.imported) {
+    : settings(own_settings) {
   sa.restore(stored, now);
   publish(first);
 }
 
-void SaRig::publish(const LiveView& next) {
-  multicast.set_view(next.view, next.proof, settings);
-  sa.absorb(multicast.serve({}));
+GroupReview SaRig::publish(const LiveView& next) {
+  GroupReview review = sa.prepare(next.view, settings);
+  multicast.apply({.all = sa.groups()});
+  multicast.set_view(next.view, next.proof, settings.use_mfttop);
   sa.publish(next.view, settings, now);
+  return review;
 }
 
 PortIndex SaRig::port(std::string_view node) const {
@@ -41,19 +43,19 @@ void SaRig::post(Lid from, MadPacket request) {
 
 bool SaRig::step() {
   sa.work(now);
-  auto batch = sa.take_group_work(now);
-  if (batch) sa.absorb(multicast.serve(std::move(*batch)));
-  if (on_edits)
-    on_edits(sa.take_edits());
-  else
-    sa.take_edits();
+  sa.serve_groups(now);
+  const auto query = sa.take_mft_query(now);
+  if (query) sa.send(*query, multicast.answer(*query).value());
+  const SaEdits edits = sa.take_edits();
+  multicast.apply({edits.groups});
+  if (on_edits) on_edits(edits);
   SaOutput output = sa.take_output();
   for (MadPacket& packet : output.replies) replies.push_back({std::move(packet)});
   for (MadPacket& packet : output.reports) reports.push_back({std::move(packet)});
   std::ranges::move(output.refusals, std::back_inserter(refusals));
   std::ranges::copy(output.silent_subscribers, std::back_inserter(silent_subscribers));
   stale += output.stale;
-  return batch || sa.next_due(now).value_or(Instant::max()) <= now;
+  return query || !edits.groups.empty() || sa.next_due(now).value_or(Instant::max()) <= now;
 }
 
 void SaRig::settle() {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/services/multicast/multicast_manager.hpp"
+#include "core/services/multicast/multicast_router.hpp"
 #include "core/services/sa/administrator.hpp"
 #include "tests/support/sa_messages.hpp"
 #include "tests/support/views.hpp"
@@ -17,14 +17,14 @@ struct LiveView {
   std::shared_ptr<const Proof> proof;
 };
 
-/// An SA and its multicast manager, joined as their actors join them. Nodes go by description, and
+/// An SA and its multicast router, joined as their actors join them. Nodes go by description, and
 /// stand for their first end port.
 class SaRig {
  public:
   explicit SaRig(const LiveView& first, const SaSettings& own_settings = {},
                  const SaState& stored = {});
 
-  void publish(const LiveView& next);
+  GroupReview publish(const LiveView& next);
   const SubnetView& view() const { return *sa.view(); }
   PortIndex port(std::string_view node) const;
   Lid lid(std::string_view node) const { return view().subnet->lids.of(port(node)).base; }
@@ -46,7 +46,7 @@ class SaRig {
   SaSettings settings;
   Instant now;
   Administrator sa;
-  MulticastManager multicast;
+  MulticastRouter multicast;
 
   std::vector<SaReply> replies;
   std::vector<SaReply> reports;

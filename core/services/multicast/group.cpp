@@ -1,5 +1,7 @@
 #include "core/services/multicast/group.hpp"
 
+#include "core/stages/partitions/partition_config.hpp"
+
 namespace weft {
 namespace {
 
@@ -12,6 +14,18 @@ std::uint16_t signature_of(Gid mgid) { return mgid.high >> 32; }
 GroupParameters GroupParameters::of(const McMemberRecord& record) {
   return {record.qkey, record.pkey,         record.mtu,       record.rate,          record.lifetime,
           record.sl(), record.flow_label(), record.hop_limit, record.traffic_class, record.scope};
+}
+
+GroupParameters GroupParameters::of(const DeclaredGroup& declared, std::uint8_t lifetime) {
+  return {.qkey = declared.qkey,
+          .pkey = declared.pkey,
+          .mtu = declared.mtu,
+          .rate = declared.rate,
+          .lifetime = lifetime,
+          .sl = declared.sl,
+          .flow_label = declared.flow_label,
+          .traffic_class = declared.traffic_class,
+          .scope = declared.scope};
 }
 
 const Member* Group::find(Guid guid) const {

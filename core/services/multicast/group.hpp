@@ -8,6 +8,8 @@
 
 namespace weft {
 
+struct DeclaredGroup;
+
 /// One GUID's place in a group.
 struct Member {
   /// The port's own GUID, or an alias.
@@ -35,6 +37,12 @@ struct GroupParameters {
   std::uint8_t scope = 2;
 
   static GroupParameters of(const McMemberRecord& record);
+  static GroupParameters of(const DeclaredGroup& declared, std::uint8_t lifetime);
+  /// Whether they agree in all that hosts put into their packets, which the lifetime is not.
+  bool same_for_hosts(GroupParameters other) const {
+    other.lifetime = lifetime;
+    return other == *this;
+  }
   bool operator==(const GroupParameters&) const = default;
 };
 
@@ -59,6 +67,12 @@ struct Group {
 
 /// Groups that never change, by MGID. Among changes, null stands for a deleted group.
 using Groups = std::map<Gid, std::shared_ptr<const Group>>;
+
+/// A group's change. Null stands for no group.
+struct GroupEdit {
+  std::shared_ptr<const Group> before;
+  std::shared_ptr<const Group> after;
+};
 
 /// Whether an MGID is that of an IPv4 or IPv6 group (RFC 4391).
 bool is_ip_group(Gid mgid);

@@ -7,18 +7,13 @@ const Group* GroupTable::find(Gid mgid) const {
   return found == entries_.end() ? nullptr : &found->second.group;
 }
 
-const std::set<Gid>& GroupTable::users_of(Lid mlid) const {
-  static const std::set<Gid> none;
-  return offset_of(mlid) < users_.size() ? users_[offset_of(mlid)] : none;
-}
-
 std::size_t GroupTable::memberships_of(Guid port) const {
   const auto found = memberships_.find(port);
   return found == memberships_.end() ? 0 : found->second;
 }
 
 std::optional<Lid> GroupTable::free_mlid(std::size_t capacity) const {
-  const std::size_t offset = std::ranges::find_if(users_, &std::set<Gid>::empty) - users_.begin();
+  const std::size_t offset = std::ranges::find(users_, 0U) - users_.begin();
   return offset < capacity ? std::optional(first_multicast_lid + offset) : std::nullopt;
 }
 
@@ -37,10 +32,10 @@ void GroupTable::put(Group group) {
   if (entries_.contains(mgid)) erase(mgid);
   group.serial = ++last_serial_;
   users_.resize(std::max(users_.size(), offset_of(group.mlid) + 1));
-  users_[offset_of(group.mlid)].insert(mgid);
+  ++users_[offset_of(group.mlid)];
   Entry& entry = entries_[mgid] = {std::move(group)};
   for (const Member& member : entry.group.members) count(entry, member, 1);
-  touch(entry.group);
+  changed_.insert(entry.group.mgid);
 }
 
 void GroupTable::set_declared(Gid mgid, bool declared) {
@@ -65,7 +60,7 @@ void GroupTable::set_member(Gid mgid, const Member& member) {
   } else {
     count(entry, member, 1);
   }
-  touch(entry.group);
+  changed_.insert(entry.group.mgid);
   erase_if_abandoned(entry);
 }
 
@@ -77,15 +72,15 @@ void GroupTable::remove_members(const std::function<bool(const Group&, const Mem
       count(entry, member, -1);
       return true;
     });
-    if (removed > 0) touch(entry.group);
+    if (removed > 0) changed_.insert(entry.group.mgid);
     erase_if_abandoned(entry);
   }
 }
 
-std::vector<Gid> GroupTable::declared() const {
+std::vector<Gid> GroupTable::select(const std::function<bool(const Group&)>& passes) const {
   std::vector<Gid> mgids;
   for (const auto& [mgid, entry] : entries_) {
-    if (entry.group.declared) mgids.push_back(mgid);
+    if (passes(entry.group)) mgids.push_back(mgid);
   }
   return mgids;
 }
@@ -107,11 +102,6 @@ void GroupTable::count(Entry& entry, const Member& member, int change) {
   if (memberships_[member.port] == 0) memberships_.erase(member.port);
 }
 
-void GroupTable::touch(const Group& group) {
-  changed_.insert(group.mgid);
-  changed_mlids_.insert(group.mlid);
-}
-
 void GroupTable::erase_if_abandoned(const Entry& entry) {
   const auto holders = [&](std::uint8_t state) { return entry.holders[std::countr_zero(state)]; };
   if (!entry.group.declared && holders(join_state::full) + holders(join_state::send_only_full) == 0)
@@ -121,9 +111,8 @@ void GroupTable::erase_if_abandoned(const Entry& entry) {
 void GroupTable::erase(Gid mgid) {
   Entry entry = std::move(entries_.extract(mgid).mapped());
   for (const Member& member : entry.group.members) count(entry, member, -1);
-  users_[offset_of(entry.group.mlid)].erase(mgid);
-  while (!users_.empty() && users_.back().empty()) users_.pop_back();
-  touch(entry.group);
+  --users_[offset_of(entry.group.mlid)];
+  changed_.insert(entry.group.mgid);
 }
 
 }  // namespace weft

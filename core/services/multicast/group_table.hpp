@@ -13,10 +13,6 @@ class GroupTable {
  public:
   const Group* find(Gid mgid) const;
   std::size_t size() const { return entries_.size(); }
-  /// The MGIDs that use an MLID. There is more than one only for solicited-node groups.
-  const std::set<Gid>& users_of(Lid mlid) const;
-  /// One more than the offset of the highest MLID in use.
-  std::size_t mlid_span() const { return users_.size(); }
   /// How many groups a port is in, with its aliases.
   std::size_t memberships_of(Guid port) const;
 
@@ -34,13 +30,11 @@ class GroupTable {
   void set_member(Gid mgid, const Member& member);
   /// Takes members out of all groups.
   void remove_members(const std::function<bool(const Group&, const Member&)>& is_gone);
-  /// The MGIDs of the groups that are declared.
-  std::vector<Gid> declared() const;
+  /// The MGIDs of the groups that pass a test.
+  std::vector<Gid> select(const std::function<bool(const Group&)>& passes) const;
 
   /// The groups that have changed since the last call.
   Groups take_changes();
-  /// The MLIDs whose members have changed since the last call.
-  std::set<Lid> take_changed_mlids() { return std::exchange(changed_mlids_, {}); }
 
  private:
   struct Entry {
@@ -50,16 +44,14 @@ class GroupTable {
   };
 
   void count(Entry& entry, const Member& member, int change);
-  void touch(const Group& group);
   void erase_if_abandoned(const Entry& entry);
   void erase(Gid mgid);
 
   std::map<Gid, Entry> entries_;
-  /// By MLID, from the first.
-  std::vector<std::set<Gid>> users_;
+  /// By MLID, from the first: how many groups use it. Only solicited-node groups share one.
+  std::vector<std::uint32_t> users_;
   std::unordered_map<Guid, std::size_t> memberships_;
   std::set<Gid> changed_;
-  std::set<Lid> changed_mlids_;
   std::uint64_t last_serial_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "core/services/multicast/join_rules.hpp"
 
 #include "core/base/text.hpp"
+#include "core/stages/partitions/pkey_tables.hpp"
 
 namespace weft {
 namespace {
@@ -101,6 +102,10 @@ LinkLimits LinkLimits::of_all_hosts(const Subnet& subnet) {
   return least;
 }
 
+bool LinkLimits::carry(const GroupParameters& group) const {
+  return mtu >= group.mtu && megabits(rate) >= megabits(group.rate);
+}
+
 std::string check_new_mgid(Gid mgid) {
   constexpr std::uint16_t sa_signature = 0xa01b;
   constexpr std::uint8_t link_local = 2, transient = 1;
@@ -134,25 +139,56 @@ std::string check_request(const SaRequest& request, const GroupParameters& group
 
 std::string check_link(const Subnet& subnet, PortIndex port, const Group& group) {
   const LinkLimits link = LinkLimits::of_port(subnet, port);
-  const auto other_remedy = [&](std::string_view flag, unsigned code) {
-    return group.declared ? fmt::format("set {}={} for partition {} in the partition file", flag,
-                                        code, base_of(group.parameters.pkey))
-                          : fmt::format("create the group with a lower {}", flag);
-  };
   if (link.mtu < group.parameters.mtu) {
     return fmt::format(
         "{} has an MTU of {} bytes and group {} needs {}; raise the port's MTU, or {}",
         subnet.topology->port_name(port), bytes_in(link.mtu), to_string(group.mgid),
-        bytes_in(group.parameters.mtu), other_remedy("mtu", raw(link.mtu)));
+        bytes_in(group.parameters.mtu),
+        group.declared ? fmt::format("set mtu={} for partition {} in the partition file",
+                                     raw(link.mtu), base_of(group.parameters.pkey))
+                       : "create the group with a lower MTU");
   }
   if (megabits(link.rate) < megabits(group.parameters.rate)) {
     return fmt::format(
         "the link of {} runs at {} and group {} needs {}; reseat or replace the cable so that the "
-        "link trains at its full width and speed, or {}",
+        "link trains at its full width and speed",
         subnet.topology->port_name(port), to_string(link.rate), to_string(group.mgid),
-        to_string(group.parameters.rate), other_remedy("rate", raw(link.rate)));
+        to_string(group.parameters.rate));
   }
   return {};
+}
+
+std::vector<JoinLoss> find_join_losses(const SubnetView* before, const SubnetView& after) {
+  const auto is_shut_out = [](const SubnetView& view, PortIndex port, const DeclaredGroup& group) {
+    return port != no_port && view.subnet->usable_peer(port) != no_port &&
+           view.pkeys->is_member(port, group.pkey) &&
+           !LinkLimits::of_port(*view.subnet, port).carry(GroupParameters::of(group, 0));
+  };
+  const auto earlier = [before](const DeclaredGroup& group) -> const DeclaredGroup* {
+    const Partition* partition = before == nullptr ? nullptr : before->pkeys->partition(group.pkey);
+    if (partition == nullptr) return nullptr;
+    const auto found = std::ranges::find(partition->groups, group.mgid, &DeclaredGroup::mgid);
+    return found == partition->groups.end() ? nullptr : &*found;
+  };
+  const Topology& topology = after.topology();
+  const LinkLimits least = LinkLimits::of_all_hosts(*after.subnet);
+  std::vector<JoinLoss> losses;
+  for (const Partition& partition : after.pkeys->config().partitions) {
+    for (const DeclaredGroup& group : partition.groups) {
+      if (least.carry(GroupParameters::of(group, 0))) continue;
+      const DeclaredGroup* old = earlier(group);
+      const auto is_lost = [&](PortIndex port) {
+        return topology.is_end_port(port) && is_shut_out(after, port, group) &&
+               (old == nullptr ||
+                !is_shut_out(*before, before->topology().find_end_port(topology.port(port).guid),
+                             *old));
+      };
+      JoinLoss loss{&group, {}};
+      std::ranges::copy_if(topology.port_indices(), std::back_inserter(loss.ports), is_lost);
+      if (!loss.ports.empty()) losses.push_back(std::move(loss));
+    }
+  }
+  return losses;
 }
 
 std::string check_against_broadcast(const GroupParameters& group, const Group& broadcast) {

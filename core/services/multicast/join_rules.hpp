@@ -2,8 +2,8 @@
 
 // What a join must satisfy. Each check gives the reason for a refusal, or an empty string.
 
-#include "core/fabric/topology/subnet.hpp"
 #include "core/services/multicast/group.hpp"
+#include "core/stages/subnet_view.hpp"
 
 namespace weft {
 
@@ -14,6 +14,8 @@ struct LinkLimits {
 
   static LinkLimits of_port(const Subnet& subnet, PortIndex port);
   static LinkLimits of_all_hosts(const Subnet& subnet);
+  /// Whether they let a group's packets through.
+  bool carry(const GroupParameters& group) const;
 };
 
 /// The components without which no group is created.
@@ -32,6 +34,16 @@ std::string check_request(const SaRequest& request, const GroupParameters& group
 
 /// Whether a port's link can carry a group. The reason names the remedy.
 std::string check_link(const Subnet& subnet, PortIndex port, const Group& group);
+
+/// Members of a partition whose links cannot carry one of its declared groups.
+struct JoinLoss {
+  const DeclaredGroup* group = nullptr;
+  std::vector<PortIndex> ports;
+};
+
+/// The hosts of `after` that cannot join a declared group, without those that could not `before`
+/// either. `before` may be null.
+std::vector<JoinLoss> find_join_losses(const SubnetView* before, const SubnetView& after);
 
 /// Whether an IP group is like the broadcast group of its link, as RFC 4391 asks.
 std::string check_against_broadcast(const GroupParameters& group, const Group& broadcast);

@@ -4,6 +4,8 @@ namespace weft {
 namespace {
 
 constexpr unsigned ports_per_position = 16;
+/// The blocks of one switch that one job reads back, so that joins never wait long for a write.
+constexpr std::size_t most_reads = 16;
 
 unsigned blocks_for(std::size_t mlids) { return (mlids + Mfts::block_size - 1) / Mfts::block_size; }
 
@@ -33,10 +35,52 @@ class Mfts::BlockWriter : public NodeJob {
 
   bool finish_step(NodeIndex node, std::uint32_t slot, const SmpResult& result) override {
     table_of(node).due[slot] = !result.ok();
+    table_of(node).unread.erase(slot);
     return result.ok();
   }
 
   Mfts& tables_;
+};
+
+class Mfts::BlockReader : public NodeJob {
+ public:
+  explicit BlockReader(Mfts& tables)
+      : NodeJob(tables.graph_->subnet().topology), tables_(tables), slots_(tables.bound_.size()) {
+    for (const SwitchIndex at : tables.graph_->switches()) {
+      std::ranges::copy(tables.bound_[at]->unread | std::views::take(most_reads),
+                        std::back_inserter(slots_[at]));
+    }
+  }
+
+ private:
+  SwitchIndex switch_of(NodeIndex node) const { return tables_.graph_->switch_of(node); }
+
+  std::uint32_t begin_node(NodeIndex node) override {
+    return switch_of(node) == no_switch ? 0 : slots_[switch_of(node)].size();
+  }
+
+  std::optional<Step> step(NodeIndex node, std::uint32_t number) override {
+    const std::uint32_t slot = slots_[switch_of(node)][number];
+    const unsigned positions = tables_.position_count(switch_of(node));
+    return Step{topology().node(node).first_port,
+                Smp::get(SmpAttribute::multicast_forwarding,
+                         mft_modifier(slot / positions, slot % positions))};
+  }
+
+  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override {
+    const SwitchIndex at = switch_of(node);
+    const std::uint32_t slot = slots_[at][number];
+    Table& table = *tables_.bound_[at];
+    table.unread.erase(slot);
+    const MftBlock wanted = tables_.block(at, slot / table.positions, slot % table.positions);
+    if (!result.ok() || !same_bytes(result.as<MftBlock>(), wanted))
+      table.due[slot] = table.any_due = true;
+    return result.ok();
+  }
+
+  Mfts& tables_;
+  /// By switch.
+  std::vector<std::vector<std::uint32_t>> slots_;
 };
 
 /// Reads the SwitchInfo of switches whose top is due, or writes it back with that top.
@@ -100,7 +144,8 @@ class Mfts::TopPass : public NodeJob {
 /// Blocks come first, so that a top never uncovers what an earlier SM left.
 class Mfts::Job : public JobSequence {
  public:
-  Job(Mfts& tables, bool in_sweep) : tables_(tables), in_sweep_(in_sweep) {}
+  Job(Mfts& tables, bool in_sweep)
+      : tables_(tables), in_sweep_(in_sweep), passes_(in_sweep ? 1 : 0) {}
 
  private:
   std::unique_ptr<NodeJob> next_pass(std::span<const SmpFailure> failures) override {
@@ -110,15 +155,17 @@ class Mfts::Job : public JobSequence {
     const auto switches = tables_.graph_->switches();
     const auto is_due = [this](SwitchIndex at) { return tables_.is_top_due(at, in_sweep_); };
     const unsigned pass = passes_++;
-    if (pass == 0) return std::make_unique<BlockWriter>(tables_);
-    if (pass > 2 || std::ranges::none_of(switches, is_due)) return nullptr;
-    return std::make_unique<TopPass>(tables_, pass == 1 ? Method::get : Method::set, in_sweep_,
+    if (pass == 0) return std::make_unique<BlockReader>(tables_);
+    if (pass == 1) return std::make_unique<BlockWriter>(tables_);
+    if (pass > 3 || std::ranges::none_of(switches, is_due)) return nullptr;
+    return std::make_unique<TopPass>(tables_, pass == 2 ? Method::get : Method::set, in_sweep_,
                                      to_write_);
   }
 
   Mfts& tables_;
   bool in_sweep_;
-  unsigned passes_ = 0;
+  /// A sweep does not wait for blocks to be read back.
+  unsigned passes_;
   TopPass::Infos to_write_;
   std::set<PortIndex> failed_;
 };
@@ -228,9 +275,28 @@ std::shared_ptr<JobSequence> Mfts::job(std::size_t mlid_span) {
     Table* table = bound_[at];
     table->extend(blocks_for(mlid_span));
     table->any_due = table->any_due && std::ranges::find(table->due, true) != table->due.end();
-    any_due = any_due || table->any_due || is_top_due(at, in_sweep);
+    any_due = any_due || table->any_due || is_top_due(at, in_sweep) ||
+              (!in_sweep && !table->unread.empty());
   }
   return any_due ? std::make_shared<Job>(*this, in_sweep) : nullptr;
+}
+
+void Mfts::take_on_trust(std::size_t mlid_span) {
+  for (Table* table : bound_) {
+    table->extend(blocks_for(mlid_span));
+    table->due.assign(table->due.size(), false);
+  }
+  doubt_all();
+}
+
+void Mfts::doubt_all() {
+  for (Table* table : bound_) {
+    for (std::uint32_t slot = 0; slot < table->due.size(); ++slot) table->unread.insert(slot);
+  }
+}
+
+bool Mfts::has_unread() const {
+  return std::ranges::any_of(bound_, [](const Table* table) { return !table->unread.empty(); });
 }
 
 MftBlock Mfts::block(SwitchIndex at, unsigned block, unsigned position) const {

@@ -37,6 +37,13 @@ class Mfts {
   /// written up to the block of the MLID before `mlid_span`, to clear what an earlier SM left.
   /// Nothing may be bound or set while it runs; a job that is abandoned leaves its blocks due.
   std::shared_ptr<JobSequence> job(std::size_t mlid_span);
+  /// Takes the switches to hold all that has been set, as the last master left it. Jobs between
+  /// sweeps then read a few blocks of each switch back, and write those that differ.
+  void take_on_trust(std::size_t mlid_span);
+  /// Has all blocks read back in the same way, since another SM may have written them.
+  void doubt_all();
+  /// Whether blocks are still to be read back.
+  bool has_unread() const;
 
   /// The blocks of a switch that Weft manages, each with one mask for 16 ports.
   unsigned block_count(SwitchIndex at) const { return bound_[at]->block_count(); }
@@ -48,6 +55,7 @@ class Mfts {
  private:
   class Job;
   class BlockWriter;
+  class BlockReader;
   class TopPass;
 
   /// What is known of a switch's MulticastFDBTop.
@@ -64,6 +72,8 @@ class Mfts {
     std::map<std::uint32_t, MftBlock> blocks;
     std::vector<bool> due;
     bool any_due = false;
+    /// The slots that were taken on trust, and have been neither read nor written since.
+    std::set<std::uint32_t> unread;
     unsigned positions = 1;
     unsigned capacity_in_blocks = 0;
     Generation generation = 0;

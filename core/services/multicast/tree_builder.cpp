@@ -37,7 +37,7 @@ std::vector<SwitchIndex> TreeBuilder::Backbone::wanted_switches(bool reached) co
 
 void TreeBuilder::bind(std::shared_ptr<const Routes> routes, std::shared_ptr<const Proof> proof,
                        bool allow_credit_loops) {
-  const auto before = std::exchange(routes_, std::move(routes));
+  routes_ = std::move(routes);
   proof_ = std::move(proof);
   allow_credit_loops_ = allow_credit_loops;
   dependencies_.reset();
@@ -45,9 +45,7 @@ void TreeBuilder::bind(std::shared_ptr<const Routes> routes, std::shared_ptr<con
   ranking_.clear();
   link_loads_.assign(graph().links().size(), 0);
   switch_loads_.assign(graph().size(), 0);
-  earlier_.clear();
-  for (const auto& [key, backbone] : std::exchange(backbones_, {}))
-    earlier_.emplace(key, carried_over(backbone, *before->graph));
+  backbones_.clear();
 }
 
 TreeBuilder::Backbone TreeBuilder::blank() const {
@@ -57,21 +55,28 @@ TreeBuilder::Backbone TreeBuilder::blank() const {
   return backbone;
 }
 
-TreeBuilder::Backbone TreeBuilder::carried_over(const Backbone& old,
-                                                const SwitchGraph& from) const {
+TreeBuilder::Backbone TreeBuilder::carried_over(const StoredBackbone& old) const {
+  const auto switch_of = [this](Guid guid) {
+    const NodeIndex node = graph().topology().find_node(guid);
+    return node == no_node ? no_switch : graph().switch_of(node);
+  };
   Backbone backbone = blank();
-  for (const SwitchIndex was : from.switches()) {
-    const NodeIndex node =
-        old.has(was) ? graph().topology().find_node(from.node(was).guid()) : no_node;
-    const SwitchIndex at = node == no_node ? no_switch : graph().switch_of(node);
-    if (at == no_switch) continue;
-    if (was == old.root) {
-      backbone.root = at;
-    } else if (const auto* link = graph().link_at(at, from.links()[old.up[was]].port)) {
-      backbone.up[at] = graph().index_of(*link);
-    }
+  backbone.root = switch_of(old.root);
+  for (const auto& [guid, port] : old.up) {
+    const SwitchIndex at = switch_of(guid);
+    if (at == no_switch || at == backbone.root) continue;
+    if (const auto* link = graph().link_at(at, port)) backbone.up[at] = graph().index_of(*link);
   }
   return backbone;
+}
+
+StoredBackbone TreeBuilder::as_stored(const Backbone& backbone) const {
+  StoredBackbone stored{graph().node(backbone.root).guid(), {}};
+  for (const SwitchIndex at : graph().switches()) {
+    if (backbone.up[at] != no_link)
+      stored.up.emplace(graph().node(at).guid(), graph().links()[backbone.up[at]].port);
+  }
+  return stored;
 }
 
 MulticastLinks TreeBuilder::tree(std::span<const SwitchIndex> members, Lid mlid, Sl sl) {
@@ -80,13 +85,11 @@ MulticastLinks TreeBuilder::tree(std::span<const SwitchIndex> members, Lid mlid,
   auto held = backbones_.find(key);
   if (held == backbones_.end() ||
       !std::ranges::all_of(members, [&](SwitchIndex at) { return held->second.wanted[at]; })) {
-    const auto earlier = earlier_.find(key);
-    Backbone old = held != backbones_.end()    ? held->second
-                   : earlier != earlier_.end() ? earlier->second
-                                               : blank();
+    Backbone old = held != backbones_.end() ? held->second : carried_over(stored_[key]);
     for (const SwitchIndex at : members) old.wanted[at] = true;
     held = backbones_.insert_or_assign(key, build(sl, old)).first;
     const Backbone& built = held->second;
+    stored_[key] = as_stored(built);
     for (const SwitchIndex at : graph().switches()) {
       if (built.has(at)) ++switch_loads_[at];
       if (built.up[at] != no_link) ++link_loads_[built.up[at]];

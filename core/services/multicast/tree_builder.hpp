@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "core/services/multicast/backbones.hpp"
 #include "core/stages/routing/proof.hpp"
 
 namespace weft {
@@ -24,6 +25,9 @@ class TreeBuilder {
     std::vector<SwitchIndex> unreached;
   };
 
+  /// Starts from the backbones of an earlier master.
+  explicit TreeBuilder(StoredBackbones inherited = {}) : stored_(std::move(inherited)) {}
+
   /// Turns to new routes. Backbones keep their links where those still serve. Nothing is proven
   /// if the routes themselves have a credit loop.
   void bind(std::shared_ptr<const Routes> routes, std::shared_ptr<const Proof> proof,
@@ -32,6 +36,8 @@ class TreeBuilder {
   /// The tree that joins these switches, each of which is named once.
   MulticastLinks tree(std::span<const SwitchIndex> members, Lid mlid, Sl sl);
 
+  /// Each backbone as it was last built.
+  const StoredBackbones& stored() const { return stored_; }
   /// What has fallen short since the last call.
   std::vector<Shortfall> take_shortfalls() { return std::exchange(shortfalls_, {}); }
   /// Whether nothing has fallen short under the present routes.
@@ -55,7 +61,8 @@ class TreeBuilder {
 
   const SwitchGraph& graph() const { return *routes_->graph; }
   Backbone blank() const;
-  Backbone carried_over(const Backbone& old, const SwitchGraph& from) const;
+  Backbone carried_over(const StoredBackbone& old) const;
+  StoredBackbone as_stored(const Backbone& backbone) const;
   Backbone build(Sl sl, const Backbone& old);
   Backbone search(Sl sl, const Backbone& old);
   bool prove(const Backbone& backbone, Sl sl);
@@ -77,8 +84,7 @@ class TreeBuilder {
   /// The proof's dependencies and those of the backbones. Copied when first needed.
   std::optional<DependencyGraph> dependencies_;
   std::map<Key, Backbone> backbones_;
-  /// The backbones under the routes before, with the indices of the present ones.
-  std::map<Key, Backbone> earlier_;
+  StoredBackbones stored_;
   /// How many backbones use each link, and each switch.
   std::vector<std::uint16_t> link_loads_;
   std::vector<std::uint16_t> switch_loads_;

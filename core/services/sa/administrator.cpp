@@ -39,17 +39,20 @@ SaStatus support_for(const SaRequest& request) {
   return supported ? SaStatus::ok : SaStatus::unsupported_attribute;
 }
 
-bool is_for_groups(const SaRequest& request) {
-  return request.attribute() == SaAttribute::multicast_forwarding ||
-         (request.attribute() == SaAttribute::mc_member && !request.is_query());
-}
-
 }  // namespace
 
 void Administrator::restore(const SaState& state, Instant now) {
+  registry_ = GroupRegistry(state.groups, state.imported);
   for (const Service& service : state.services) services_.add(service, now);
   for (const Subscription& subscription : state.subscriptions) subscriptions_.add(subscription);
   for (const Alias& alias : state.aliases) aliases_.add(alias);
+}
+
+GroupReview Administrator::prepare(std::shared_ptr<const SubnetView> view,
+                                   const SaSettings& settings) {
+  GroupReview review = registry_.set_view(std::move(view), settings);
+  take_group_changes();
+  return review;
 }
 
 void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSettings& settings,
@@ -58,6 +61,7 @@ void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSett
   settings_ = settings;
   resolver_ = std::make_shared<const PathResolver>(*view_, settings_);
   aliases_.keep_only(view_->topology());
+  services_.keep_only_members(*view_);
   if (settings_.drop_event_subscriptions) {
     services_.keep_only(view_->topology());
     subscriptions_.keep_only(view_->topology());
@@ -66,6 +70,11 @@ void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSett
     for (OutgoingNotice& change : service_changes(*before, *view_))
       reporter_.announce(std::move(change));
   }
+  release_early(now);
+}
+
+void Administrator::release_early(Instant now) {
+  holding_until_.reset();
   std::vector<SaRequest> early;
   while (auto request = early_.pop()) early.push_back(std::move(*request));
   for (SaRequest& request : early) {
@@ -101,9 +110,12 @@ void Administrator::sort_in(SaRequest request) {
                  Severity::warning));
   } else if (const SaStatus status = support_for(request); status != SaStatus::ok) {
     send(request, refused(request, status, "the SA does not serve this"));
+  } else if (request.attribute() == SaAttribute::multicast_forwarding) {
+    enqueue(for_mfts_, std::move(request));
+  } else if (request.attribute() == SaAttribute::mc_member && !request.is_query()) {
+    enqueue(for_groups_, std::move(request));
   } else {
-    RequestQueue& queue = is_for_groups(request) ? for_groups_ : quick_;
-    enqueue(queue, std::move(request));
+    enqueue(quick_, std::move(request));
   }
 }
 
@@ -113,7 +125,6 @@ void Administrator::enqueue(RequestQueue& queue, SaRequest request) {
   } else {
     ++output_.busy;
     output_.last_busy = request.requester;
-    send(request, refused(request, SaStatus::busy));
   }
 }
 
@@ -141,6 +152,7 @@ void Administrator::forward(const Notice& notice) {
 
 void Administrator::work(Instant now) {
   services_.expire(now);
+  if (holding_until_ && *holding_until_ <= now) release_early(now);
   if (!view_) return;
   slice_.clear();
   while (slice_.size() < requests_per_slice) {
@@ -155,7 +167,7 @@ void Administrator::work(Instant now) {
     auto answer = scan != nullptr ? scan->advance(request, quick_budget)
                                   : std::move(std::get<SaAnswer>(outcome));
     if (answer) {
-      send(request, std::move(*answer));
+      send_or_hold(request, std::move(*answer));
     } else {
       // It starts again in its turn, so that a query that waits holds no records and no view.
       enqueue(tables_, std::move(request));
@@ -237,33 +249,43 @@ void Administrator::send(const SaRequest& request, SaAnswer answer) {
   output_.replies.push_back(std::move(answer.reply));
 }
 
-std::optional<Instant> Administrator::next_due(Instant now) const {
-  if (!quick_.empty() || !tables_.empty() || !scans_.empty()) return now;
-  const auto report = reporter_.next_due(now);
-  const auto expiry = services_.next_expiry();
-  if (report && expiry) return std::min(*report, *expiry);
-  return report ? report : expiry;
+void Administrator::send_or_hold(SaRequest& request, SaAnswer answer) {
+  const bool needs_partition =
+      request.attribute() == SaAttribute::path ||
+      (request.method() == Method::set && (request.attribute() == SaAttribute::mc_member ||
+                                           request.attribute() == SaAttribute::service));
+  const Guid sender{raw(request.from.lid)};
+  if (!holding_until_ || !needs_partition || answer.reply.header().status == mad_status::ok ||
+      !early_.has_room_for(sender))
+    return send(request, std::move(answer));
+  request.requester = sender;
+  early_.push(std::move(request));
 }
 
-std::optional<GroupWork> Administrator::take_group_work(Instant now) {
-  GroupWork work{aliases_.take_dropped()};
-  while (work.requests.size() < group_batch) {
+std::optional<Instant> Administrator::next_due(Instant now) const {
+  if (backlog() > 0 || !tables_.empty() || !scans_.empty() || aliases_.has_dropped()) return now;
+  std::optional<Instant> first;
+  for (const auto due : {reporter_.next_due(now), services_.next_expiry(), holding_until_}) {
+    if (due && (!first || *due < *first)) first = due;
+  }
+  return first;
+}
+
+void Administrator::serve_groups(Instant now) {
+  registry_.drop_aliases(aliases_.take_dropped());
+  for (std::size_t served = 0; served < group_batch; ++served) {
     auto request = next_of(for_groups_, now);
     if (!request) break;
-    const bool is_table = request->is_query();
     const PortIndex port =
         aliases_.find_port(*view_->subnet, request->record<McMemberRecord>().port_gid.value());
-    work.requests.push_back(
-        {std::move(*request), port == no_port ? Guid{} : view_->topology().port(port).guid});
-    // One table in a batch bounds the size of its answers.
-    if (is_table) break;
+    const Guid owner = port == no_port ? Guid{} : view_->topology().port(port).guid;
+    if (auto answer = registry_.serve(*request, owner)) send_or_hold(*request, std::move(*answer));
   }
-  if (work.requests.empty() && work.dropped_aliases.empty()) return std::nullopt;
-  return work;
+  take_group_changes();
 }
 
-void Administrator::absorb(GroupResults results) {
-  for (auto& [mgid, group] : results.changes) {
+void Administrator::take_group_changes() {
+  for (auto& [mgid, group] : registry_.take_changes()) {
     auto& held = groups_[mgid];
     const bool goes_on = held && group && held->serial == group->serial;
     if (held && !goes_on) announce(TrapNumber::group_deleted, *held);
@@ -273,7 +295,6 @@ void Administrator::absorb(GroupResults results) {
     if (!held) groups_.erase(mgid);
     ++group_revision_;
   }
-  for (auto& [request, answer] : results.served) send(request, std::move(answer));
 }
 
 void Administrator::announce(TrapNumber number, const Group& group) {

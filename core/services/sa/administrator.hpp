@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "core/services/multicast/group_work.hpp"
+#include "core/services/multicast/group_registry.hpp"
 #include "core/services/sa/path_resolver.hpp"
 #include "core/services/sa/reporter.hpp"
 #include "core/services/sa/request_queue.hpp"
@@ -28,10 +28,11 @@ struct SaOutput {
   std::vector<SaRefusal> refusals;
   /// The ports that answered no Report.
   std::vector<Guid> silent_subscribers;
-  /// The requests that were answered BUSY, and those that waited too long to be answered.
+  /// The requests that met a full queue, and those that waited too long. None is answered, since
+  /// Linux repeats a request that gets no answer, and fails on any status, even BUSY.
   std::size_t busy = 0;
   std::size_t stale = 0;
-  /// The port that was last answered BUSY.
+  /// The port that last met a full queue.
   Guid last_busy{};
 };
 
@@ -44,14 +45,21 @@ class Administrator {
   static constexpr RequestQueue::Limits table_limits{65'536, 16, 2};
   /// The large tables that are gathered at once.
   static constexpr std::size_t most_scans = 4;
+  /// How long a refusal waits for a view with new partitions. Linux repeats a join for 3.3 s.
+  static constexpr std::chrono::seconds longest_hold{3};
 
   Administrator() = default;
   /// Scans refer to its members.
   Administrator(const Administrator&) = delete;
   Administrator& operator=(const Administrator&) = delete;
 
-  /// Takes stored services, subscriptions and aliases. The groups come by `absorb`.
+  /// Takes what an earlier master has stored.
   void restore(const SaState& state, Instant now);
+  /// P_Key tables are about to be written, and hosts use a new key at once. So joins, paths and
+  /// services that would be refused now wait for the next `publish`.
+  void expect_partitions(Instant now) { holding_until_ = now + longest_hold; }
+  /// Fits the groups to a view whose new links are not yet Active. It comes before each `publish`.
+  GroupReview prepare(std::shared_ptr<const SubnetView> view, const SaSettings& settings);
   /// Answers from this view from now on, and reports the ports that entered or left service.
   void publish(std::shared_ptr<const SubnetView> view, const SaSettings& settings, Instant now);
   void set_managers(std::vector<SmInfo> managers) { managers_ = std::move(managers); }
@@ -60,14 +68,20 @@ class Administrator {
   void admit(const MadPacket& packet, Instant arrival);
   /// Passes a device's trap on to its subscribers.
   void forward(const Notice& notice);
+  /// Serves one slice of the requests that are not about groups.
   void work(Instant now);
-  /// When `work` has more to do.
+  /// Serves one slice of joins and leaves, which may copy large groups.
+  void serve_groups(Instant now);
+  /// When those two have more to do.
   std::optional<Instant> next_due(Instant now) const;
   SaOutput take_output() { return std::exchange(output_, {}); }
 
-  /// The next batch for the owner of the groups, if there is one.
-  std::optional<GroupWork> take_group_work(Instant now);
-  void absorb(GroupResults results);
+  /// The next query for MFTRecords, which the owner of those tables answers.
+  std::optional<SaRequest> take_mft_query(Instant now) { return next_of(for_mfts_, now); }
+  /// Puts an answer into the output.
+  void send(const SaRequest& request, SaAnswer answer);
+  /// The requests that wait to be served, other than large tables.
+  std::size_t backlog() const { return quick_.size() + for_groups_.size(); }
 
   /// Null before the first `publish`.
   const SubnetView* view() const { return view_.get(); }
@@ -94,7 +108,9 @@ class Administrator {
   SaOutcome dispatch(const SaRequest& request, Instant now);
   SaOutcome query(const SaRequest& request, const Requester& requester, Instant now);
   void tell(const SaRequest& request, const SaAnswer& answer);
-  void send(const SaRequest& request, SaAnswer answer);
+  void send_or_hold(SaRequest& request, SaAnswer answer);
+  void release_early(Instant now);
+  void take_group_changes();
   void announce(TrapNumber number, const Group& group);
 
   std::shared_ptr<const SubnetView> view_;
@@ -102,6 +118,8 @@ class Administrator {
   SaSettings settings_;
   std::vector<SmInfo> managers_;
 
+  GroupRegistry registry_;
+  /// The registry's groups as of its last batch, in copies that never change.
   Groups groups_;
   std::uint64_t group_revision_ = 0;
   std::vector<GroupEdit> group_edits_;
@@ -110,11 +128,13 @@ class Administrator {
   AliasGuids aliases_;
   Reporter reporter_;
 
-  /// From unknown LIDs. Each has its LID in place of a requester.
-  RequestQueue early_{{65'536, 16, 2}};
+  /// Those that wait for the next view. Each has its LID in place of a requester.
+  RequestQueue early_{{65'536, 256, 2}};
+  std::optional<Instant> holding_until_;
   RequestQueue quick_{usual_limits};
   RequestQueue for_groups_{usual_limits};
   RequestQueue tables_{table_limits};
+  RequestQueue for_mfts_{table_limits};
   /// The quick requests being served. It is kept for its memory.
   std::vector<SaRequest> slice_;
   std::list<RunningScan> scans_;

@@ -35,6 +35,7 @@ class AliasGuids {
   void keep_only(const Topology& topology);
   /// The aliases that have been dropped since the last call.
   std::vector<Guid> take_dropped() { return std::exchange(dropped_, {}); }
+  bool has_dropped() const { return !dropped_.empty(); }
 
   /// The job that brings GUID tables in line; null if no port has had an alias.
   std::shared_ptr<NodeJob> job(const SubnetView& view, ShadowTable& shadow) const;

@@ -118,7 +118,9 @@ void PathSearch::try_path(const LidPairs::Pair& pair, std::vector<PathRecord>& r
     return;
   }
   const auto gid_of = [this](const Side& side) {
-    return side.gid ? *side.gid : subnet_.gid(side.at);
+    if (!side.gid) return subnet_.gid(side.at);
+    // A port that is asked for by its link-local GID takes connections only under its real one.
+    return is_local(*side.gid) ? Gid{subnet_.prefix, side.gid->low} : *side.gid;
   };
   const Gid dgid = gid_of(destination_);
   PathRecord& record = records.emplace_back(record_of(path, gid_of(source_), dgid));

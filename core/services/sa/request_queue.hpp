@@ -27,6 +27,7 @@ class RequestQueue {
   std::optional<SaRequest> pop();
 
   bool empty() const { return size_ == 0; }
+  std::size_t size() const { return size_; }
 
  private:
   Limits limits_;

@@ -189,7 +189,8 @@ SaOutcome query_multipath(const SaRequest& request, const Requester& requester,
     if (port == no_port)
       return refused(request, SaStatus::invalid_gid, "no port has GID " + to_string(gid));
     if (requester.sees(port) && requester.subnet().lids.of(port).assigned())
-      (index < query.source_count ? from : to).push_back({gid, port});
+      (index < query.source_count ? from : to)
+          .push_back({{requester.subnet().prefix, gid.low}, port});
   }
   const std::size_t wanted = request.has(Record::with_path_count) ? query.path_count : 127;
   return Scan(RecordSet(request),

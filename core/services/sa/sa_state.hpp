@@ -20,12 +20,6 @@ struct SaState {
   bool imported = false;
 };
 
-/// A group's change. Null stands for no group.
-struct GroupEdit {
-  std::shared_ptr<const Group> before;
-  std::shared_ptr<const Group> after;
-};
-
 /// What clients have changed, each kind in order.
 struct SaEdits {
   std::vector<GroupEdit> groups;
@@ -34,9 +28,10 @@ struct SaEdits {
   std::vector<Edit<Alias>> aliases;
 };
 
-/// A state that has been stored for longer than this no longer counts as complete: another SM may
-/// have served the clients meanwhile.
-inline constexpr std::chrono::minutes longest_sa_pause{5};
+/// A state that has been stored for longer than this no longer counts as complete: a join that
+/// Linux sent meanwhile may have timed out, after which it backs off until it is told to register
+/// again.
+inline constexpr std::chrono::seconds longest_sa_pause{2};
 
 /// Brings a state up to date that was taken this long ago.
 void age_sa_state(SaState& state, std::chrono::seconds age);

@@ -129,6 +129,20 @@ void ServiceRegistry::keep_only(const Topology& topology) {
   }
 }
 
+void ServiceRegistry::keep_only_members(const SubnetView& view) {
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto& [key, entry] = *next++;
+    const ServiceRecord& record = entry.service.record;
+    const auto is_outside = [&](Guid guid) {
+      const PortIndex port = view.topology().find_end_port(guid);
+      return port != no_port && !view.pkeys->is_member(port, record.pkey);
+    };
+    if (base_of(record.pkey) != PKey{} &&
+        (is_outside(entry.service.owner) || is_outside(record.gid.value().guid())))
+      erase(key);
+  }
+}
+
 void ServiceRegistry::add(const Service& service, Instant now) {
   const Key key = key_of(service.record);
   if (entries_.contains(key)) erase(key);

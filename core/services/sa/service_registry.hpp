@@ -34,6 +34,8 @@ class ServiceRegistry {
   std::optional<Instant> next_expiry() const;
   /// Drops the services whose owners have left the fabric.
   void keep_only(const Topology& topology);
+  /// Drops the services whose owner or provider is in the fabric, and not in their partition.
+  void keep_only_members(const SubnetView& view);
 
   void add(const Service& service, Instant now);
   std::vector<Service> all(Instant now) const;

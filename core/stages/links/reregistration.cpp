@@ -21,6 +21,15 @@ bool can_reregister(const Topology& topology, const PortSettings& settings, Port
          topology.has_capability(port, capability::client_reregistration);
 }
 
+bool follows_another_sm(const Topology& topology) {
+  const Lid own = topology.port(topology.sm_port()).info.lid.value();
+  return std::ranges::any_of(topology.port_indices(), [&](PortIndex port) {
+    const PortInfo& info = topology.port(port).info;
+    return topology.is_end_port(port) && info.state == PortState::active &&
+           info.master_sm_lid.value() != no_lid && info.master_sm_lid.value() != own;
+  });
+}
+
 std::uint32_t cached_gap_between(const PortInfo& wanted, const PortInfo& held) {
   return gap_between(with_cached_of(held, wanted), held);
 }

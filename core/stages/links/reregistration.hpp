@@ -13,6 +13,10 @@ namespace weft {
 /// Whether a port has clients that can be asked to register again.
 bool can_reregister(const Topology& topology, const PortSettings& settings, PortIndex port);
 
+/// Whether an Active end port names another SM than the local one, with which its clients will have
+/// registered.
+bool follows_another_sm(const Topology& topology);
+
 /// A digest of how two PortInfos differ in the fields that clients cache. 0 if they do not.
 std::uint32_t cached_gap_between(const PortInfo& wanted, const PortInfo& held);
 

@@ -159,9 +159,74 @@ TEST(Groups, ASlowLinkIsRefusedWithBothRatesAndTheRemedy) {
   EXPECT_EQ(rig.ask(host(3), plain_join(broadcast_mgid, rig.gid(host(3)))).status(),
             SaStatus::invalid);
   EXPECT_EQ(rig.refusals.back().severity, Severity::warning);
-  for (const char* part :
-       {"host-3", "2.5 Gb/s", "10 Gb/s", "reseat or replace the cable", "rate=2"})
+  for (const char* part : {"host-3", "2.5 Gb/s", "10 Gb/s", "reseat or replace the cable"})
     EXPECT_THAT(rig.last_reason(), HasSubstr(part));
+}
+
+LiveView tree_with_flags(std::string_view flags, Generation generation) {
+  return LiveView(survey(blueprint_of("ft2:4")),
+                  {.partitions = fmt::format("Default=0x7fff,ipoib{}:ALL=full;", flags)},
+                  generation);
+}
+
+TEST(Groups, IpGroupsFollowTheirBroadcastGroupAndKeepTheirMembers) {
+  for (const char* flags : {",mtu=3", ",rate=2", ",Q_Key=0x1234", ",TClass=8"}) {
+    SaRig rig(tree_with_flags("", 1));
+    const Gid plain{0xff12'0000'0000'0000, 9};
+    ASSERT_TRUE(join(rig, 1, ip_group(1)).ok() && join(rig, 1, plain).ok());
+    EXPECT_THAT(rig.publish(tree_with_flags("", 2)).redefined, ::testing::IsEmpty());
+    const GroupParameters before = rig.sa.groups().at(plain)->parameters;
+
+    EXPECT_EQ(rig.publish(tree_with_flags(flags, 3)).redefined, std::vector{broadcast_mgid});
+    const Gid own = rig.gid(host(2));
+    const auto like = rig.ask(host(2), plain_join(broadcast_mgid, own)).record<McMemberRecord>();
+    EXPECT_TRUE(rig.ask(host(2), join_like(like, ip_group(1), own)).ok()) << rig.last_reason();
+    EXPECT_EQ(rig.sa.groups().at(ip_group(1))->members.size(), 2U);
+    EXPECT_TRUE(rig.sa.groups().at(plain)->parameters == before);
+  }
+}
+
+TEST(Groups, HostsThatCannotCarryAChangedGroupAreFoundAndLeaveIt) {
+  const LiveView usual = tree_with_flags("", 1);
+  const LiveView fast = tree_with_flags(",rate=24", 2);
+  const auto losses = find_join_losses(usual.view.get(), *fast.view);
+  ASSERT_EQ(losses.size(), 1U);
+  EXPECT_EQ(losses[0].ports.size(), 8U);
+  EXPECT_TRUE(find_join_losses(fast.view.get(), *fast.view).empty());
+  EXPECT_TRUE(find_join_losses(nullptr, *usual.view).empty());
+
+  SaRig rig(usual);
+  ASSERT_TRUE(rig.ask(host(1), plain_join(broadcast_mgid, rig.gid(host(1)))).ok());
+  rig.publish(fast);
+  EXPECT_TRUE(rig.sa.groups().at(broadcast_mgid)->members.empty());
+}
+
+TEST(Backbones, AreReadAsWrittenAndAnyDamageIsHarmless) {
+  SaRig rig(small_tree());
+  for (unsigned number = 0; number < 24; ++number) join(rig, number % 8, ip_group(1 + number / 8));
+  rig.multicast.program();
+  const StoredBackbones stored = rig.multicast.trees().stored();
+  ASSERT_EQ(stored.size(), 3U);
+  const std::string text = format_backbones(stored);
+  Diagnostics diagnostics;
+  EXPECT_TRUE(parse_backbones({"trees", text}, diagnostics) == stored);
+  EXPECT_EQ(diagnostics.to_string(), "");
+  EXPECT_TRUE(parse_backbones({"trees", text + "switch 1 256\n"}, diagnostics).empty());
+  EXPECT_THAT(diagnostics.to_string(), HasSubstr("chosen afresh"));
+
+  const LiveView live = small_tree();
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::string damaged = text;
+    for (int count = 0; count < 2; ++count) damaged[random() % text.size()] = '0' + random() % 10;
+    MulticastRouter router;
+    router.inherit(parse_backbones({"trees", damaged}, diagnostics), false);
+    router.apply({.all = rig.sa.groups()});
+    router.set_view(live.view, live.proof, true);
+    router.program();
+    ASSERT_TRUE(router.trees().is_whole()) << damaged;
+    ASSERT_EQ(router.tables().entries().size(), rig.multicast.tables().entries().size());
+  }
 }
 
 }  // namespace

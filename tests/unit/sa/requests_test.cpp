@@ -60,6 +60,41 @@ TEST(Requests, AServiceEndsWithItsLeaseAndIsGuardedByItsKey) {
   EXPECT_TRUE(rig.ask(host(1), keyed(Method::remove, 0)).ok());
 }
 
+TEST(Requests, AHostThatLeavesAPartitionLosesItsServicesThere) {
+  SaRig rig(small_tree());
+  const auto offer = [&](unsigned owner, unsigned provider, std::uint16_t pkey) {
+    const ServiceRecord record{
+        .id = owner, .gid = WireGid::from(rig.gid(host(provider))), .pkey = PKey{pkey}};
+    const auto mask = ServiceRecord::with_id | ServiceRecord::with_gid | ServiceRecord::with_pkey;
+    return rig.ask(host(owner), sa_request(Method::set, SaAttribute::service, record, mask)).ok();
+  };
+  ASSERT_TRUE(offer(1, 1, 0x8010) && offer(0, 1, 0x8010) && offer(0, 0, 0x8010));
+  ASSERT_TRUE(offer(1, 1, 0xffff) && offer(1, 1, 0));
+  rig.publish(LiveView(survey(blueprint_of("ft2:4")),
+                       {.partitions = "Default=0x7fff:ALL=full;A=0x10:0x2c90100000001=full;"}, 2));
+  EXPECT_EQ(rig.ask(host(0), whole_table(SaAttribute::service)).count(), 3U);
+}
+
+TEST(Requests, ARefusalWaitsForNewPartitionsButNotForEver) {
+  for (const bool arrives : {true, false}) {
+    SaRig rig(small_tree());
+    const Gid own = rig.gid(host(6));
+    rig.sa.expect_partitions(rig.now);
+    rig.post(rig.lid(host(6)), plain_join({0xff12'401b'8010'0000, 0xffff'ffff}, own));
+    rig.post(rig.lid(host(6)), path_request(own, rig.gid(host(0)), std::nullopt, PKey{0x8010}));
+    EXPECT_TRUE(rig.ask(host(6), path_request(own, rig.gid(host(0)))).ok());
+    if (arrives) {
+      rig.publish(LiveView(survey(blueprint_of("ft2:4")),
+                           {.partitions = "Default=0x7fff:ALL=full;A=0x10,ipoib:ALL=full;"}, 2));
+    } else {
+      rig.now += Administrator::longest_hold;
+    }
+    rig.settle();
+    ASSERT_EQ(rig.replies.size(), 2U);
+    EXPECT_EQ(std::ranges::count_if(rig.replies, &SaReply::ok), arrives ? 2 : 0);
+  }
+}
+
 TEST(Requests, APortsServicesAndSubscriptionsAreCapped) {
   SaRig rig(small_tree());
   for (std::size_t count = 0; count <= ServiceRegistry::most_per_port; ++count)
@@ -118,13 +153,13 @@ unsigned slices_until_answered(SaRig& rig, const std::string& requester) {
   return slices;
 }
 
-TEST(Overload, AFloodIsAnsweredBusyAndDelaysNoOtherHost) {
+TEST(Overload, AFloodIsDroppedWithoutAStatusAndDelaysNoOtherHost) {
   SaRig rig(small_tree());
   for (int count = 0; count < 10'000; ++count)
     rig.post(rig.lid(host(1)), path_request(rig.gid(host(1)), rig.gid(host(0))));
   EXPECT_EQ(slices_until_answered(rig, host(2)), 1U);
-  EXPECT_EQ(std::ranges::count(rig.replies, SaStatus::busy, &SaReply::status),
-            10'000 - Administrator::usual_limits.per_sender);
+  EXPECT_TRUE(std::ranges::all_of(rig.replies, &SaReply::ok));
+  EXPECT_EQ(rig.replies.size() + rig.sa.backlog(), Administrator::usual_limits.per_sender + 1);
 
   rig.replies.clear();
   rig.now += 11s;

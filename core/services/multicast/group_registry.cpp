@@ -1,7 +1,6 @@
-#include "core/services/multicast/multicast_manager.hpp"
+#include "core/services/multicast/group_registry.hpp"
 
 #include "core/base/text.hpp"
-#include "core/services/queries/fabric_queries.hpp"
 
 namespace weft {
 namespace {
@@ -21,18 +20,6 @@ std::size_t mlid_capacity_of(const SwitchGraph& graph) {
   return capacity;
 }
 
-GroupParameters parameters_of(const DeclaredGroup& declared, std::uint8_t lifetime) {
-  return {.qkey = declared.qkey,
-          .pkey = declared.pkey,
-          .mtu = declared.mtu,
-          .rate = declared.rate,
-          .lifetime = lifetime,
-          .sl = declared.sl,
-          .flow_label = declared.flow_label,
-          .traffic_class = declared.traffic_class,
-          .scope = declared.scope};
-}
-
 SaAnswer invalid(const SaRequest& request, std::string reason,
                  Severity severity = Severity::verbose) {
   return refused(request, SaStatus::invalid, std::move(reason), severity);
@@ -44,33 +31,28 @@ SaAnswer exhausted(const SaRequest& request, std::string reason) {
 
 }  // namespace
 
-MulticastManager::MulticastManager(const Groups& stored, bool keeps_all)
-    : keeps_all_stored_(keeps_all) {
+GroupRegistry::GroupRegistry(const Groups& stored, bool keeps_all) : keeps_all_stored_(keeps_all) {
   for (const auto& [mgid, group] : stored) groups_.put(*group);
 }
 
-Diagnostics MulticastManager::set_view(std::shared_ptr<const SubnetView> view,
-                                       std::shared_ptr<const Proof> proof,
-                                       const SaSettings& settings, bool allow_credit_loops) {
+GroupReview GroupRegistry::set_view(std::shared_ptr<const SubnetView> view,
+                                    const SaSettings& settings) {
   const auto before = std::exchange(view_, std::move(view));
   settings_ = settings;
   mlid_capacity_ = mlid_capacity_of(*view_->routes->graph);
   host_limits_.reset();
-  trees_.bind(view_->routes, std::move(proof), allow_credit_loops);
-  tables_.bind(view_->routes->graph, view_->generation, settings_.use_mfttop);
-  all_trees_due_ = true;
-  Diagnostics diagnostics;
-  declare_groups(diagnostics);
-  drop_absent_members(before.get());
-  return diagnostics;
+  GroupReview review = declare_groups();
+  drop_absent_members(before.get(), !review.redefined.empty());
+  return review;
 }
 
-void MulticastManager::drop_absent_members(const SubnetView* before) {
+void GroupRegistry::drop_absent_members(const SubnetView* before, bool checks_links) {
   const Topology& topology = view_->topology();
   groups_.remove_members([&](const Group& group, const Member& member) {
     const PortIndex index = topology.find_end_port(member.port);
     if (settings_.disable_multicast || index == no_port ||
-        !view_->pkeys->is_member(index, group.parameters.pkey))
+        !view_->pkeys->is_member(index, group.parameters.pkey) ||
+        (checks_links && !LinkLimits::of_port(*view_->subnet, index).carry(group.parameters)))
       return true;
     // A host whose link comes back joins again, and after a reboot it may want other groups.
     const Port& port = topology.port(index);
@@ -79,7 +61,8 @@ void MulticastManager::drop_absent_members(const SubnetView* before) {
   });
 }
 
-void MulticastManager::declare_groups(Diagnostics& diagnostics) {
+GroupReview GroupRegistry::declare_groups() {
+  GroupReview review;
   std::map<Gid, const DeclaredGroup*> wanted;
   std::vector<const DeclaredGroup*> in_order;
   for (const Partition& partition : view_->pkeys->config().partitions) {
@@ -88,9 +71,10 @@ void MulticastManager::declare_groups(Diagnostics& diagnostics) {
         in_order.push_back(&declared);
     }
   }
-  for (const Gid mgid : groups_.declared()) groups_.set_declared(mgid, wanted.contains(mgid));
+  for (const Gid mgid : groups_.select(&Group::declared))
+    groups_.set_declared(mgid, wanted.contains(mgid));
   for (const DeclaredGroup* declared : in_order) {
-    const GroupParameters parameters = parameters_of(*declared, view_->subnet_timeout);
+    const GroupParameters parameters = GroupParameters::of(*declared, view_->subnet_timeout);
     const Group* held = groups_.find(declared->mgid);
     if (held != nullptr && held->parameters == parameters) {
       groups_.set_declared(declared->mgid, true);
@@ -98,40 +82,48 @@ void MulticastManager::declare_groups(Diagnostics& diagnostics) {
     }
     const auto mlid = held != nullptr ? held->mlid : groups_.free_mlid(mlid_capacity_);
     if (!mlid) {
-      diagnostics.error(declared->where,
-                        fmt::format("group {} is not created: all {} MLIDs are in use",
-                                    to_string(declared->mgid), mlid_capacity_),
-                        "declare fewer groups, or set consolidate_ipv6_snm_req TRUE");
+      review.diagnostics.error(declared->where,
+                               fmt::format("group {} is not created: all {} MLIDs are in use",
+                                           to_string(declared->mgid), mlid_capacity_),
+                               "declare fewer groups, or set consolidate_ipv6_snm_req TRUE");
       continue;
+    }
+    if (held != nullptr && !held->parameters.same_for_hosts(parameters)) {
+      review.redefined.push_back(declared->mgid);
+      if (declared->is_broadcast) redefine_ip_groups(*held, parameters);
     }
     groups_.put({declared->mgid, *mlid, parameters, true,
                  held != nullptr ? held->members : std::vector<Member>()});
   }
+  return review;
 }
 
-GroupResults MulticastManager::serve(GroupWork work) {
-  if (auto& dropped = work.dropped_aliases; !dropped.empty()) {
-    std::ranges::sort(dropped);
-    groups_.remove_members([&](const Group& /*group*/, const Member& member) {
-      return member.guid != member.port && std::ranges::binary_search(dropped, member.guid);
-    });
+/// Hosts create their IP groups with the parameters of the broadcast group, and will ask for the
+/// new ones when they join again.
+void GroupRegistry::redefine_ip_groups(const Group& broadcast, const GroupParameters& parameters) {
+  const auto is_derived = [&](const Group& group) {
+    return !group.declared && is_ip_group(group.mgid) && group.mgid != broadcast.mgid &&
+           group.parameters.scope == broadcast.parameters.scope &&
+           check_against_broadcast(group.parameters, broadcast).empty();
+  };
+  for (const Gid mgid : groups_.select(is_derived)) {
+    Group group = *groups_.find(mgid);
+    group.parameters = parameters;
+    groups_.put(std::move(group));
   }
-  GroupResults results;
-  for (GroupRequest& each : work.requests) {
-    SaAnswer given = answer(each);
-    results.served.push_back({std::move(each.request), std::move(given)});
-  }
-  results.changes = groups_.take_changes();
-  return results;
 }
 
-SaAnswer MulticastManager::answer(const GroupRequest& each) {
-  const SaRequest& request = each.request;
+void GroupRegistry::drop_aliases(std::vector<Guid> aliases) {
+  if (aliases.empty()) return;
+  std::ranges::sort(aliases);
+  groups_.remove_members([&](const Group& /*group*/, const Member& member) {
+    return member.guid != member.port && std::ranges::binary_search(aliases, member.guid);
+  });
+}
+
+std::optional<SaAnswer> GroupRegistry::serve(const SaRequest& request, Guid owner) {
   const Requester requester{view_, view_->topology().find_end_port(request.requester)};
-  if (requester.port == no_port) return refused(request, SaStatus::busy);
-  if (request.attribute() == SaAttribute::multicast_forwarding)
-    return run_to_end(query_tables(request, requester), request);
-
+  if (requester.port == no_port) return std::nullopt;
   if (settings_.disable_multicast) return invalid(request, "disable_multicast is TRUE");
   const bool is_join = request.method() == Method::set;
   // A join without an MGID asks for a new group.
@@ -141,7 +133,7 @@ SaAnswer MulticastManager::answer(const GroupRequest& each) {
   }
   const auto record = request.record<Record>();
   if (record.join_state == 0) return invalid(request, "its JoinState is 0");
-  const PortIndex port = view_->topology().find_end_port(each.port);
+  const PortIndex port = view_->topology().find_end_port(owner);
   if (port == no_port || !requester.sees(port)) {
     return invalid(request, fmt::format("no port in its partitions has GID {}",
                                         to_string(record.port_gid.value())));
@@ -149,7 +141,7 @@ SaAnswer MulticastManager::answer(const GroupRequest& each) {
   return is_join ? join(request, port) : leave(request, port);
 }
 
-SaAnswer MulticastManager::join(const SaRequest& request, PortIndex port) {
+SaAnswer GroupRegistry::join(const SaRequest& request, PortIndex port) {
   const auto record = request.record<Record>();
   const Group* group = groups_.find(record.mgid.value());
   if ((group == nullptr || group->find(record.port_gid.value().guid()) == nullptr) &&
@@ -166,7 +158,7 @@ SaAnswer MulticastManager::join(const SaRequest& request, PortIndex port) {
                         : invalid(request, std::move(reason), Severity::warning);
 }
 
-SaAnswer MulticastManager::create(const SaRequest& request, PortIndex port) {
+SaAnswer GroupRegistry::create(const SaRequest& request, PortIndex port) {
   const auto record = request.record<Record>();
   const Gid mgid = record.mgid.value();
   if ((record.join_state & join_state::sustaining) == 0) {
@@ -230,8 +222,8 @@ SaAnswer MulticastManager::create(const SaRequest& request, PortIndex port) {
   return admit(request, port, group);
 }
 
-std::string MulticastManager::check_membership(const SaRequest& request, PortIndex port,
-                                               const Group& group) const {
+std::string GroupRegistry::check_membership(const SaRequest& request, PortIndex port,
+                                            const Group& group) const {
   const Topology& topology = view_->topology();
   for (const PortIndex each : {port, topology.find_end_port(request.requester)}) {
     if (!view_->pkeys->is_member(each, group.parameters.pkey)) {
@@ -243,7 +235,7 @@ std::string MulticastManager::check_membership(const SaRequest& request, PortInd
   return check_link(*view_->subnet, port, group);
 }
 
-SaAnswer MulticastManager::admit(const SaRequest& request, PortIndex port, const Group& group) {
+SaAnswer GroupRegistry::admit(const SaRequest& request, PortIndex port, const Group& group) {
   const auto record = request.record<Record>();
   const Guid own = view_->topology().port(port).guid;
   Member member{record.port_gid.value().guid(), own, record.join_state, request.requester != own};
@@ -255,7 +247,7 @@ SaAnswer MulticastManager::admit(const SaRequest& request, PortIndex port, const
   return granted(request, group.record(member, record.port_gid.high));
 }
 
-SaAnswer MulticastManager::leave(const SaRequest& request, PortIndex port) {
+SaAnswer GroupRegistry::leave(const SaRequest& request, PortIndex port) {
   const auto record = request.record<Record>();
   const Group* group = groups_.find(record.mgid.value());
   const Member* held = group == nullptr ? nullptr : group->find(record.port_gid.value().guid());
@@ -274,69 +266,13 @@ SaAnswer MulticastManager::leave(const SaRequest& request, PortIndex port) {
   return answer;
 }
 
-Gid MulticastManager::unused_mgid(std::uint8_t scope, Lid mlid) const {
+Gid GroupRegistry::unused_mgid(std::uint8_t scope, Lid mlid) const {
   // ff1S:a01b, the subnet prefix, and 32 bits of the SA's choice.
   const std::uint64_t prefix = view_->subnet->prefix;
   Gid mgid{0xff10'a01b'0000'0000 | std::uint64_t{scope} << 48 | prefix >> 32,
            prefix << 32 | raw(mlid)};
   while (groups_.find(mgid) != nullptr) mgid.low += 1U << 16;
   return mgid;
-}
-
-Scan MulticastManager::query_tables(const SaRequest& request, const Requester& requester) const {
-  return scan_by_lid<MftRecord>(
-      request, requester, [this](RecordSet& set, PortIndex port, Lid lid) {
-        const SwitchIndex at = view_->routes->graph->switch_of(view_->topology().port(port).node);
-        if (at == no_switch) return;
-        for (unsigned block = 0; block < tables_.block_count(at); ++block) {
-          for (unsigned position = 0; position < tables_.position_count(at); ++position) {
-            set.offer(MftRecord{.lid = lid,
-                                .position_and_block = position << 12 | block,
-                                .masks = tables_.block(at, block, position)});
-          }
-        }
-      });
-}
-
-std::shared_ptr<JobSequence> MulticastManager::program() {
-  const std::set<Lid> changed = groups_.take_changed_mlids();
-  if (std::exchange(all_trees_due_, false)) {
-    const std::size_t span = std::max(groups_.mlid_span(), tables_.mlid_span());
-    for (std::size_t offset = 0; offset < span; ++offset)
-      tables_.set(first_multicast_lid + offset, exits_of(first_multicast_lid + offset));
-  } else {
-    for (const Lid mlid : changed) tables_.set(mlid, exits_of(mlid));
-  }
-  return tables_.job(groups_.mlid_span());
-}
-
-std::vector<MulticastExit> MulticastManager::exits_of(Lid mlid) {
-  const SwitchGraph& graph = *view_->routes->graph;
-  const Topology& topology = view_->topology();
-  std::vector<MulticastExit> exits;
-  std::vector<SwitchIndex> homes;
-  Sl sl{};
-  for (const Gid mgid : groups_.users_of(mlid)) {
-    const Group& group = *groups_.find(mgid);
-    sl = group.parameters.sl;
-    for (const Member& member : group.members) {
-      const PortIndex port = topology.find_end_port(member.port);
-      const SwitchIndex home = graph.home_of(port);
-      if (home == no_switch) continue;
-      if (homes.empty() || homes.back() != home) homes.push_back(home);
-      if ((member.states & join_state::receiving) == 0) continue;
-      const PortIndex peer = topology.port(port).peer;
-      exits.push_back({home, peer == no_port ? PortNumber{0} : topology.port(peer).number});
-    }
-  }
-  std::ranges::sort(homes);
-  homes.erase(std::unique(homes.begin(), homes.end()), homes.end());
-  for (const std::uint32_t index : trees_.tree(homes, mlid, sl)) {
-    const SwitchGraph::Link& link = graph.links()[index];
-    exits.push_back({link.from, link.port});
-    exits.push_back({link.to, link.peer_port});
-  }
-  return exits;
 }
 
 }  // namespace weft
