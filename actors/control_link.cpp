@@ -36,7 +36,7 @@ class ActorLink final : public control::DaemonLink {
     return ask<LinksState>(children().stages.links(), InspectLinks{}).holds;
   }
 
-  InstalledRoutes route_keeper() override {
+  InstalledRoutes installed_routes() override {
     return ask<RoutingState>(children().stages.routing(), InspectRouting{}).installed;
   }
 
@@ -60,13 +60,23 @@ class ActorLink final : public control::DaemonLink {
     return result.accepted;
   }
 
-  Handover hand_over(bool undo) override {
-    auto result = ask<HandedOver>(children().stages.election, HandOver{undo});
+  Handover hand_over(bool undo, bool persist) override {
+    auto result = ask<HandedOver>(children().stages.election, HandOver{undo, persist});
     return {result.done, result.successor, std::move(result.text)};
   }
 
-  void set_drains(Drains drains) override {
-    ask<Done>(children().stages.links(), SetDrains{std::move(drains)});
+  void change_holds(ChangeHolds change) override {
+    ask<Done>(children().stages.links(), std::move(change));
+  }
+
+  void route_afresh() override { ask<Done>(children().stages.routing(), RouteAfresh{}); }
+
+  std::shared_ptr<const CablingReport> cabling(CheckCabling request) override {
+    return ask<CablingChecked>(children().stages.cabling(), std::move(request)).report;
+  }
+
+  void accept_cabling(std::shared_ptr<const Cabling> cabling) override {
+    ask<Done>(children().stages.cabling(), AcceptCabling{std::move(cabling)});
   }
 
   void publish(Event event) override {

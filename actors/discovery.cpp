@@ -1,18 +1,14 @@
 #include "actors/discovery.hpp"
 
 #include "actors/cache_folder.hpp"
+#include "actors/fabric_news.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
-#include "core/fabric/discovery/changes.hpp"
 #include "core/fabric/discovery/exploration.hpp"
 #include "core/fabric/discovery/naming.hpp"
-#include "messages/events/fabric.hpp"
 
 namespace weft {
 namespace {
-
-/// Of each kind of change, in one sweep. The sweep's verdict gives the totals.
-constexpr std::size_t most_told = 200;
 
 class Discovery : public Stage<DiscoveryActor> {
  public:
@@ -41,35 +37,20 @@ class Discovery : public Stage<DiscoveryActor> {
     answer_after(
         request,
         std::make_shared<ExplorationJob>(request.order.previous, std::move(terms), memory_),
-        [this, previous = request.order.previous](const ExplorationJob& job) {
+        [this, previous = request.order.previous,
+         drains = request.order.drains](const ExplorationJob& job) {
           Explored found{job.topology(), job.unfinished(), {}, job.smps()};
           if (!found.topology) return found;
           found.topology = with_names(found.topology, context.configuration->node_names);
-          if (previous && previous != found.topology) tell_changes(*previous, *found.topology);
-          for (const auto& [port, reason] : memory_.isolated) {
-            found.isolated.push_back(fmt::format(
-                "{}: {}", found.topology->port_name(find_port(*found.topology, port)), reason));
-          }
+          if (previous && previous != found.topology)
+            news_.tell(previous, *found.topology, drains ? *drains : Drains());
+          found.isolated = news_.explain(*found.topology, memory_.isolated);
           return found;
         });
   }
 
-  void tell_changes(const Topology& before, const Topology& after) const {
-    const TopologyChanges changes = compare(before, after);
-    const auto first = std::views::take(most_told);
-    for (const PortIndex port : changes.lost_links | first)
-      events.publish(LinkLost{LinkEnds::of(before, port)});
-    for (const NodeIndex node : changes.lost_nodes | first)
-      events.publish(NodeLost{Place::of_node(before, node)});
-    for (const NodeIndex node : changes.found_nodes | first)
-      events.publish(NodeFound{Place::of_node(after, node)});
-    for (const PortIndex port : changes.found_links | first)
-      events.publish(LinkFound{LinkEnds::of(after, port)});
-    for (const NodeIndex node : changes.renamed_nodes | first)
-      events.publish(NodeRenamed{Place::of_node(after, node)});
-  }
-
   ExplorationMemory memory_;
+  FabricNews news_{events};
 };
 
 }  // namespace

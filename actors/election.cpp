@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "actors/cache_folder.hpp"
+#include "config/cache_files.hpp"
 #include "config/configuration_digests.hpp"
 #include "core/cluster/election/election.hpp"
 #include "messages/events/daemon.hpp"
@@ -37,7 +39,11 @@ class Elector {
         scheduler_(services.scheduler),
         replicator_(services.replicator),
         rules_(rules_of(*services.configuration)),
-        election_(services.configuration->options.guid, rules_) {}
+        election_(services.configuration->options.guid, rules_),
+        cache_(services.storage, events_),
+        starts_aside_(cache_.load("weft-aside", parse_aside)) {
+    if (starts_aside_) election_.start_aside();
+  }
 
   Handle::behavior_type make_behavior() {
     news_.election = Handle(self_);
@@ -129,6 +135,7 @@ class Elector {
     for (const SmPort& port : effects.port_reads) read(port);
     set_alarm();
     conclude_handover();
+    if (!election_.is_aside() && handovers_.empty()) store_aside(false);
     if (effects.successor) prepare(*effects.successor);
   }
 
@@ -185,7 +192,11 @@ class Elector {
           was_aside,
           {},
           was_aside ? "this SM takes part in the election again" : "this SM has not handed over"});
+    } else if (request.persist && election_.is_aside()) {
+      store_aside(true);
+      promise.deliver(HandedOver{true, {}, "this SM stays aside after a restart"});
     } else if (!handovers_.empty() || election_.step_aside(now(self_))) {
+      if (request.persist) store_aside(true);
       handovers_.push_back(promise);
     } else {
       promise.deliver(HandedOver{false,
@@ -196,6 +207,11 @@ class Elector {
     }
     act();
     return promise;
+  }
+
+  void store_aside(bool aside) {
+    if (std::exchange(starts_aside_, aside) != aside)
+      cache_.store("weft-aside", format_aside(aside), Readers::everyone);
   }
 
   /// A handover is over when it has been accepted, or some SM is seen to be master.
@@ -273,6 +289,9 @@ class Elector {
   ReplicatorActor replicator_;
   ElectionRules rules_;
   Election election_;
+  CacheFolder cache_;
+  /// What `weft-aside` says.
+  bool starts_aside_;
   /// The SM that was last followed.
   Guid leader_{};
   std::uint64_t preparations_ = 0;

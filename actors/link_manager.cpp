@@ -2,6 +2,7 @@
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/topology_records.hpp"
+#include "core/stages/links/port_disabling.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/quarantine.hpp"
 #include "core/sweep/stage_results.hpp"
@@ -27,13 +28,14 @@ class LinkManager : public Stage<LinkManagerActor> {
     return {
         [this](const SmpResults& batch) { absorb(batch); },
         [this](const RunStage& request) {
+          if (request.stage == "disabling") return switch_ports(request);
           request.stage == "ports" ? configure(request) : activate(request);
         },
         [this](InspectLinks) {
           return LinksState{{*drains_, quarantine_, now(self), history_->lost}};
         },
-        [this](SetDrains& change) {
-          drains_.set(context, std::move(change.drains));
+        [this](ChangeHolds& change) {
+          change_holds(std::move(change));
           return Done{};
         },
     };
@@ -47,9 +49,25 @@ class LinkManager : public Stage<LinkManagerActor> {
       shadow_.follow(topology);
     if (!new_epoch) return;
     shadow_.set_all_owing(false);
+    to_enable_.clear();
     drains_.take_over(context);
     history_.take_over(context);
     restore_history();
+  }
+
+  void change_holds(ChangeHolds change) {
+    drains_.set(context, std::move(change.drains));
+    to_enable_.merge(change.enable);
+    for (const PortId id : change.release) {
+      const PortIndex port = last_topology_ ? find_port(*last_topology_, id) : no_port;
+      if (port != no_port && joins_switches(*last_topology_, port))
+        quarantine_.release(*last_topology_, port);
+    }
+    LinkHistory history = *history_;
+    std::erase_if(history.lost, [&](const DownLink& link) {
+      return std::ranges::count(change.forget, link) > 0;
+    });
+    history_.set(context, std::move(history));
   }
 
   void restore_history() {
@@ -95,10 +113,11 @@ class LinkManager : public Stage<LinkManagerActor> {
     }
     store_history(request.data.topology);
     answer_after(request, std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
-                 [this](const AddressJob& job) {
+                 [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
                    if (job.report().sets > 0) store_keys(*job.subnet(), job.report());
-                   return addresses_written(job, options().ports.subnet_timeout,
-                                            quarantine_.next_release());
+                   return with_drains(addresses_written(job, options().ports.subnet_timeout,
+                                                        quarantine_.next_release()),
+                                      drains);
                  });
   }
 
@@ -116,6 +135,28 @@ class LinkManager : public Stage<LinkManagerActor> {
                    if (last_topology_) store_history(last_topology_);
                    if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
                    return links_activated(job);
+                 });
+  }
+
+  /// Adds to the sweep's data what is out of use.
+  StageResult with_drains(StageResult result, std::shared_ptr<const Drains> drains) const {
+    result.output = [rest = std::move(result.output), drains = std::move(drains),
+                     enables = !to_enable_.empty()](SweepData& data) {
+      rest(data);
+      data.drains = drains;
+      data.switches_ports = enables || !drains->disabled.empty();
+    };
+    return result;
+  }
+
+  void switch_ports(const RunStage& request) {
+    const SweepData& data = request.data;
+    take_up(request.context, data.view.topology());
+    answer_after(request,
+                 std::make_shared<PortDisablingJob>(*data.view.subnet, *data.drains, to_enable_),
+                 [this, enabled = to_enable_](const PortDisablingJob& job) {
+                   for (const PortId id : enabled) to_enable_.erase(id);
+                   return StageResult{job.report()};
                  });
   }
 
@@ -155,6 +196,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   std::map<PortId, Quarantine::Faults> stored_faults_;
   ShadowPorts shadow_;
   Quarantine quarantine_;
+  std::set<PortId> to_enable_;
   Generation followed_ = 0;
   Generation sa_state_lost_ = 0;
 };

@@ -34,6 +34,10 @@ class Routing : public Stage<RoutingActor> {
           request.data.is_audit() ? audit(request) : route(request);
         },
         [this](InspectRouting) { return RoutingState{installed_}; },
+        [this](RouteAfresh) {
+          installed_.start_afresh();
+          return Done{};
+        },
     };
   }
 

@@ -120,4 +120,20 @@ std::string format_partitions_note(bool are_in_force) {
   return fmt::format("weft-partitions 1\nin_force {}\n", are_in_force ? "yes" : "no");
 }
 
+bool parse_aside(const SourceText& source, Diagnostics& diagnostics) {
+  const auto says = [words = split(source.text(), " \t\n")](bool aside) {
+    const std::string text = format_aside(aside);
+    return words == split(text, " \n");
+  };
+  if (!says(true) && !says(false)) {
+    diagnostics.warning({.file = source.name()},
+                        "not a weft-aside file of version 1; this SM takes part in the election");
+  }
+  return says(true);
+}
+
+std::string format_aside(bool aside) {
+  return fmt::format("weft-aside 1\n{}\n", aside ? "yes" : "no");
+}
+
 }  // namespace weft

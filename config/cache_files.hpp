@@ -30,4 +30,8 @@ std::string format_routing_digest(std::uint64_t digest);
 bool parse_partitions_note(const SourceText& text, Diagnostics& diagnostics);
 std::string format_partitions_note(bool are_in_force);
 
+/// Weft's own file `weft-aside`: whether this SM starts as one that has handed over.
+bool parse_aside(const SourceText& source, Diagnostics& diagnostics);
+std::string format_aside(bool aside);
+
 }  // namespace weft

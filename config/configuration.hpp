@@ -12,6 +12,7 @@
 
 namespace weft {
 
+struct Cabling;
 struct PartitionConfig;
 struct QosPolicy;
 
@@ -26,6 +27,8 @@ struct Configuration {
   std::shared_ptr<const QosPolicy> policy;
   /// Empty without a node name map.
   NodeNames node_names;
+  /// Null without an `expected_topology_file` that can be read.
+  std::shared_ptr<const Cabling> expected_cabling;
   /// Of the routing keys and the files that they name. The same in every release.
   std::uint64_t routing_digest = 0;
   /// The keys whose value or file is the last master's, in place of this member's own.

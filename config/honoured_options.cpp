@@ -433,6 +433,8 @@ OptionSection logging(Options& options) {
             {"log_prefix", 0, "TEXT"}},
            {"node_name_map_name", text(options.files.node_name_map_name),
             "The names to show in place of node descriptions."},
+           {"expected_topology_file", text(options.files.expected_topology_file),
+            "The cabling to compare the fabric with: a capture, or an NDT file."},
            {"dump_files_dir",
             required_path(options.files.dump_files_dir),
             "The folder of dump files; by default $OSM_TMP_DIR if that is set.",

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/cluster_options.hpp"
+#include "config/fabric_source.hpp"
 #include "config/node_name_map.hpp"
 #include "config/options_file.hpp"
 #include "config/policy_loader.hpp"
@@ -183,6 +184,19 @@ void read_names_and_prefix_routes(Configuration& configuration, Tolerance& toler
                      });
 }
 
+/// The cabling is only compared, so no fault of its file stops the daemon or a reload.
+void read_expected_cabling(Configuration& configuration, Diagnostics& diagnostics) {
+  const std::string& path = configuration.options.files.expected_topology_file;
+  if (path.empty()) return;
+  Diagnostics found;
+  auto cabling = load_cabling(path, found);
+  for (const Diagnostic& each : found.all()) diagnostics.warning(each.where, each.cause, each.hint);
+  if (!cabling)
+    return diagnostics.warning({.file = path}, "the fabric is not compared with this file");
+  configuration.expected_cabling = std::make_shared<const Cabling>(std::move(*cabling));
+  configuration.files_read.push_back(path);
+}
+
 /// Copies what was found, and says of each whole file which line of `opensm.conf` names it.
 void report_with_key_lines(const Diagnostics& found, Configuration& configuration,
                            Diagnostics& diagnostics) {
@@ -218,6 +232,7 @@ std::shared_ptr<const Configuration> load_all(const CommandLine& line, const Con
   read_torus_file(options, found);
   if (options.routing.torus) configuration->files_read.push_back(options.files.torus_config);
   read_names_and_prefix_routes(*configuration, tolerance);
+  read_expected_cabling(*configuration, found);
 
   report_with_key_lines(found, *configuration, diagnostics);
   if (diagnostics.has_errors()) return nullptr;

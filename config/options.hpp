@@ -77,6 +77,7 @@ struct FileOptions {
   std::string port_prof_ignore_file;
   std::string lfts_file;
   std::string node_name_map_name;
+  std::string expected_topology_file;
   std::string prefix_routes_file = "/etc/opensm/prefix-routes.conf";
 };
 

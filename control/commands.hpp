@@ -20,6 +20,11 @@ Json reload_files(const Call& call);
 Json hand_over(const Call& call);
 Json drain_fabric(const Call& call);
 Json undrain_fabric(const Call& call);
+Json disable_ports(const Call& call);
+Json enable_ports(const Call& call);
+Json release_links(const Call& call);
+Json reroute_fabric(const Call& call);
+Json accept_cabling(const Call& call);
 Json plan_change(const Call& call);
 
 /// The fabric, once it has been explored.

@@ -36,7 +36,9 @@ class DaemonLink {
   virtual SweepState sweep_state() = 0;
   virtual SchedulerState scheduler_state() = 0;
   virtual LinkHolds holds() = 0;
-  virtual InstalledRoutes route_keeper() = 0;
+  virtual InstalledRoutes installed_routes() = 0;
+  /// The report on a topology under these files and drains.
+  virtual std::shared_ptr<const CablingReport> cabling(CheckCabling request) = 0;
   virtual Groups groups() = 0;
   virtual Managers managers() = 0;
   virtual StorageState storage() = 0;
@@ -45,8 +47,11 @@ class DaemonLink {
   virtual SweepState sweep(bool full) = 0;
   /// Whether the files were accepted.
   virtual bool reload(Diagnostics& diagnostics) = 0;
-  virtual Handover hand_over(bool undo) = 0;
-  virtual void set_drains(Drains drains) = 0;
+  virtual Handover hand_over(bool undo, bool persist) = 0;
+  /// These two take effect in the next sweep.
+  virtual void change_holds(ChangeHolds change) = 0;
+  virtual void route_afresh() = 0;
+  virtual void accept_cabling(std::shared_ptr<const Cabling> cabling) = 0;
 
   /// These two do not wait.
   virtual void publish(Event event) = 0;

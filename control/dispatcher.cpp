@@ -1,5 +1,7 @@
 #include "control/dispatcher.hpp"
 
+#include "control/answers/cabling_answer.hpp"
+#include "control/answers/inventory_answer.hpp"
 #include "control/answers/listings.hpp"
 #include "control/answers/path_answer.hpp"
 #include "control/answers/plan_answer.hpp"
@@ -45,6 +47,12 @@ Refused owner_only(std::string_view what) {
   return {"forbidden", fmt::format("only the user that runs weftd, or root, may {}", what)};
 }
 
+Reply answer_cabling(const Call& call) {
+  // Errors quote lines of the file, which the daemon reads with its own rights.
+  if (call.request.has("expect") && !call.caller.is_owner) throw owner_only("have a file read");
+  return {to_line(report_cabling(explored_fabric(call.dispatcher), call.request))};
+}
+
 Reply answer_tap(const Call& call) {
   const auto subnet = call.request.has("nodes")
                           ? call.dispatcher.fabric(call.dispatcher.daemon().sweep_state()).subnet
@@ -73,6 +81,11 @@ const Verb& find_verb(std::string_view name) {
       {"status", {"map"}, as_json<report_status>},
       {"nodes", {"node"}, of_fabric<list_nodes>},
       {"links", {"node", "faults"}, of_fabric<list_links>},
+      {"servers", {"node"}, of_fabric<list_servers>},
+      {"switches", {"node"}, of_fabric<list_switches>},
+      {"topology", {"format", "nodes", "labels"}, of_fabric<export_topology>},
+      {"cabling", {"expect"}, answer_cabling, Queue::plan},
+      {"accept_cabling", {}, as_json<accept_cabling>, Queue::change},
       {"port", {"port"}, of_fabric<show_port>},
       {"partitions", {"node", "members"}, answer_partitions},
       {"groups", {"node", "members"}, answer_groups},
@@ -84,9 +97,13 @@ const Verb& find_verb(std::string_view name) {
       {"plan", {plan_fields.begin(), plan_fields.end()}, as_json<plan_change>, Queue::plan},
       {"sweep", {"full", "wait"}, as_json<sweep_fabric>, Queue::change},
       {"reload", {"wait"}, as_json<reload_files>, Queue::change},
-      {"drain", {"target"}, as_json<drain_fabric>, Queue::change},
+      {"drain", {"target", "reason", "owner"}, as_json<drain_fabric>, Queue::change},
       {"undrain", {"target"}, as_json<undrain_fabric>, Queue::change},
-      {"handover", {"undo"}, as_json<hand_over>, Queue::handover}};
+      {"disable", {"target", "reason", "owner"}, as_json<disable_ports>, Queue::change},
+      {"enable", {"target"}, as_json<enable_ports>, Queue::change},
+      {"release", {"target"}, as_json<release_links>, Queue::change},
+      {"reroute", {}, as_json<reroute_fabric>, Queue::change},
+      {"handover", {"undo", "persist"}, as_json<hand_over>, Queue::handover}};
   const auto found = std::ranges::find(verbs, name, &Verb::name);
   if (found != verbs.end()) return *found;
   std::vector<std::string_view> names;
@@ -94,9 +111,28 @@ const Verb& find_verb(std::string_view name) {
   throw unknown_word("unknown_command", "command", name, names);
 }
 
-Reply carry_out(const Verb& verb, const Call& call) {
+/// Adds to the refusal of a standby who the master is.
+Reply run_verb(const Verb& verb, const Call& call) {
   try {
     return verb.run(call);
+  } catch (const Refused& refusal) {
+    if (refusal.code != "not_master") throw;
+    const auto managers = call.dispatcher.daemon().managers().all;
+    const auto master = std::ranges::find(
+        managers, SmState::master, [](const MemberStatus& each) { return each.standing.role; });
+    if (master == managers.end())
+      throw Refused(refusal.code, fmt::format("{}, and knows of none", refusal.what()));
+    const auto topology = call.dispatcher.daemon().sweep_state().topology;
+    const PortIndex port = topology->find_end_port(master->standing.port);
+    throw Refused(refusal.code, fmt::format("{}; that is {}", refusal.what(),
+                                            port == no_port ? hex(master->standing.port)
+                                                            : topology->port_name(port)));
+  }
+}
+
+Reply carry_out(const Verb& verb, const Call& call) {
+  try {
+    return run_verb(verb, call);
   } catch (const Refused& refusal) {
     return {to_line(refusal_json(refusal))};
   } catch (const BadName& error) {
@@ -147,6 +183,10 @@ FabricState Dispatcher::fabric(const SweepState& state) const {
   FabricState fabric{state.configuration, state.subnet, state.view, daemon().holds()};
   fabric.down_links = std::exchange(fabric.holds.lost, {});
   if (!fabric.subnet && state.topology) fabric.subnet = subnet_as_found(state.topology);
+  if (fabric.subnet) {
+    fabric.cabling =
+        daemon().cabling({fabric.subnet->topology, state.configuration, fabric.holds.drains});
+  }
   return fabric;
 }
 
@@ -158,8 +198,7 @@ FabricState explored_fabric(const Dispatcher& dispatcher) {
 
 void require_master(const SweepState& state, bool routed) {
   if (!state.topology) throw Refused("not_ready", "the fabric has not been explored yet");
-  if (state.epoch == not_master)
-    throw Refused("not_master", "this SM is not the master; `weft status` says which is");
+  if (state.epoch == not_master) throw Refused("not_master", "this SM is not the master");
   if (routed && !state.view)
     throw Refused("not_ready", "the fabric has not been routed; `weft status` says why");
 }

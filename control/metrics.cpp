@@ -2,6 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "control/answers/health.hpp"
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
@@ -90,11 +91,29 @@ void scrape_fabric(Scrape& scrape, const FabricState& fabric) {
     ++links[link_state(*fabric.subnet, fabric.holds.drains, port)];
     if (is_narrow(topology, port)) ++narrow;
   }
-  links["down"] = std::ranges::count_if(
-      fabric.down_links, [&](const DownLink& link) { return is_still_down(topology, link); });
+  for (const char* state : {"down", "silent", "disabled"}) links[state] = 0;
+  for (const DownLink& link : fabric.down_links) {
+    if (const std::string_view why = lost_link_state(fabric, link); !why.empty()) ++links[why];
+  }
   for (const auto& [state, count] : links)
     scrape.gauge("links", "Links by state.", count, {{"state", std::string(state)}});
   scrape.gauge("narrow_links", "Links that have trained with too few lanes.", narrow);
+}
+
+void scrape_health(Scrape& scrape, const FabricState& fabric) {
+  scrape.gauge("degraded", "1 while the fabric has a fault that is no maintenance.",
+               find_degradations(fabric).empty() ? 0 : 1);
+  const auto lost = find_lost_nodes(fabric);
+  scrape.gauge("lost_switches", "Switches that have gone, and are not drained.",
+               std::ranges::count(lost, "down", &LostNode::state));
+  scrape.gauge("silent_nodes", "Nodes whose links are up, and which do not answer.",
+               std::ranges::count(lost, "silent", &LostNode::state));
+  for (unsigned code = 0; code < Finding::kind_count; ++code) {
+    const auto kind = static_cast<Finding::Kind>(code);
+    scrape.gauge("cabling_findings", "What is wrong with the cabling.",
+                 std::ranges::count(fabric.cabling->findings, kind, &Finding::kind),
+                 {{"kind", std::string(to_string(kind))}});
+  }
 }
 
 void scrape_managers(Scrape& scrape, const DaemonLink::Managers& managers) {
@@ -131,8 +150,10 @@ std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
   scrape_port(scrape, dispatcher.daemon().scheduler_state());
   scrape_events(scrape, dispatcher.terms().observations->totals());
   scrape_managers(scrape, dispatcher.daemon().managers());
-  if (const FabricState fabric = dispatcher.fabric(state); fabric.subnet)
+  if (const FabricState fabric = dispatcher.fabric(state); fabric.subnet) {
     scrape_fabric(scrape, fabric);
+    scrape_health(scrape, fabric);
+  }
   return scrape.text();
 }
 

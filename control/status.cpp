@@ -1,11 +1,12 @@
 #include "control/answers/draining.hpp"
 #include "control/answers/fabric_map.hpp"
+#include "control/answers/inventory_answer.hpp"
 #include "control/answers/listings.hpp"
+#include "control/answers/port_maintenance.hpp"
 #include "control/commands.hpp"
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
-#include "core/sweep/verdict.hpp"
 
 namespace weft::control {
 namespace {
@@ -22,6 +23,8 @@ Json manager_json(const MemberStatus& member, const Subnet* subnet) {
           {"priority", member.standing.priority},
           {"local", member.is_local},
           {"connected", member.is_connected},
+          {"lost", !member.is_local && !member.name.empty() && !member.is_connected &&
+                       member.standing.role == SmState::not_active},
           {"lag_seconds",
            member.lag ? Json(std::chrono::duration<double>(*member.lag).count()) : Json()},
           {"differences", member.differences}};
@@ -31,11 +34,6 @@ std::string_view subnet_state(const SweepState& state, SmState role) {
   if (!state.missing.empty()) return "not_up";
   if (state.view) return "up";
   return role == SmState::standby || role == SmState::not_active ? "not_managed" : "starting";
-}
-
-Json census_json(const Topology& topology) {
-  const Census census = Census::of(topology);
-  return {{"switches", census.switches}, {"hosts", census.hosts}, {"links", census.links}};
 }
 
 }  // namespace
@@ -71,18 +69,26 @@ Json report_status(const Call& call) {
                                {"time", utc_text(stall.time)}});
   }
   answer["engine"] = state.view ? Json(state.view->routes->engine) : Json();
+  answer["routes_adopted"] = state.view && state.view->routes->adopted;
   answer["qos"] = state.configuration->options.qos.enabled;
   answer["inherited_keys"] = state.configuration->inherited_keys;
   answer["clustered"] = managers.is_clustered;
   answer["managers"] = answer["faults"] = answer["drains"] = Json::array();
   for (const MemberStatus& member : managers.all)
     answer["managers"].push_back(manager_json(member, fabric.subnet.get()));
-  answer["fabric"] = nullptr;
+  answer["degraded"] = false;
+  for (const char* list : {"degradations", "lost_switches", "silent_nodes", "disabled_ports"})
+    answer[list] = Json::array();
+  for (const char* part : {"fabric", "cabling", "capacity"}) answer[part] = nullptr;
   const bool wants_map = call.request.flag("map");
   if (!fabric.subnet) return answer;
-  answer["fabric"] = census_json(*fabric.subnet->topology);
+  answer["fabric"] = census_json(fabric.cabling->inventory);
   answer["faults"] = faulty_links(fabric);
-  answer["drains"] = drains_json(*fabric.subnet->topology, fabric.holds.drains);
+  answer["drains"] = drains_json(fabric, fabric.holds.drains);
+  answer["disabled_ports"] = disabled_ports_json(fabric);
+  answer["capacity"] =
+      capacity_json(*fabric.subnet, fabric.cabling->inventory.tiers(), fabric.holds.drains);
+  add_health(answer, fabric);
   if (wants_map) answer["map"] = map_of(fabric);
   return answer;
 }

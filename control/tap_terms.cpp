@@ -1,6 +1,7 @@
 #include "control/tap_terms.hpp"
 
 #include "control/answers/request.hpp"
+#include "core/inspect/inventory/host_list.hpp"
 #include "core/inspect/names.hpp"
 
 namespace weft::control {
@@ -20,7 +21,9 @@ Enum value_named(std::string_view kind, std::string_view name, Enum last) {
 void add_tapped_node(TapTerms& terms, const std::string& name, const Subnet* subnet) {
   try {
     if (subnet == nullptr) throw BadName("the fabric has not been explored yet");
-    terms.guids.insert(subnet->topology->node(find_named(*subnet, name).node).guid());
+    const std::vector<Named> found = find_all_named(*subnet, name);
+    for (const Named& each : found) terms.guids.insert(subnet->topology->node(each.node).guid());
+    if (found.size() > 1 || is_pattern(name)) terms.patterns.push_back(name);
   } catch (const BadName&) {
     terms.absent_names.push_back(name);
   }
@@ -52,7 +55,8 @@ bool TapTerms::admits(const Place& place) const {
     const auto guid = guid_in(name);
     return guid ? *guid == place.guid : answers_to(place.description, name);
   };
-  return guids.contains(place.guid) || std::ranges::any_of(absent_names, fits);
+  return guids.contains(place.guid) || std::ranges::any_of(absent_names, fits) ||
+         std::ranges::any_of(patterns, fits);
 }
 
 }  // namespace weft::control

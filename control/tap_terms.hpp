@@ -30,6 +30,8 @@ struct TapTerms {
   /// The nodes that were asked for. Those that are not in the fabric go by their descriptions.
   std::set<Guid> guids;
   std::vector<std::string> absent_names;
+  /// The names that stand for several nodes, and so for those too that come later.
+  std::vector<std::string> patterns;
   std::size_t history = 0;
   /// Whether new events follow those of the history.
   bool follow = true;

@@ -26,6 +26,8 @@ struct Members {
 struct HandOver {
   /// Ends an earlier handover, so that rank decides again.
   bool undo = false;
+  /// This SM stays aside after a restart too.
+  bool persist = false;
 };
 
 struct HandedOver {

@@ -9,11 +9,14 @@
 
 namespace weft {
 
+struct Cabling;
+struct CablingReport;
 struct Configuration;
 
 struct InspectSweep {};
 
-/// Asks for a sweep that programs the fabric and balances its routes. Only a master makes one.
+/// Asks for a sweep that programs the fabric and balances its routes. Any SM but the master only
+/// explores it.
 struct SweepNow {
   /// Whether every node is read again.
   bool full = false;
@@ -36,9 +39,31 @@ struct SweepState {
 
 struct InspectLinks {};
 
-/// Replaces what is drained, from the next sweep on.
-struct SetDrains {
+/// Changes what is kept out of use, from the next sweep on.
+struct ChangeHolds {
+  /// In place of those there are.
   Drains drains;
+  /// Ports to enable, and one end of each link whose quarantine is to end.
+  std::set<PortId> enable;
+  std::set<PortId> release;
+  /// Lost links that have been removed for good.
+  std::vector<DownLink> forget;
+};
+
+/// Asks for the report on a topology, which is worked out only if it is not the last one.
+struct CheckCabling {
+  std::shared_ptr<const Topology> topology;
+  std::shared_ptr<const Configuration> configuration;
+  Drains drains;
+};
+
+struct CablingChecked {
+  std::shared_ptr<const CablingReport> report;
+};
+
+/// Stores and replicates the expected cabling.
+struct AcceptCabling {
+  std::shared_ptr<const Cabling> cabling;
 };
 
 struct LinksState {
@@ -46,6 +71,9 @@ struct LinksState {
 };
 
 struct InspectRouting {};
+
+/// Has the engine compute all routes in the next sweep.
+struct RouteAfresh {};
 
 struct RoutingState {
   InstalledRoutes installed;

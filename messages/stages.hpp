@@ -46,7 +46,10 @@ struct RunStage {
 using DiscoveryActor = SmpClient::extend<Takes<Discover>>;
 using StageActor = SmpClient::extend<Takes<RunStage>>;
 using LinkManagerActor =
-    StageActor::extend<Answers<InspectLinks, LinksState>, Answers<SetDrains, Done>>;
-using RoutingActor = StageActor::extend<Answers<InspectRouting, RoutingState>>;
+    StageActor::extend<Answers<InspectLinks, LinksState>, Answers<ChangeHolds, Done>>;
+using RoutingActor =
+    StageActor::extend<Answers<InspectRouting, RoutingState>, Answers<RouteAfresh, Done>>;
+using CablingActor = StageActor::extend<Answers<CheckCabling, CablingChecked>,
+                                        Answers<AcceptCabling, Done>, Takes<Tick>>;
 
 }  // namespace weft

@@ -9,7 +9,11 @@ Command tap_command();
 Command path_command();
 Command plan_command();
 Command nodes_command();
+Command servers_command();
+Command switches_command();
 Command links_command();
+Command cabling_command();
+Command topology_command();
 Command port_command();
 Command partitions_command();
 Command groups_command();
@@ -17,16 +21,22 @@ Command sweep_command();
 Command reload_command();
 Command drain_command();
 Command undrain_command();
+Command disable_command();
+Command enable_command();
+Command release_command();
+Command reroute_command();
 Command handover_command();
 Command torus_config_command();
 Command completion_command();
 
 /// Every command, in the order of the help.
 inline std::vector<Command> all_commands() {
-  return {status_command(),  tap_command(),      path_command(),         plan_command(),
-          nodes_command(),   links_command(),    port_command(),         partitions_command(),
-          groups_command(),  sweep_command(),    reload_command(),       drain_command(),
-          undrain_command(), handover_command(), torus_config_command(), completion_command()};
+  return {status_command(),   tap_command(),        path_command(),         plan_command(),
+          nodes_command(),    servers_command(),    switches_command(),     links_command(),
+          port_command(),     partitions_command(), groups_command(),       cabling_command(),
+          topology_command(), sweep_command(),      reload_command(),       drain_command(),
+          undrain_command(),  disable_command(),    enable_command(),       release_command(),
+          reroute_command(),  handover_command(),   torus_config_command(), completion_command()};
 }
 
 }  // namespace weft::cli

@@ -13,7 +13,8 @@ _weft_nodes() {
   while read -r name; do
     [[ $name == "$word"* ]] && COMPREPLY+=("$name")
   done < <(timeout 2 "${COMP_WORDS[0]}" nodes --json "${socket[@]}" 2>/dev/null |
-    grep -oE '[[,]\{"name":"[A-Za-z0-9._-]+[" ]' | cut -d'"' -f4 | tr -d ' ')
+    grep -oE '([[,]\{"name|[0-9a-f]","short_name)":"[A-Za-z0-9._-]+[" ]' |
+    sed -E 's/.*:"(.*).$/\1/' | sort -u)
 }
 
 _weft() {
@@ -31,6 +32,7 @@ _weft() {
     '') ;;
     FILE | PATH | FABRIC) compopt -o default 2>/dev/null; return ;;
     NODE | TARGET) _weft_nodes; return ;;
+    FORMAT) _weft_words 'slurm slurm-block kubernetes ibnetdiscover dot json'; return ;;
     LEVEL) _weft_words 'debug verbose info warning error'; return ;;
     *)
       [[ $before != --topic ]] ||
@@ -41,7 +43,7 @@ _weft() {
     _weft_words "${!_weft_options[*]} --help --version"
   elif [[ $word == -* || -z ${_weft_operands[$command]:-} ]]; then
     _weft_words "${_weft_options[$command]:-} --json --help"
-  elif [[ ${_weft_operands[$command]} == FABRIC ]]; then
+  elif [[ ${_weft_operands[$command]} == *FABRIC* ]]; then
     compopt -o default 2>/dev/null
   else
     _weft_nodes

@@ -6,6 +6,7 @@
 
 #include "apps/weft/terminal.hpp"
 #include "core/base/text.hpp"
+#include "core/inspect/names.hpp"
 
 namespace weft::cli {
 namespace {
@@ -160,6 +161,8 @@ Exit dispatch(std::span<const Command> commands, std::vector<std::string> argume
     return command->run(invocation);
   } catch (const control::Refused& refusal) {
     return report(invocation, refusal);
+  } catch (const BadName& error) {
+    return report(invocation, {"bad_name", error.what()});
   } catch (const Json::exception& error) {
     return report(invocation, {"unreachable", fmt::format("the daemon's answer makes no sense: {}",
                                                           error.what())});

@@ -9,7 +9,8 @@ namespace {
 
 constexpr CommandOption members_option{"members", "", "List the members too."};
 constexpr std::string_view about_names =
-    "A node goes by its description or the first word of that, its GUID, or a LID.\n";
+    "A node goes by its description, the first word of that, its short name, its GUID or a LID.\n"
+    "A glob or a Slurm host list, such as 'gpu[01-08]', gives all that it fits.\n";
 
 Exit list(const Invocation& invocation, std::string_view command,
           void (*show)(const Json&, std::ostream&)) {
@@ -25,8 +26,10 @@ void show_nodes(const Json& answer, std::ostream& out) {
   for (const Json& node : answer.at("nodes")) {
     Json lids = Json::array();
     for (const Json& port : node.at("end_ports")) lids.push_back(port.at("lid"));
-    table.add({shown(node, "name"), shown(node, "guid"), shown(node, "type"), shown_list(lids),
-               shown(node, "ports"), shown(node, "links"), node.at("drained") ? "drained" : ""});
+    std::string note = node.at("drained") ? "drained" : "";
+    if (node.contains("part_of")) note = "part of " + shown_place(node.at("part_of"));
+    table.add({shown_place(node), shown(node, "guid"), shown(node, "type"), shown_list(lids),
+               shown(node, "ports"), shown(node, "links"), note});
   }
   table.print(out);
 }
@@ -53,9 +56,9 @@ void show_port_tables(const Json& port, std::ostream& out) {
   if (!port.contains("arbitration")) return;
   const Json& arbitration = port.at("arbitration");
   Table table({"VL", "HIGH", "LOW", "SHARE"}, "  ");
-  for (const Json& lane : arbitration.at("vls")) {
-    table.add({shown(lane, "vl"), shown(lane, "high_weight"), shown(lane, "low_weight"),
-               shown_share(lane.at("share"))});
+  for (const Json& vl : arbitration.at("vls")) {
+    table.add({shown(vl, "vl"), shown(vl, "high_weight"), shown(vl, "low_weight"),
+               shown_share(vl.at("share"))});
   }
   table.print(out << "\nArbitration, with a high limit of " << shown(arbitration, "high_limit")
                   << ":\n");
@@ -68,8 +71,10 @@ void show_one_port(const Json& port, std::ostream& out) {
   if (!port.at("peer").is_null()) {
     out << fmt::format("Link   to {}: {} Gb/s on {} lanes{}, MTU {}, {} VLs\n",
                        shown_place(port.at("peer")), shown(port, "gbps"), shown(port, "lanes"),
-                       port.at("narrow") ? " (narrow)" : "", shown(port, "mtu"),
-                       shown(port, "vls"));
+                       port.value("slow", false) ? " (slow)"
+                       : port.at("narrow")       ? " (narrow)"
+                                                 : "",
+                       shown(port, "mtu"), shown(port, "vls"));
   }
   show_port_tables(port, out);
 }
@@ -130,14 +135,14 @@ Command nodes_command() {
 }
 
 Command links_command() {
-  return {
-      .name = "links",
-      .operands = {"[NODE]"},
-      .options = {{"faults", "", "Only those that are down, out of use or narrow."}, socket_option},
-      .summary = "List the links, or one node's.",
-      .details = about_names,
-      .examples = {"weft links --faults", "weft links leaf-3"},
-      .run = [](const Invocation& call) { return list(call, "links", show_links); }};
+  return {.name = "links",
+          .operands = {"[NODE]"},
+          .options = {{"faults", "", "Only those that are down, out of use, slow or narrow."},
+                      socket_option},
+          .summary = "List the links, or one node's.",
+          .details = about_names,
+          .examples = {"weft links --faults", "weft links leaf-3"},
+          .run = [](const Invocation& call) { return list(call, "links", show_links); }};
 }
 
 Command port_command() {

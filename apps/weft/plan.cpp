@@ -6,7 +6,6 @@
 #include "apps/weft/terminal.hpp"
 #include "control/answers/plan_answer.hpp"
 #include "core/base/text.hpp"
-#include "core/inspect/names.hpp"
 
 namespace weft::cli {
 namespace {
@@ -28,13 +27,15 @@ void show_figures(const Json& plan, std::ostream& out) {
   Table table({"", "BEFORE", "AFTER"}, "  ");
   for (const auto& [name, member] : {std::pair{"Engine", "engine"},
                                      {"Switches", "switches"},
-                                     {"Hosts", "hosts"},
+                                     {"Host ports", "hosts"},
                                      {"Links", "links"},
                                      {"Bisection bandwidth", "bandwidth"},
                                      {"Routes on the busiest link", "worst_link_load"},
                                      {"Mean hops", "mean_hops"}}) {
     const auto cell = [&, key = member](const Json& side) {
-      const Json value = side.is_null() ? side : side.at(key);
+      Json value = side.is_null() ? side : side.at(key);
+      if (std::string_view(key) == "hosts" && !side.is_null())
+        value = value.get<unsigned>() - side.value("aggregation_nodes", 0U);
       return std::string_view(key) == "bandwidth" ? shown_share(value) : shown(value);
     };
     table.add({name, cell(plan.at("before")), cell(plan.at("after"))});
@@ -92,7 +93,23 @@ void show_cost(const Json& plan, std::ostream& out) {
     sets += fmt::format("{}{} {}", sets.empty() ? ": " : ", ", shown(item.value()), item.key());
   out << "SMPs: " << counted(plan.at("smps").at("total"), "Set") << sets << '\n';
   if (!plan.at("paths_exact"))
-    out << "The fabric is large, so some pairs of hosts stood for others of their kind.\n";
+    out << "The fabric is large, so paths were compared for a sample of its pairs of hosts.\n";
+}
+
+void show_takeover(const Json& takeover, std::ostream& out) {
+  out << "\nIf this SM became master:\n";
+  for (const Json& change : takeover.at("settings")) {
+    out << fmt::format("  {} would change on {}: {}\n", shown(change, "setting"),
+                       counted(change.at("ports").size(), "port"), some_places(change.at("ports")));
+  }
+  if (takeover.at("settings").empty()) out << "  No port would get another LID or setting.\n";
+  if (!takeover.at("differences").empty())
+    out << "  Its files differ from the master's in " << shown_list(takeover.at("differences"))
+        << ".\n";
+  out << (takeover.at("has_state")
+              ? "  It has the master's state, so hosts would keep their groups and services.\n"
+              : "  It has no copy of the master's state, so hosts would have to register again.\n")
+      << "  A standby reads no LFT, P_Key or QoS table, so those are not compared.\n";
 }
 
 void show_plan(const Json& plan, std::ostream& out) {
@@ -108,7 +125,7 @@ void show_plan(const Json& plan, std::ostream& out) {
   for (const Json& text : plan.at("warnings"))
     out << "  " << toned(Tone::warning, "warning: " + shown(text)) << '\n';
   for (const auto& [name, member] :
-       {std::pair{"Hosts", "lost_hosts"}, {"Switches", "lost_switches"}}) {
+       {std::pair{"Host ports", "lost_hosts"}, {"Switches", "lost_switches"}}) {
     if (!plan.at(member).empty())
       out << fmt::format("\n{} cut off: {}\n", name, some_places(plan.at(member)));
   }
@@ -120,12 +137,16 @@ void show_plan(const Json& plan, std::ostream& out) {
   show_path_changes(plan, out);
   show_memberships(plan.at("memberships"), out);
   show_cost(plan, out);
+  if (const Json left = plan.value("capacity", Json()); !left.is_null() && left.at("share") < 1)
+    out << "Capacity: " << shown_capacity(left) << '\n';
+  if (plan.contains("takeover")) show_takeover(plan.at("takeover"), out);
 }
 
 Json plan_request(const Invocation& invocation) {
-  Json request = request_for("plan", invocation,
-                             {"reload", "config", "partitions", "qos-policy", "routing-engine"});
-  for (const char* list : {"fail", "drain"}) {
+  Json request = request_for(
+      "plan", invocation,
+      {"reload", "config", "partitions", "qos-policy", "routing-engine", "reroute", "takeover"});
+  for (const char* list : {"fail", "drain", "disable", "enable", "release"}) {
     if (invocation.has(list)) request[list] = invocation.values(list);
   }
   if (invocation.has("allow-loss")) request["allow_loss"] = invocation.values("allow-loss");
@@ -145,17 +166,14 @@ Json plan_at_daemon(const Invocation& invocation, Json request) {
 }
 
 Json plan_from_file(const Invocation& invocation, const Json& request) {
-  if (invocation.has("reload") || invocation.has("socket"))
-    throw Refused("bad_request",
-                  "--topology plans without a daemon, so without --reload and --socket");
+  if (invocation.has("reload") || invocation.has("takeover") || invocation.has("socket"))
+    throw Refused(
+        "bad_request",
+        "--topology plans without a daemon, so without --reload, --takeover and --socket");
   std::optional<std::string> base;
   if (invocation.has("base-config")) base = invocation.value("base-config");
-  try {
-    return control::plan_on_paper(invocation.value("topology"), base,
-                                  control::Request(control::to_line(request)));
-  } catch (const BadName& error) {
-    throw Refused("bad_name", error.what());
-  }
+  return control::plan_for_file(invocation.value("topology"), base,
+                                control::Request(control::to_line(request)));
 }
 
 Exit run_plan(const Invocation& invocation) {
@@ -173,6 +191,11 @@ Command plan_command() {
       .name = "plan",
       .options = {{"fail", "TARGET", "Lose the cable of NODE/PORT, or all of NODE. Repeatable."},
                   {"drain", "TARGET", "Drain a link or a switch. Repeatable."},
+                  {"disable", "TARGET", "Disable a port. Repeatable."},
+                  {"enable", "TARGET", "Enable a disabled port. Repeatable."},
+                  {"release", "TARGET", "End a link's quarantine. Repeatable."},
+                  {"reroute", "", "Compute all routes afresh."},
+                  {"takeover", "", "On a standby: it becomes the master."},
                   {"reload", "", "Use the daemon's files as they are now."},
                   {"allow-loss", "PARTITION",
                    "Its members may lose their paths in it. Repeatable."},
@@ -180,7 +203,7 @@ Command plan_command() {
                   {"partitions", "FILE", "Use this partition file."},
                   {"qos-policy", "FILE", "Use this QoS policy."},
                   {"routing-engine", "NAMES", "Use these engines."},
-                  {"topology", "FABRIC", "Ask no daemon: use ibnetdiscover's output, or a shape."},
+                  {"topology", "FABRIC", "Ask no daemon: use a capture or a generated topology."},
                   {"base-config", "FILE", "With --topology, the opensm.conf to compare with."},
                   html_option,
                   socket_option},

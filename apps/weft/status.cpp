@@ -32,7 +32,8 @@ void show_managers(const Json& status, std::ostream& out) {
     if (is_cut) note = "no cluster link";
     const Json& lag = each.at("lag_seconds");
     table.add({shown_place(each.at("port")), shown(each, "port_guid"), shown(each, "lid"),
-               shown(each, "role"), shown(each, "priority"), shown(each, "member"),
+               each.value("lost", false) ? "lost" : shown(each, "role"), shown(each, "priority"),
+               shown(each, "member"),
                lag.is_null() ? "-" : fmt::format("{:.3f} s", lag.get<double>()), note},
               is_cut || differs ? Tone::warning : Tone::plain);
   }
@@ -40,20 +41,86 @@ void show_managers(const Json& status, std::ostream& out) {
   table.print(out);
 }
 
+std::string shown_fabric(const Json& fabric) {
+  const std::size_t inside = fabric.value("aggregation_nodes", 0U);
+  return fmt::format("{}, {}{}, {}", counted(fabric.at("switches"), "switch", "switches"),
+                     counted(fabric.at("hosts").get<std::size_t>() - inside, "host port"),
+                     inside == 0 ? "" : ", " + counted(inside, "aggregation node"),
+                     counted(fabric.at("links"), "link"));
+}
+
+std::string shown_note(const Json& row) {
+  const auto part = [&](const char* lead, const char* member) {
+    return row.value(member, Json()).is_null() ? "" : lead + shown(row, member);
+  };
+  const Json since = row.value("since", Json());
+  return part(", by ", "owner") + (since.is_null() ? "" : " since " + shown_time(since)) +
+         part(": ", "reason");
+}
+
+void show_row(std::ostream& out, std::string_view name, const std::string& text) {
+  out << fmt::format("{:<9}{}\n", name, text);
+}
+
+// A daemon of the first release gives none of the members that have defaults here.
+
+void show_maintenance(const Json& status, std::ostream& out) {
+  for (const Json& drain : status.at("drains")) {
+    const std::string place = drain.contains("node") ? shown_place(drain.at("node"))
+                                                     : shown_place(drain.at("port")) + " to " +
+                                                           shown_place(drain.at("peer"));
+    show_row(out, "Drained",
+             place + (drain.value("present", true) ? "" : " (off)") + shown_note(drain));
+  }
+  for (const Json& port : status.value("disabled_ports", Json()))
+    show_row(out, "Disabled",
+             shown_place(port.at("port")) + (port.at("in_force") ? "" : " (not yet)") +
+                 shown_note(port));
+  if (const Json capacity = status.value("capacity", Json());
+      !capacity.is_null() && capacity.at("share") < 1)
+    show_row(out, "Capacity", shown_capacity(capacity));
+}
+
+void show_faults(const Json& status, std::ostream& out) {
+  Table nodes({"NODE", "FAULT", "LINKS", "SINCE"}, "  ");
+  bool has_nodes = false;
+  for (const auto& [list, fault] :
+       {std::pair{"lost_switches", "lost switch"}, {"silent_nodes", "does not answer"}}) {
+    for (const Json& node : status.value(list, Json())) {
+      nodes.add({shown_place(node), fault, shown(node, "links"), shown_time(node.at("since"))},
+                Tone::bad);
+      has_nodes = true;
+    }
+  }
+  if (has_nodes) nodes.print(out << "\nNodes to look at:\n", most_status_rows);
+  Json links = Json::array();
+  for (const Json& link : status.at("faults")) {
+    if (!link.contains("cause") && link.at("state") != "drained" && link.at("state") != "disabled")
+      links.push_back(link);
+  }
+  if (!links.empty())
+    link_table(links, "  ").print(out << "\nLinks to look at:\n", most_status_rows);
+  if (const Json cabling = status.value("cabling", Json());
+      !cabling.is_null() && !cabling.at("findings").empty())
+    show_findings(cabling.at("findings"), out << "\nCabling:\n", "  ", most_status_rows);
+}
+
 void show_status(const Json& status, std::ostream& out) {
   const auto row = [&](std::string_view name, const std::string& text) {
-    out << fmt::format("{:<9}{}\n", name, text);
+    show_row(out, name, text);
   };
   row("Daemon", fmt::format("{}; Weft {}, running for {}", shown(status, "role"),
                             shown(status, "release"), shown_uptime(status.at("uptime_seconds"))));
   row("Subnet", shown_subnet(shown(status, "subnet")));
-  if (const Json& fabric = status.at("fabric"); !fabric.is_null()) {
-    row("Fabric",
-        fmt::format("{}, {}, {}", counted(fabric.at("switches"), "switch", "switches"),
-                    counted(fabric.at("hosts"), "host"), counted(fabric.at("links"), "link")));
-  }
+  for (const Json& text : status.value("degradations", Json()))
+    row("Degraded", toned(Tone::warning, shown(text)));
+  if (!status.at("fabric").is_null()) row("Fabric", shown_fabric(status.at("fabric")));
   if (!status.at("engine").is_null())
-    row("Routing", shown(status, "engine") + (status.at("qos") ? ", QoS on" : ", QoS off"));
+    row("Routing", shown(status, "engine") +
+                       (status.value("routes_adopted", false)
+                            ? ", with routes adopted from the fabric (`weft reroute` replaces them)"
+                            : "") +
+                       (status.at("qos") ? ", QoS on" : ", QoS off"));
   std::string sweeps =
       shown(status, "generation") + (status.at("sweeping") ? ", one under way" : "");
   if (const Json& last = status.at("last_up"); !last.is_null()) {
@@ -71,11 +138,7 @@ void show_status(const Json& status, std::ostream& out) {
     row("Was stuck", fmt::format("the {} actor{}, at {}; restarted", shown(stall, "actor"), stage,
                                  shown(stall, "time")));
   }
-  for (const Json& drain : status.at("drains")) {
-    row("Drained", drain.contains("node")
-                       ? shown_place(drain.at("node"))
-                       : shown_place(drain.at("port")) + " to " + shown_place(drain.at("peer")));
-  }
+  show_maintenance(status, out);
   for (const Json& file : status.value("unstored", Json::array())) {
     row("Storage", toned(Tone::bad, fmt::format("cannot write {}: {}", shown(file, "path"),
                                                 shown(file, "cause"))));
@@ -86,8 +149,7 @@ void show_status(const Json& status, std::ostream& out) {
     for (const Json& text : status.at("problems")) problems.add({"  " + shown(text)}, Tone::bad);
     problems.print(out << '\n', most_status_rows);
   }
-  if (!status.at("faults").empty())
-    link_table(status.at("faults"), "  ").print(out << "\nLinks to look at:\n", most_status_rows);
+  show_faults(status, out);
 }
 
 Exit run_status(const Invocation& invocation) {
@@ -103,10 +165,10 @@ Exit run_status(const Invocation& invocation) {
 Command status_command() {
   return {.name = "status",
           .options = {html_option, socket_option},
-          .summary = "Show the daemon's role, the subnet's state and faulty links.",
+          .summary = "Show the daemon's role, the subnet's state and its faults.",
           .details =
               "In a cluster it also shows each member, and for how long it has lacked a change.\n"
-              "The exit status is 1 if the subnet is not fully up.\n",
+              "The exit status is 1 if the subnet is not fully up. A degraded subnet is up.\n",
           .examples = {"weft status", "weft status --html fabric.html", "weft status --json"},
           .run = run_status};
 }

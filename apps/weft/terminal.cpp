@@ -49,7 +49,7 @@ std::string shown_list(const Json& values) {
 
 std::string shown_place(const Json& place) {
   if (place.is_null()) return "-";
-  const std::string name = shown(place, "name");
+  const std::string name = shown(place, place.contains("short_name") ? "short_name" : "name");
   return (name.empty() ? shown(place, "guid") : name) +
          (place.contains("port") ? "/" + shown(place, "port") : "");
 }
@@ -67,6 +67,30 @@ void show_diagnostics(const Json& diagnostics, std::ostream& out) {
     out << toned(each.at("severity") == "error" ? Tone::bad : Tone::warning, shown(each, "text"))
         << '\n';
   }
+}
+
+std::string shown_time(const Json& time) { return shown(time).substr(0, 19) + "Z"; }
+
+std::string shown_capacity(const Json& capacity) {
+  std::string text = fmt::format("{} of the bandwidth between switches is left",
+                                 shown_share(capacity.at("share")));
+  if (const Json& least = capacity.at("least"); !least.is_null()) {
+    text += fmt::format("; {} has least, {:g} of {:g} Gb/s", shown_place(least.at("node")),
+                        least.at("gbps").get<double>(), least.at("cabled_gbps").get<double>());
+  }
+  return text;
+}
+
+void show_findings(const Json& findings, std::ostream& out, std::string_view indent,
+                   std::size_t most) {
+  for (std::size_t at = 0; at < std::min(findings.size(), most); ++at) {
+    out << fmt::format("{0}{1}: {2}\n{0}  To do: {3}\n", indent,
+                       toned(Tone::warning, shown(findings[at], "kind")),
+                       shown(findings[at], "text"), shown(findings[at], "advice"));
+  }
+  if (findings.size() > most)
+    out << fmt::format("{}and {} more, which `weft cabling` lists\n", indent,
+                       findings.size() - most);
 }
 
 void Table::print(std::ostream& out, std::size_t most) const {
@@ -92,8 +116,17 @@ Table link_table(const Json& links, std::string indent) {
   Table table({"PORT", "PEER", "STATE", "GB/S", "LANES", "MTU", "VLS", "NOTE"}, std::move(indent));
   for (const Json& link : links) {
     const std::string state = shown(link, "state");
-    std::string note = link.value("narrow", false) ? "narrow" : "";
-    if (link.contains("since")) note = "since " + shown(link, "since").substr(0, 19) + "Z";
+    std::vector<std::string> notes;
+    for (const char* flaw : {"slow", "narrow"}) {
+      if (link.value(flaw, false)) notes.emplace_back(flaw);
+    }
+    if (link.contains("faults")) notes.push_back(shown(link, "faults") + " faults");
+    if (link.contains("cause")) notes.push_back("with " + shown_place(link.at("cause")));
+    for (const char* time : {"since", "until"}) {
+      if (link.contains(time))
+        notes.push_back(fmt::format("{} {}", time, shown_time(link.at(time))));
+    }
+    const std::string note = fmt::format("{}", fmt::join(notes, ", "));
     const Tone usual = state == "active" && note.empty() ? Tone::plain : Tone::warning;
     table.add(
         {shown_place(link.at("port")), shown_place(link.at("peer")), state, shown(link, "gbps"),

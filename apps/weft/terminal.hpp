@@ -36,6 +36,14 @@ std::string shown_share(const Json& share);
 
 void show_diagnostics(const Json& diagnostics, std::ostream& out);
 
+/// A time to the second.
+std::string shown_time(const Json& time);
+/// What is left of the capacity between switches, as a sentence without its stop.
+std::string shown_capacity(const Json& capacity);
+/// Each finding about the cabling, and what to do. Those beyond `most` are only counted.
+void show_findings(const Json& findings, std::ostream& out, std::string_view indent = {},
+                   std::size_t most = SIZE_MAX);
+
 /// Rows in aligned columns.
 class Table {
  public:

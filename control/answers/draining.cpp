@@ -1,16 +1,45 @@
 #include "control/answers/draining.hpp"
 
 #include "core/base/text.hpp"
+#include "core/fabric/topology/aggregation_node.hpp"
+#include "core/inspect/inventory/capacity.hpp"
+#include "core/inspect/inventory/descriptions.hpp"
 #include "core/inspect/names.hpp"
 #include "core/stages/routing/quality.hpp"
 
 namespace weft::control {
 namespace {
 
-DrainTarget drain_target(const Subnet& subnet, std::string_view name) {
-  const Named named = find_named(subnet, name);
-  const bool whole = named.port == no_port || subnet.topology->port(named.port).number == 0;
-  return {named.node, whole ? no_port : named.port};
+constexpr std::size_t most_targets_named = 4;
+
+/// A link, by one of its ports, or with no port a whole switch.
+struct DrainTarget {
+  NodeIndex node = no_node;
+  PortIndex port = no_port;
+
+  std::string name(const Topology& topology) const {
+    if (port == no_port) return topology.name(node);
+    const PortIndex peer = topology.port(port).peer;
+    if (peer == no_port) return topology.port_name(port);
+    return fmt::format("the link from {} to {}", topology.port_name(port),
+                       topology.port_name(peer));
+  }
+};
+
+std::vector<DrainTarget> drain_targets(const Subnet& subnet, std::string_view name) {
+  std::vector<DrainTarget> targets;
+  for (const Named& named : find_all_named(subnet, name)) {
+    const bool whole = named.port == no_port || subnet.topology->port(named.port).number == 0;
+    targets.push_back({named.node, whole ? no_port : named.port});
+  }
+  return targets;
+}
+
+std::string some_of(std::span<const std::string> names) {
+  const auto first = names.first(std::min(names.size(), most_targets_named));
+  return fmt::format(
+      "{}{}", fmt::join(first, ", "),
+      names.size() > first.size() ? fmt::format(" and {} more", names.size() - first.size()) : "");
 }
 
 void check_drainable(const Topology& topology, DrainTarget target) {
@@ -18,13 +47,13 @@ void check_drainable(const Topology& topology, DrainTarget target) {
     throw Refused("refused", fmt::format("{} cannot be drained: {}", target.name(topology), why));
   };
   const auto faces_host = [&](PortIndex port) {
-    return topology.port(port).peer != no_port && !joins_switches(topology, port);
+    return topology.port(port).peer != no_port && is_host_port(topology, topology.port(port).peer);
   };
   if (!topology.node(target.node).is_switch() ||
       (target.port != no_port && faces_host(target.port)))
     refuse("a host's port has no other link; only switches and links between them can be");
   if (target.port != no_port) {
-    if (topology.port(target.port).peer == no_port) refuse("it has no cable");
+    if (!joins_switches(topology, target.port)) refuse("it has no cable");
   } else if (const auto hosts =
                  std::ranges::count_if(topology.node(target.node).ports(), faces_host)) {
     refuse(fmt::format("{} would be cut off; drain single links of it", counted(hosts, "host")));
@@ -36,47 +65,84 @@ Json drained_end(const Topology& topology, PortId id) {
   return port == no_port ? place_json("", id.guid, id.number) : port_json(topology, port);
 }
 
+/// What a switch that has left the fabric was called.
+std::string_view last_name_of(const FabricState& state, Guid node) {
+  for (const DownLink& link : state.down_links) {
+    for (const DownLink::End& end : link.ends) {
+      if (end.node == node) return end.name;
+    }
+  }
+  return {};
+}
+
+Refused not_drained(const FabricState& state, std::string_view name) {
+  std::vector<std::string> names;
+  for (const Json& drain : drains_json(state, state.holds.drains)) {
+    const Json& place = drain.contains("node") ? drain.at("node") : drain.at("port");
+    const std::string own = place.value("short_name", place.at("name").get<std::string>());
+    names.push_back((own.empty() ? place.at("guid").get<std::string>() : own) +
+                    (place.contains("port") ? "/" + place.at("port").dump() : ""));
+  }
+  return {"refused", fmt::format("{} is not drained; {}", printable(name),
+                                 names.empty() ? "nothing is" : "drained are " + some_of(names))};
+}
+
+Json share_json(Capacity::Share share) {
+  return {{"share", share.fraction()},
+          {"gbps", share.left_megabits / 1000.0},
+          {"cabled_gbps", share.cabled_megabits / 1000.0}};
+}
+
 }  // namespace
 
-std::string DrainTarget::name(const Topology& topology) const {
-  if (port == no_port) return topology.name(node);
-  const PortIndex peer = topology.port(port).peer;
-  if (peer == no_port) return topology.port_name(port);
-  return fmt::format("the link from {} to {}", topology.port_name(port), topology.port_name(peer));
+std::string add_drains(const Subnet& subnet, std::string_view name, const MaintenanceNote& note,
+                       Drains& drains) {
+  const Topology& topology = *subnet.topology;
+  std::vector<std::string> names;
+  for (const DrainTarget target : drain_targets(subnet, name)) {
+    check_drainable(topology, target);
+    names.push_back(target.name(topology));
+    PortId key{topology.node(target.node).guid()};
+    if (target.port == no_port) {
+      drains.switches.insert(key.guid);
+    } else {
+      const PortId end = PortId::of(topology.port(target.port));
+      const PortId other_end = PortId::of(topology.port(topology.port(target.port).peer));
+      key = std::min(end, other_end);
+      drains.links[key] = std::max(end, other_end);
+    }
+    drains.notes[key] = note;
+  }
+  return some_of(names);
 }
 
-DrainTarget add_drain(const Subnet& subnet, std::string_view name, Drains& drains) {
-  const Topology& topology = *subnet.topology;
-  const DrainTarget target = drain_target(subnet, name);
-  check_drainable(topology, target);
-  if (target.port == no_port) {
-    drains.switches.insert(topology.node(target.node).guid());
-  } else {
-    const PortId end = PortId::of(topology.port(target.port));
-    const PortId other_end = PortId::of(topology.port(topology.port(target.port).peer));
-    drains.links[std::min(end, other_end)] = std::max(end, other_end);
+std::string remove_drains(const FabricState& state, std::string_view name, Drains& drains) {
+  const Topology& topology = *state.subnet->topology;
+  std::vector<std::string> names;
+  const auto remove_switch = [&](Guid guid) {
+    drains.notes.erase({guid});
+    return drains.switches.erase(guid) > 0;
+  };
+  for (const Guid guid : std::set(drains.switches)) {
+    const std::string_view last = last_name_of(state, guid);
+    const bool fits = guid_in(name) ? guid_in(name) == guid : answers_to(last, name);
+    if (topology.find_node(guid) == no_node && fits && remove_switch(guid))
+      names.push_back(last.empty() ? hex(guid) : brief_name(last, guid));
   }
-  return target;
-}
-
-std::string remove_drain(const Subnet& subnet, std::string_view name, Drains& drains) {
-  const Topology& topology = *subnet.topology;
-  if (const auto guid = guid_in(name);
-      guid && topology.find_node(*guid) == no_node && drains.switches.erase(*guid) > 0)
-    return hex(*guid);
-  const DrainTarget target = drain_target(subnet, name);
-  bool found = false;
-  if (target.port == no_port) {
-    found = drains.switches.erase(topology.node(target.node).guid()) > 0;
-  } else {
-    for (const PortIndex end : {target.port, topology.port(target.port).peer})
-      found |= end != no_port && drains.restore(PortId::of(topology.port(end)));
+  try {
+    for (const DrainTarget target : drain_targets(*state.subnet, name)) {
+      bool found = target.port == no_port && remove_switch(topology.node(target.node).guid());
+      if (target.port != no_port) {
+        for (const PortIndex end : {target.port, topology.port(target.port).peer})
+          found |= end != no_port && drains.restore(PortId::of(topology.port(end)));
+      }
+      if (found) names.push_back(target.name(topology));
+    }
+  } catch (const BadName&) {
+    if (names.empty()) throw;
   }
-  if (!found) {
-    throw Refused("refused", fmt::format("no drain names {}; `weft status` lists those there are",
-                                         target.name(topology)));
-  }
-  return target.name(topology);
+  if (names.empty()) throw not_drained(state, name);
+  return some_of(names);
 }
 
 std::string why_not_drained(const DryRunResult& result, const Drains& drains) {
@@ -96,17 +162,43 @@ std::string why_not_drained(const DryRunResult& result, const Drains& drains) {
   return {};
 }
 
-Json drains_json(const Topology& topology, const Drains& drains) {
+Json drains_json(const FabricState& state, const Drains& drains) {
+  const Topology& topology = *state.subnet->topology;
   Json all = Json::array();
+  const auto add = [&](Json row, PortId key, bool is_there) {
+    row["present"] = is_there;
+    add_note(row, drains.notes.contains(key) ? drains.notes.at(key) : MaintenanceNote{});
+    all.push_back(std::move(row));
+  };
   for (const Guid guid : drains.switches) {
     const NodeIndex node = topology.find_node(guid);
-    all.push_back(
-        {{"node", node == no_node ? place_json("", guid, {}) : node_json(topology, node)}});
+    const Json place = node == no_node ? place_json(last_name_of(state, guid), guid, {})
+                                       : node_json(topology, node);
+    add({{"node", place}}, {guid}, node != no_node);
   }
-  for (const auto& [end, other_end] : drains.links)
-    all.push_back(
-        {{"port", drained_end(topology, end)}, {"peer", drained_end(topology, other_end)}});
+  for (const auto& [end, other_end] : drains.links) {
+    const PortIndex port = find_port(topology, end);
+    add({{"port", drained_end(topology, end)}, {"peer", drained_end(topology, other_end)}}, end,
+        port != no_port && topology.port(port).peer != no_port);
+  }
   return all;
+}
+
+void add_note(Json& row, const MaintenanceNote& note) {
+  const std::chrono::system_clock::time_point since{std::chrono::seconds(note.since)};
+  row["reason"] = note.reason.empty() ? Json() : Json(note.reason);
+  row["owner"] = note.owner.empty() ? Json() : Json(note.owner);
+  row["since"] = note.since == 0 ? Json() : Json(utc_text(since));
+}
+
+Json capacity_json(const Subnet& subnet, const SwitchTiers& tiers, const Drains& drains) {
+  const Capacity capacity = Capacity::of(subnet, tiers, drains);
+  Json answer = share_json(capacity.whole);
+  answer["least"] = nullptr;
+  if (capacity.tightest == no_node) return answer;
+  answer["least"] = share_json(capacity.of_tightest);
+  answer["least"]["node"] = node_json(*subnet.topology, capacity.tightest);
+  return answer;
 }
 
 }  // namespace weft::control

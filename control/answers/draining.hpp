@@ -5,23 +5,22 @@
 
 namespace weft::control {
 
-/// A link, by one of its ports, or with no port a whole switch.
-struct DrainTarget {
-  NodeIndex node = no_node;
-  PortIndex port = no_port;
+/// Adds the links or switches that a name stands for to the drains, and names them. It refuses any
+/// that hosts have no way round.
+std::string add_drains(const Subnet& subnet, std::string_view name, const MaintenanceNote& note,
+                       Drains& drains);
 
-  std::string name(const Topology& topology) const;
-};
-
-/// Adds a link or a switch to the drains. It refuses one that hosts have no way round.
-DrainTarget add_drain(const Subnet& subnet, std::string_view name, Drains& drains);
-
-/// Takes one out, and names it. A switch that has left the fabric goes by its GUID.
-std::string remove_drain(const Subnet& subnet, std::string_view name, Drains& drains);
+/// Takes them out, and names them. A switch that has left the fabric goes by its name or its GUID.
+std::string remove_drains(const FabricState& state, std::string_view name, Drains& drains);
 
 /// Why the routes that a dry run came to do not carry out the drains; empty if they do.
 std::string why_not_drained(const DryRunResult& result, const Drains& drains);
 
-Json drains_json(const Topology& topology, const Drains& drains);
+Json drains_json(const FabricState& state, const Drains& drains);
+/// Adds `reason`, `owner` and `since`.
+void add_note(Json& row, const MaintenanceNote& note);
+
+/// What is left of the capacity between switches, in all and at the switch that has least.
+Json capacity_json(const Subnet& subnet, const SwitchTiers& tiers, const Drains& drains);
 
 }  // namespace weft::control

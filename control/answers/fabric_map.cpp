@@ -1,6 +1,7 @@
 #include "control/answers/fabric_map.hpp"
 
 #include "core/fabric/discovery/changes.hpp"
+#include "core/fabric/topology/aggregation_node.hpp"
 #include "core/inspect/drawing.hpp"
 
 namespace weft::control {
@@ -24,18 +25,61 @@ void FabricMap::mark(const Topology& topology, PortIndex port, std::string_view 
   if (own != no_port && peers_[own] != no_port) states_[own] = states_[peers_[own]] = state;
 }
 
-void FabricMap::add_down_link(const DownLink& link) {
+void FabricMap::add_losses(const FabricState& state) {
+  lost_switches_ = find_lost_nodes(state);
+  std::erase_if(lost_switches_, [](const LostNode& lost) { return !lost.node.is_switch; });
+  for (const DownLink& link : state.down_links) {
+    const std::string_view why = lost_link_state(state, link);
+    const DownLink::End* cause = lost_link_cause(state, link);
+    if (!why.empty() && (cause == nullptr || !cause->is_switch)) add_lost_link(link, why);
+  }
+}
+
+void FabricMap::add_lost_link(const DownLink& link, std::string_view state) {
   const PortIndex a = port_of(topology_, link.ends[0]);
   const PortIndex b = port_of(topology_, link.ends[1]);
-  if (!is_still_down(topology_, link)) return;
   if (a == no_port || b == no_port) {
     const PortIndex stump = std::min(a, b);
-    if (topology_.node_of(stump).is_switch()) departed_[stump] = link.ends[a == no_port ? 0 : 1];
+    if (topology_.node_of(stump).is_switch())
+      departed_[stump] = {link.ends[a == no_port ? 0 : 1], state};
     return;
   }
   peers_[a] = b;
   peers_[b] = a;
-  states_[a] = states_[b] = "down";
+  states_[a] = states_[b] = state;
+}
+
+/// A lost switch is drawn in the row to which the nearest ports lead, beside those that led to it.
+void FabricMap::add_lost_switches(Json& switches, Json& links,
+                                  std::span<const std::uint32_t> places) const {
+  const auto row_of = [&](PortIndex port) -> unsigned {
+    return switches[places[topology_.port(port).node]].at("tier");
+  };
+  for (const LostNode& lost : lost_switches_) {
+    std::map<unsigned, unsigned> votes;
+    for (const DownLink* link : lost.links) {
+      const std::size_t own = link->ends[0].node == lost.node.node ? 0 : 1;
+      const PortIndex stump = port_of(topology_, link->ends[1 - own]);
+      if (stump == no_port || !topology_.node_of(stump).is_switch()) continue;
+      links.push_back({{"a", places[topology_.port(stump).node]},
+                       {"a_port", topology_.port(stump).number},
+                       {"b", switches.size()},
+                       {"b_port", link->ends[own].port},
+                       {"state", lost.state}});
+      const auto distance = [&](PortIndex port) {
+        return joins_switches(topology_, port) ? std::max(port, stump) - std::min(port, stump)
+                                               : no_port;
+      };
+      const PortIndex nearest = std::ranges::min(topology_.node_of(stump).ports(), {}, distance);
+      ++votes[distance(nearest) == no_port ? row_of(stump) : row_of(topology_.port(nearest).peer)];
+    }
+    if (votes.empty()) continue;
+    Json& row = switches.emplace_back(place_json(lost.node.name, lost.node.node, std::nullopt));
+    row["lid"] = raw(no_lid);
+    row["tier"] = std::ranges::max_element(votes, {}, [](auto vote) { return vote.second; })->first;
+    row["gone"] = lost.state;
+    if (lost.state == "drained") row["drained"] = true;
+  }
 }
 
 void FabricMap::add_loads(const char* column, const Routes& routes, const RouteQuality& quality) {
@@ -93,18 +137,21 @@ Json FabricMap::json() const {
       if (to_switch && port < peer) links.push_back(link_json(port, peer, places));
       continue;
     }
+    if (!is_host_port(topology_, port) && topology_.port(port).seen) continue;
     Json& host = hosts.emplace_back(port_json(topology_, port));
     host["lid"] = raw(subnet_.lids.of(port).base);
     host["switch"] = to_switch ? Json(places[topology_.port(peer).node]) : Json();
     host["switch_port"] = topology_.port(peer).number;
     host["state"] = states_[port];
   }
-  for (const auto& [stump, end] : departed_) {
+  add_lost_switches(switches, links, places);
+  for (const auto& [stump, departed] : departed_) {
+    const auto& [end, state] = departed;
     Json& gone = hosts.emplace_back(place_json(end.name, end.node, end.port));
     gone["lid"] = raw(no_lid);
     gone["switch"] = places[topology_.port(stump).node];
     gone["switch_port"] = topology_.port(stump).number;
-    gone["state"] = "down";
+    gone["state"] = state;
   }
   Json map{{"tree", drawing.is_tree}};
   map["switches"] = std::move(switches);
@@ -115,7 +162,15 @@ Json FabricMap::json() const {
 
 Json map_of(const FabricState& state) {
   FabricMap map(*state.subnet, state.holds.drains);
-  for (const DownLink& link : state.down_links) map.add_down_link(link);
+  map.add_losses(state);
+  for (const Finding& finding : state.cabling->findings) {
+    const bool is_rate =
+        finding.kind == Finding::Kind::slow || finding.kind == Finding::Kind::narrow;
+    for (const PortIndex port : finding.links) {
+      if (link_state(*state.subnet, state.holds.drains, port) == "active")
+        map.mark(*state.subnet->topology, port, is_rate ? to_string(finding.kind) : "miscabled");
+    }
+  }
   if (state.view)
     map.add_loads("load", *state.view->routes, measure_quality(*state.view->routes, 0));
   return map.json();

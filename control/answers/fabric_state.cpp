@@ -44,12 +44,7 @@ std::string_view link_state(const Subnet& subnet, const Drains& drains, PortInde
 }
 
 bool is_narrow(const Topology& topology, PortIndex port) {
-  const PortInfo& own = topology.port(port).info;
-  const PortInfo& other = topology.port(topology.port(port).peer).info;
-  // Ports that also offer 8x or 12x run at 4x on an ordinary cable.
-  constexpr unsigned usual_lanes = 4;
-  return most_lanes(own.width_active) <
-         std::min(usual_lanes, most_lanes(own.width_enabled & other.width_enabled));
+  return active_speed(topology, port).lanes < allowed_speed(topology, port).lanes;
 }
 
 PortIndex port_of(const Topology& topology, const DownLink::End& end) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/configuration.hpp"
+#include "core/inspect/cabling/cabling_check.hpp"
 #include "core/sweep/plan/dry_run.hpp"
 
 namespace weft::control {
@@ -14,6 +15,8 @@ struct FabricState {
   std::shared_ptr<const SubnetView> view;
   LinkHolds holds;
   std::vector<DownLink> down_links;
+  /// Of the subnet's topology. Null only in a plan from a file.
+  std::shared_ptr<const CablingReport> cabling;
 };
 
 /// A topology with the LIDs that its ports hold.

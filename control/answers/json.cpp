@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "core/base/text.hpp"
+#include "core/inspect/inventory/descriptions.hpp"
 
 namespace weft::control {
 
@@ -29,6 +30,7 @@ Json place_json(std::string_view name, Guid guid, std::optional<PortNumber> port
   place["name"] = printable(name);
   place["guid"] = hex(guid);
   if (port) place["port"] = *port;
+  if (!chassis_name(name).empty()) place["short_name"] = printable(short_name(name));
   return place;
 }
 

@@ -37,7 +37,8 @@ class Listing {
   std::string text_;
 };
 
-/// `{"name", "guid"}`, and for a port its number too. The name is `printable`.
+/// `{"name", "guid"}`, and for a port its number too. The name is `printable`. A managed
+/// switch also has a `short_name`.
 Json place_json(std::string_view name, Guid guid, std::optional<PortNumber> port);
 Json node_json(const Topology& topology, NodeIndex node);
 Json port_json(const Topology& topology, PortIndex port);

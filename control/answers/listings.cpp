@@ -1,17 +1,16 @@
 #include "control/answers/listings.hpp"
 
+#include "control/answers/health.hpp"
+#include "control/answers/inventory_answer.hpp"
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/changes.hpp"
+#include "core/inspect/inventory/descriptions.hpp"
 #include "core/inspect/names.hpp"
 #include "core/inspect/vl_share.hpp"
+#include "core/stages/links/port_disabling.hpp"
 
 namespace weft::control {
 namespace {
-
-/// The node that a request confines its answer to, or `no_node` for all.
-NodeIndex chosen_node(const Subnet& subnet, const Request& request) {
-  return request.has("node") ? find_named(subnet, request.text("node")).node : no_node;
-}
 
 std::string_view type_name(NodeType type) {
   if (type == NodeType::switch_node) return "switch";
@@ -33,6 +32,7 @@ Json node_row(const FabricState& state, NodeIndex index) {
                          {"guid", hex(topology.port(port).guid)},
                          {"lid", lid_json(lids)},
                          {"lmc", lids.lmc}});
+    if (const auto rail = state.cabling->inventory.rail_of(port)) end_ports.back()["rail"] = *rail;
   }
   Json row = node_json(topology, index);
   row["description"] = printable(node.description);
@@ -41,7 +41,17 @@ Json node_row(const FabricState& state, NodeIndex index) {
   row["links"] = cabled;
   row["drained"] = state.holds.drains.switches.contains(node.guid());
   row["end_ports"] = std::move(end_ports);
+  add_inventory_facts(row, state.cabling->inventory, index);
   return row;
+}
+
+void add_quarantine(Json& row, const LinkHolds& holds, const Topology& topology, PortIndex port) {
+  const auto hold = holds.quarantine.find(topology, port);
+  if (!hold) return;
+  const auto now = std::chrono::system_clock::now();
+  row["faults"] = hold->faults;
+  row["since"] = utc_text(now + (hold->since - holds.time));
+  row["until"] = utc_text(now + (hold->until - holds.time));
 }
 
 void add_link_facts(Json& row, const FabricState& state, PortIndex port) {
@@ -51,8 +61,10 @@ void add_link_facts(Json& row, const FabricState& state, PortIndex port) {
   row["gbps"] = megabits(link_rate(topology, port)) / 1000.0;
   row["lanes"] = most_lanes(topology.port(port).info.width_active);
   row["narrow"] = is_narrow(topology, port);
+  row["slow"] = state.cabling->is_slow(port);
   row["mtu"] = bytes_in(state.subnet->parameters[port].mtu);
   row["vls"] = state.subnet->parameters[port].data_vls;
+  if (row["state"] == "quarantined") add_quarantine(row, state.holds, topology, port);
 }
 
 /// By the name that the node has now, if it is still there.
@@ -61,30 +73,34 @@ Json lost_end_json(const Topology& topology, const DownLink::End& end) {
   return port == no_port ? place_json(end.name, end.node, end.port) : port_json(topology, port);
 }
 
-/// Calls `take` for each link of `node`, or of all, with a switch's end first where there is a
-/// choice.
-void for_each_link(const FabricState& state, NodeIndex node, bool only_faults,
+/// Calls `take` for each link of the chosen nodes, with the chosen end first, or else a switch's.
+void for_each_link(const FabricState& state, const NodeChoice& choice, bool only_faults,
                    const std::function<void(Json)>& take) {
   const Topology& topology = *state.subnet->topology;
   for (const DownLink& link : state.down_links) {
-    const auto is_chosen = [&](const auto& end) { return end.node == topology.node(node).guid(); };
-    if (!is_still_down(topology, link) ||
-        (node != no_node && std::ranges::none_of(link.ends, is_chosen)))
-      continue;
-    take({{"port", lost_end_json(topology, link.ends[0])},
-          {"peer", lost_end_json(topology, link.ends[1])},
-          {"state", "down"},
-          {"since", utc_text(link.since)}});
+    const auto is_chosen = [&](const auto& end) {
+      return choice.has(topology.find_node(end.node));
+    };
+    const std::string_view why = lost_link_state(state, link);
+    if (why.empty() || std::ranges::none_of(link.ends, is_chosen)) continue;
+    Json row{{"port", lost_end_json(topology, link.ends[0])},
+             {"peer", lost_end_json(topology, link.ends[1])},
+             {"state", why},
+             {"since", utc_text(link.since)}};
+    if (const DownLink::End* cause = lost_link_cause(state, link))
+      row["cause"] = place_json(cause->name, cause->node, std::nullopt);
+    take(std::move(row));
   }
   const auto rank = [&](PortIndex port) {
-    return std::tuple{topology.port(port).node != node, !topology.node_of(port).is_switch(), port};
+    return std::tuple{!choice.has(topology.port(port).node), !topology.node_of(port).is_switch(),
+                      port};
   };
   for (const PortIndex port : topology.port_indices()) {
     const PortIndex peer = topology.port(port).peer;
     if (peer == no_port || rank(peer) < rank(port)) continue;
-    if (node != no_node && topology.port(port).node != node) continue;
+    if (!choice.has(topology.port(port).node)) continue;
     if (only_faults && link_state(*state.subnet, state.holds.drains, port) == "active" &&
-        !is_narrow(topology, port))
+        !is_narrow(topology, port) && !state.cabling->is_slow(port))
       continue;
     Json row;
     row["port"] = port_json(topology, port);
@@ -97,27 +113,27 @@ Json sl2vl_json(const SubnetView& view, PortIndex port) {
   const Node& node = view.topology().node_of(port);
   std::map<std::vector<unsigned>, std::vector<unsigned>> inputs_by_map;
   for (unsigned input = 0; input <= (node.is_switch() ? node.info.port_count : 0); ++input) {
-    std::vector<unsigned> lanes(sl_count);
+    std::vector<unsigned> vls(sl_count);
     for (std::uint8_t sl = 0; sl < sl_count; ++sl)
-      lanes[sl] = raw(view.qos->sl2vl(port, input)[Sl{sl}]);
-    inputs_by_map[lanes].push_back(input);
+      vls[sl] = raw(view.qos->sl2vl(port, input)[Sl{sl}]);
+    inputs_by_map[vls].push_back(input);
   }
   Json maps = Json::array();
-  for (const auto& [lanes, inputs] : inputs_by_map)
-    maps.push_back({{"inputs", inputs}, {"vls", lanes}});
+  for (const auto& [vls, inputs] : inputs_by_map)
+    maps.push_back({{"inputs", inputs}, {"vls", vls}});
   return maps;
 }
 
 Json arbitration_json(const Arbitration& arbitration, const PortParameters& parameters) {
-  Json lanes = Json::array();
+  Json vls = Json::array();
   for (std::uint8_t vl = 0; vl < parameters.data_vls; ++vl) {
     const VlShare share = vl_share(arbitration, Vl{vl}, parameters.mtu);
-    lanes.push_back({{"vl", vl},
-                     {"high_weight", share.high_weight},
-                     {"low_weight", share.low_weight},
-                     {"share", share.share}});
+    vls.push_back({{"vl", vl},
+                   {"high_weight", share.high_weight},
+                   {"low_weight", share.low_weight},
+                   {"share", share.share}});
   }
-  return {{"high_limit", arbitration.high_limit}, {"vls", std::move(lanes)}};
+  return {{"high_limit", arbitration.high_limit}, {"vls", std::move(vls)}};
 }
 
 void add_tables(Json& answer, const SubnetView& view, PortIndex port) {
@@ -144,24 +160,31 @@ void add_tables(Json& answer, const SubnetView& view, PortIndex port) {
 }  // namespace
 
 std::string list_nodes(const FabricState& state, const Request& request) {
-  const NodeIndex chosen = chosen_node(*state.subnet, request);
-  Listing listing("nodes");
-  for (const NodeIndex node : state.subnet->topology->node_indices()) {
-    if (chosen == no_node || node == chosen) listing.add(node_row(state, node));
+  const Topology& topology = *state.subnet->topology;
+  const NodeChoice choice(*state.subnet, request);
+  std::vector<NodeIndex> nodes;
+  std::ranges::copy_if(topology.node_indices(), std::back_inserter(nodes),
+                       [&](NodeIndex node) { return choice.has(node); });
+  if (!choice.is_everything()) {
+    std::ranges::stable_sort(nodes, in_natural_order, [&](NodeIndex node) -> std::string_view {
+      return topology.node(node).label();
+    });
   }
+  Listing listing("nodes");
+  for (const NodeIndex node : nodes) listing.add(node_row(state, node));
   return std::move(listing).line();
 }
 
 std::string list_links(const FabricState& state, const Request& request) {
   Listing listing("links");
-  for_each_link(state, chosen_node(*state.subnet, request), request.flag("faults"),
+  for_each_link(state, NodeChoice(*state.subnet, request), request.flag("faults"),
                 [&](const Json& row) { listing.add(row); });
   return std::move(listing).line();
 }
 
 Json faulty_links(const FabricState& state) {
   Json faults = Json::array();
-  for_each_link(state, no_node, true, [&](Json row) { faults.push_back(std::move(row)); });
+  for_each_link(state, {}, true, [&](Json row) { faults.push_back(std::move(row)); });
   return faults;
 }
 
@@ -179,6 +202,7 @@ std::string show_port(const FabricState& state, const Request& request) {
   answer["state"] = port.number == 0 ? "active" : "down";
   if (port.number != 0 && port.seen && port.info.state > PortState::down)
     answer["state"] = "isolated";
+  if (is_disabled(topology, index)) answer["state"] = "disabled";
   if (port.peer != no_port) add_link_facts(answer, state, index);
   const PortIndex in_view =
       state.view ? same_port(topology, index, state.view->topology()) : no_port;
@@ -188,20 +212,20 @@ std::string show_port(const FabricState& state, const Request& request) {
 
 std::string list_partitions(const SubnetView& view, const Request& request) {
   const Topology& topology = view.topology();
-  const NodeIndex chosen = chosen_node(*view.subnet, request);
-  const bool with_members = request.flag("members") || chosen != no_node;
+  const NodeChoice choice(*view.subnet, request);
+  const bool with_members = request.flag("members") || !choice.is_everything();
   std::map<PKey, std::vector<std::pair<PortIndex, bool>>> members;
   std::set<PKey> of_chosen;
   for (const PortIndex port : topology.port_indices()) {
     if (!topology.is_end_port(port)) continue;
     for (const PKey key : view.pkeys->keys(port)) {
       members[base_of(key)].emplace_back(port, is_full_member(key));
-      if (topology.port(port).node == chosen) of_chosen.insert(base_of(key));
+      if (choice.has(topology.port(port).node)) of_chosen.insert(base_of(key));
     }
   }
   Listing listing("partitions");
   for (const Partition& partition : view.pkeys->config().partitions) {
-    if (chosen != no_node && !of_chosen.contains(partition.pkey)) continue;
+    if (!choice.is_everything() && !of_chosen.contains(partition.pkey)) continue;
     const auto& ports = members[partition.pkey];
     const std::size_t full = std::ranges::count(ports | std::views::values, true);
     Json row{{"name", printable(partition.name)},
@@ -213,7 +237,7 @@ std::string list_partitions(const SubnetView& view, const Request& request) {
              {"where", location_json(partition.where)}};
     if (with_members) row["members"] = Json::array();
     for (const auto& [port, is_full] : ports) {
-      if (!with_members || (chosen != no_node && topology.port(port).node != chosen)) continue;
+      if (!with_members || !choice.has(topology.port(port).node)) continue;
       row["members"].emplace_back(port_json(topology, port))["full"] = is_full;
     }
     listing.add(row);
@@ -223,19 +247,19 @@ std::string list_partitions(const SubnetView& view, const Request& request) {
 
 std::string list_groups(const SubnetView& view, const Groups& groups, const Request& request) {
   const Topology& topology = view.topology();
-  const NodeIndex chosen = chosen_node(*view.subnet, request);
-  const bool with_members = request.flag("members") || chosen != no_node;
+  const NodeChoice choice(*view.subnet, request);
+  const bool with_members = request.flag("members") || !choice.is_everything();
   Listing listing("groups");
   for (const auto& [mgid, group] : groups) {
     Json members = Json::array();
     for (const Member& member : group->members) {
       const PortIndex port = with_members ? topology.find_end_port(member.port) : no_port;
-      if (port == no_port || (chosen != no_node && topology.port(port).node != chosen)) continue;
+      if (port == no_port || !choice.has(topology.port(port).node)) continue;
       Json& row = members.emplace_back(port_json(topology, port));
       row["member_guid"] = hex(member.guid);
       row["join_state"] = member.states;
     }
-    if (chosen != no_node && members.empty()) continue;
+    if (!choice.is_everything() && members.empty()) continue;
     const GroupParameters& parameters = group->parameters;
     Json row{{"mgid", to_string(mgid)},         {"mlid", raw(group->mlid)},
              {"pkey", hex(parameters.pkey)},    {"sl", raw(parameters.sl)},

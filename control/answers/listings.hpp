@@ -15,7 +15,7 @@ std::string show_port(const FabricState& state, const Request& request);
 std::string list_partitions(const SubnetView& view, const Request& request);
 std::string list_groups(const SubnetView& view, const Groups& groups, const Request& request);
 
-/// The links that are down, out of use, not Active or narrow, as `list_links` shows them.
+/// The links that are down, out of use, not Active, slow or narrow, as `list_links` shows them.
 Json faulty_links(const FabricState& state);
 
 }  // namespace weft::control

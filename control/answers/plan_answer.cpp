@@ -1,14 +1,18 @@
 #include "control/answers/plan_answer.hpp"
 
-#include "config/fabric_source.hpp"
 #include "config/loader.hpp"
 #include "config/validation.hpp"
 #include "control/answers/allowed_losses.hpp"
+#include "control/answers/cabling_answer.hpp"
 #include "control/answers/draining.hpp"
 #include "control/answers/fabric_map.hpp"
 #include "control/answers/path_answer.hpp"
+#include "control/answers/port_maintenance.hpp"
+#include "control/answers/takeover_plan.hpp"
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/changes.hpp"
+#include "core/fabric/topology/aggregation_node.hpp"
+#include "core/inspect/inventory/descriptions.hpp"
 #include "core/inspect/names.hpp"
 #include "core/services/multicast/join_rules.hpp"
 #include "core/stages/routing/engines.hpp"
@@ -25,8 +29,10 @@ constexpr std::size_t most_path_changes = 1000;
 std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request) {
   const Topology& topology = *subnet.topology;
   std::vector<PortIndex> ports;
-  for (const std::string& name : request.texts("fail")) {
-    const Named named = find_named(subnet, name);
+  std::vector<Named> targets;
+  for (const std::string& name : request.texts("fail"))
+    std::ranges::copy(find_all_named(subnet, name), std::back_inserter(targets));
+  for (const Named& named : targets) {
     const bool whole = named.port == no_port || topology.port(named.port).number == 0;
     if (!whole && topology.port(named.port).peer == no_port)
       throw BadName(topology.port_name(named.port) + " has no cable");
@@ -42,10 +48,15 @@ std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request
 
 Json figures_json(const SubnetView& view, const RouteQuality& quality) {
   const Census census = Census::of(view.topology());
-  return {{"engine", view.routes->engine},   {"switches", census.switches},
-          {"hosts", census.hosts},           {"links", census.links},
-          {"bandwidth", quality.bandwidth},  {"worst_link_load", quality.worst_link_load},
-          {"mean_hops", quality.mean_hops()}};
+  const auto is_inside = [&](NodeIndex node) { return is_aggregation_node(view.topology(), node); };
+  return {{"engine", view.routes->engine},
+          {"switches", census.switches},
+          {"hosts", census.hosts},
+          {"links", census.links},
+          {"bandwidth", quality.bandwidth},
+          {"worst_link_load", quality.worst_link_load},
+          {"mean_hops", quality.mean_hops()},
+          {"aggregation_nodes", std::ranges::count_if(view.topology().node_indices(), is_inside)}};
 }
 
 Json membership_json(std::optional<Membership> membership) {
@@ -67,27 +78,30 @@ class PlanReport {
          {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops", "lost_hosts",
           "lost_switches", "lost_joins", "paths", "memberships"})
       answer_[list] = Json::array();
-    for (const char* part : {"before", "after", "routes", "smps"}) answer_[part] = nullptr;
+    for (const char* part : {"before", "after", "routes", "smps", "capacity"})
+      answer_[part] = nullptr;
     answer_["paths_exact"] = true;
   }
 
   Json make() && {
     const Topology& topology = *subnet_.topology;
     const std::vector<PortIndex> failed = failed_ports(subnet_, request_);
-    for (const std::string& name : request_.texts("drain"))
-      add_drain(subnet_, name, terms_.dry_run.drains());
+    const auto maintained = apply_maintenance();
+    std::vector<PortIndex> cut = failed;
+    cut.insert(cut.end(), disabled_.begin(), disabled_.end());
     if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
     if (configuration_fits()) {
       settings_ = sweep_settings(*terms_.configuration);
-      report(terms_.dry_run.settle(without_cables(topology, failed), settings_));
+      report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_));
     }
+    for (const PortIndex port : disabled_) map_.mark(topology, port, "disabled");
     for (const PortIndex port : failed) {
       answer_["failed"].push_back({{"port", port_json(topology, port)},
                                    {"peer", port_json(topology, topology.port(port).peer)}});
       map_.mark(topology, port, "failed");
     }
     answer_["safe"] = answer_["problems"].empty();
-    for (const DownLink& link : terms_.state.down_links) map_.add_down_link(link);
+    map_.add_losses(terms_.state);
     if (request_.flag("map")) answer_["map"] = map_.json();
     return std::move(answer_);
   }
@@ -95,6 +109,59 @@ class PlanReport {
  private:
   void problem(const std::string& text) { answer_["problems"].push_back(text); }
   void warning(const std::string& text) { answer_["warnings"].push_back(text); }
+
+  /// Returns the topology with the links that enabled ports would get back.
+  std::shared_ptr<const Topology> apply_maintenance() {
+    Drains& drains = terms_.dry_run.drains();
+    const Drains& before = terms_.state.holds.drains;
+    for (const std::string& name : request_.texts("drain")) add_drains(subnet_, name, {}, drains);
+    for (const std::string& name : request_.texts("disable"))
+      std::ranges::copy(add_disabled(subnet_, name, {}, drains), std::back_inserter(disabled_));
+    for (const std::string& name : request_.texts("release")) {
+      for (const PortIndex port : find_quarantined(terms_.state, name))
+        terms_.dry_run.quarantine().release(*subnet_.topology, port);
+    }
+    if (request_.flag("reroute")) terms_.dry_run.installed_routes().start_afresh();
+    if (!request_.has("enable")) return subnet_.topology;
+    const auto topology = std::make_shared<Topology>(*subnet_.topology);
+    for (const std::string& name : request_.texts("enable")) {
+      for (const PortIndex port : remove_disabled(terms_.state, name, drains)) {
+        const auto known = before.disabled.find(PortId::of(topology->port(port)));
+        reconnect(
+            *topology, port,
+            known == before.disabled.end() ? no_port : find_port(*topology, known->second.peer));
+      }
+    }
+    return topology;
+  }
+
+  void reconnect(Topology& topology, PortIndex port, PortIndex peer) {
+    if (peer == no_port || !topology.port(peer).seen || topology.port(peer).peer != no_port) {
+      return warning(fmt::format("what is behind {} is not known, and is left out of the plan",
+                                 brief_port_name(topology, port)));
+    }
+    topology.connect(port, peer);
+    for (const PortIndex end : {port, peer}) {
+      topology.port(end).since = before_ == nullptr ? 0 : before_->generation + 1;
+      topology.port(end).info.state = PortState::init;
+      topology.port(end).info.physical_state = PhysicalState::link_up;
+    }
+  }
+
+  /// A standby reads no tables, so it cannot count the Sets.
+  void report_takeover(const DryRunResult& result) {
+    const Json settings = changed_port_settings(*subnet_.topology, *result.subnet);
+    answer_["takeover"] = {{"settings", settings}};
+    answer_["smps"] = nullptr;
+    for (const Json& change : settings) {
+      const std::string setting = change.at("setting");
+      if (setting == "LID" || setting == "LMC" || setting == "subnet prefix" ||
+          setting == "operational VLs") {
+        problem(fmt::format("{} would get another value of {}, which interrupts their traffic",
+                            counted(change.at("ports").size(), "port"), setting));
+      }
+    }
+  }
 
   bool configuration_fits() {
     if (terms_.configuration && terms_.configuration != terms_.state.configuration) {
@@ -119,6 +186,14 @@ class PlanReport {
     report_losses(*result.subnet);
     report_routing(result);
     report_smps(result);
+    if (request_.flag("takeover")) report_takeover(result);
+    // What is cut or drained counts against the capacity that is cabled now.
+    Subnet left = subnet_;
+    for (const PortIndex port : subnet_.topology->port_indices()) {
+      const PortIndex same = same_port(*subnet_.topology, port, *result.subnet->topology);
+      left.parameters[port].usable = same != no_port && result.subnet->parameters[same].usable;
+    }
+    answer_["capacity"] = capacity_json(left, SwitchTiers(*left.topology), terms_.dry_run.drains());
     if (!request_.has("drain") || !result.view) return;
     if (const std::string why = why_not_drained(result, terms_.dry_run.drains()); !why.empty())
       problem("the drain would be refused: " + why);
@@ -126,18 +201,21 @@ class PlanReport {
 
   void report_losses(const Subnet& after) {
     const Topology& topology = *subnet_.topology;
+    std::size_t meant = 0;
     for (const PortIndex port : lost_end_ports(subnet_, after)) {
       if (topology.node_of(port).is_switch()) {
         answer_["lost_switches"].push_back(node_json(topology, topology.port(port).node));
-      } else {
+      } else if (is_host_port(topology, port)) {
         answer_["lost_hosts"].push_back(port_json(topology, port));
+        const PortIndex peer = topology.port(port).peer;
+        if (std::ranges::count(disabled_, peer) > 0) ++meant;
       }
       for (const PortIndex own : topology.node_of(port).ports()) {
         if (topology.end_port_of(own) == port) map_.mark(topology, own, "lost");
       }
     }
-    if (const std::size_t count = answer_["lost_hosts"].size())
-      problem(counted(count, "host is", "hosts are") + " cut off from the SM");
+    if (const std::size_t count = answer_["lost_hosts"].size() - meant)
+      problem(counted(count, "host port is", "host ports are") + " cut off from the SM");
   }
 
   void report_routing(const DryRunResult& result) {
@@ -282,15 +360,14 @@ class PlanReport {
   const Subnet& subnet_;
   const SubnetView* before_;
   SweepSettings settings_;
+  std::vector<PortIndex> disabled_;
   FabricMap map_;
   Json answer_{{"version", protocol_version}, {"safe", false}};
 };
 
-std::shared_ptr<const Subnet> paper_subnet(const std::string& fabric) {
-  Diagnostics diagnostics;
-  const auto blueprint = load_fabric(fabric, diagnostics);
-  if (!blueprint) throw Refused("bad_input", std::string(trimmed(diagnostics.to_string())));
-  return subnet_as_found(std::make_shared<const Topology>(survey(*blueprint)));
+bool changes_fabric(const Request& request) {
+  constexpr std::array fields{"fail", "drain", "disable", "enable", "release", "reroute"};
+  return std::ranges::any_of(fields, [&](const char* field) { return request.has(field); });
 }
 
 bool changes_configuration(const Request& request) {
@@ -321,13 +398,13 @@ Json make_plan(PlanTerms terms, const Request& request) {
   return PlanReport(std::move(terms), request).make();
 }
 
-Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& base_config,
+Json plan_for_file(const std::string& fabric, const std::optional<std::string>& base_config,
                    const Request& request) {
-  PlanTerms terms{.state = {.subnet = paper_subnet(fabric)}};
+  PlanTerms terms{.state = state_of_file(fabric)};
   const CommandLine line = changed_line({}, request, terms.diagnostics);
   terms.configuration = load_configuration(line, terms.diagnostics);
   const bool reconfigures = base_config || changes_configuration(request);
-  if (!terms.configuration || !(reconfigures || request.has("fail") || request.has("drain")))
+  if (!terms.configuration || !(reconfigures || changes_fabric(request)))
     return make_plan(std::move(terms), request);
 
   Diagnostics of_base;

@@ -7,9 +7,9 @@
 namespace weft::control {
 
 /// The fields of a request for a plan.
-inline constexpr std::array<std::string_view, 9> plan_fields{
-    "fail",       "drain",          "reload", "config",    "partitions",
-    "qos_policy", "routing_engine", "map",    "allow_loss"};
+inline constexpr auto plan_fields = std::to_array<std::string_view>(
+    {"fail", "drain", "reload", "config", "partitions", "qos_policy", "routing_engine", "map",
+     "allow_loss", "disable", "enable", "release", "reroute", "takeover"});
 
 /// Whether the plan reads configuration files.
 bool reads_files(const Request& request);
@@ -30,9 +30,9 @@ struct PlanTerms {
 /// The answer to `plan`.
 Json make_plan(PlanTerms terms, const Request& request);
 
-/// The same for a topology file or a shape, which is first brought up in a dry run: with
-/// `base_config` if there is one, else with the request's `config`.
-Json plan_on_paper(const std::string& fabric, const std::optional<std::string>& base_config,
+/// The same for a topology file or a generated topology, which is first brought up in a dry run:
+/// with `base_config` if there is one, else with the request's `config`.
+Json plan_for_file(const std::string& fabric, const std::optional<std::string>& base_config,
                    const Request& request);
 
 }  // namespace weft::control

@@ -9,6 +9,7 @@
 namespace weft {
 
 class Proof;
+struct Drains;
 struct DryRunStep;
 struct TakeoverState;
 
@@ -41,6 +42,9 @@ struct SweepData {
   bool deferred = false;
   /// When the next quarantine ends.
   std::optional<Instant> next_release;
+  /// What the operator has taken out of use, and whether a port may have to be disabled or enabled.
+  std::shared_ptr<const Drains> drains;
+  bool switches_ports = false;
   /// Some host is still to be told to register again.
   bool owes_reregistration = false;
   /// What the SA now answers from. Null if that is still the last sweep's view.

@@ -20,6 +20,7 @@ std::span<const StageRow> stage_table() {
        .actor = "links",
        .dry_run = dry_ports,
        .gates_links = true},
+      {.name = "cabling", .inputs = {"subnet"}, .output = "cabling check", .actor = "cabling"},
       {.name = "routing",
        .inputs = {"subnet"},
        .output = "LFTs",
@@ -66,6 +67,12 @@ std::span<const StageRow> stage_table() {
        .output = "registrations",
        .actor = "links",
        .is_due = [](const SweepData& data) { return data.published && data.owes_reregistration; }},
+      // A link goes down only once no route crosses it.
+      {.name = "disabling",
+       .inputs = {"registrations"},
+       .output = "disabled ports",
+       .actor = "links",
+       .is_due = [](const SweepData& data) { return data.published && data.switches_ports; }},
   };
   return rows;
 }

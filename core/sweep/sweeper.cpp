@@ -72,10 +72,9 @@ void Sweeper::reloaded(SweepRules rules, Instant now) {
 }
 
 void Sweeper::commanded(bool full, Instant now) {
-  if (epoch_ == not_master) return;
   ExplorationScope& scope = agenda_.add(Trigger::command, now);
   if (full) scope.every_switch = Look::heavy;
-  agenda_.add(Trigger::rebalance, now);
+  if (epoch_ != not_master) agenda_.add(Trigger::rebalance, now);
 }
 
 std::vector<sweep_step::Any> Sweeper::take_steps(Instant now) {
@@ -128,13 +127,18 @@ void Sweeper::explore(SweepPhase phase, ExplorationScope scope) {
   phase_ = phase;
   steps_.emplace_back(sweep_step::Explore{epoch_, topology_, std::move(scope),
                                           phase == SweepPhase::claiming,
-                                          subnet_ ? subnet_->lids.top() : no_lid});
+                                          subnet_ ? subnet_->lids.top() : no_lid, drains_});
 }
 
 void Sweeper::explored(Explored found, Instant now) {
   if (phase_ != SweepPhase::exploring && phase_ != SweepPhase::claiming) return;
   topology_ = std::move(found.topology);
   current_.smps += found.smps;
+  if (epoch_ == not_master && current_.order.triggers == std::set{Trigger::command}) {
+    phase_ = SweepPhase::idle;
+    current_ = {};
+    return;
+  }
   current_.unfinished = std::move(found.unfinished);
   current_.isolated = std::move(found.isolated);
   if (!own_link_is_up()) return end_cut_off(now);
@@ -227,6 +231,7 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
   current_.smps += data.report.gets + data.report.sets;
   sa_state_lost_ = data.sa_state_lost;
   if (data.published) view_ = data.published;
+  if (data.drains) drains_ = data.drains;
   if (data.view.subnet) {
     subnet_ = data.view.subnet;
     topology_ = subnet_->topology;

@@ -61,6 +61,8 @@ struct Explore {
   /// See `ExplorationTerms`.
   bool trusts_init;
   Lid top_lid;
+  /// Those of the last sweep, whose loss is no fault. May be null.
+  std::shared_ptr<const Drains> drains;
 };
 /// To be answered with `elected`.
 struct Elect {
@@ -110,7 +112,7 @@ class Sweeper {
   void role_changed(SmState state, Epoch epoch, Instant now);
   void trap_received(const ExplorationScope& scope, Instant now);
   void reloaded(SweepRules rules, Instant now);
-  /// An operator asks for a sweep that balances the routes.
+  /// An operator asks for a sweep that balances the routes. Any SM but the master only explores.
   void commanded(bool full, Instant now);
   /// The SA has been restarted, and may have lost what hosts registered.
   void sa_restarted() { sa_state_lost_.reset(); }
@@ -190,6 +192,7 @@ class Sweeper {
   std::shared_ptr<const Topology> settled_;
   std::shared_ptr<const Subnet> subnet_;
   std::shared_ptr<const SubnetView> view_;
+  std::shared_ptr<const Drains> drains_;
   /// See `SweepData`.
   std::optional<Generation> sa_state_lost_;
   /// What the last programming left undone.

@@ -26,12 +26,15 @@ struct CommandGiven {
   /// What it applies to, safe to print. May be empty.
   std::string subject;
   std::uint64_t uid = 0;
+  /// The name of that user, safe to print.
+  std::string user;
 
   std::string text() const {
-    return fmt::format("user {} asks to {}{}{}", uid, command, subject.empty() ? "" : " ", subject);
+    return fmt::format("user {} asks to {}{}{}", user, command, subject.empty() ? "" : " ",
+                       subject);
   }
   std::vector<Field> fields() const {
-    return {{"command", command}, {"subject", subject}, {"uid", uid}};
+    return {{"command", command}, {"subject", subject}, {"uid", uid}, {"user", user}};
   }
 };
 

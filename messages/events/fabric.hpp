@@ -20,6 +20,9 @@ struct LinkEnds {
 
 struct LinkLost : LinkEnds {
   static constexpr EventKind kind{Topic::links, "link_down", Severity::warning};
+  /// Less than a warning if the link is drained or disabled.
+  Severity severity = Severity::warning;
+
   std::string text() const { return "link down: " + to_string(); }
 };
 
@@ -36,7 +39,7 @@ struct LinkHeld {
   std::uint64_t faults = 0;
 
   std::string text() const {
-    return fmt::format("link kept out of use for {} s after {}: {}; check its cable", seconds,
+    return fmt::format("link quarantined for {} s after {}: {}; check its cable", seconds,
                        counted(faults, "fault"), ends.to_string());
   }
   std::vector<Field> fields() const {
@@ -49,9 +52,56 @@ struct LinkReleased : LinkEnds {
   std::string text() const { return "link back in use: " + to_string(); }
 };
 
+/// A node whose links get no events of their own, and what could be reached only through it.
+struct NodeOutage {
+  Place node;
+  std::uint64_t links = 0;
+  std::uint64_t switches = 0;
+  std::uint64_t hosts = 0;
+  bool drained = false;
+
+  std::string consequences() const {
+    if (switches + hosts == 0) return {};
+    return fmt::format("; behind it {} {}{}", switches + hosts == 1 ? "is" : "are",
+                       switches == 0 ? "" : counted(switches, "switch", "switches") + " and ",
+                       counted(hosts, "host port"));
+  }
+  std::vector<Field> fields() const {
+    return {{"node", node},
+            {"links", links},
+            {"switches", switches},
+            {"hosts", hosts},
+            {"drained", drained}};
+  }
+};
+
+struct SwitchLost : NodeOutage {
+  static constexpr EventKind kind{Topic::links, "switch_lost", Severity::warning};
+  Severity severity = drained ? Severity::info : Severity::warning;
+
+  std::string text() const {
+    if (drained)
+      return fmt::format("the drained switch {} is off{}", node.to_string(), consequences());
+    return fmt::format("switch lost: {}, with its {}{}", node.to_string(), counted(links, "link"),
+                       consequences());
+  }
+};
+
+struct NodeSilent : NodeOutage {
+  static constexpr EventKind kind{Topic::links, "node_silent", Severity::warning};
+  Severity severity = drained ? Severity::info : Severity::warning;
+
+  std::string text() const {
+    return fmt::format("{} does not answer, though its {} up; it is left out of the routes{}",
+                       node.to_string(), counted(links, "link is", "links are"), consequences());
+  }
+};
+
 struct NodeLost {
   static constexpr EventKind kind{Topic::links, "node_lost", Severity::info};
   Place node;
+  /// Verbose if another event has named the node.
+  Severity severity = Severity::info;
 
   std::string text() const { return "node gone: " + node.to_string(); }
   std::vector<Field> fields() const { return {{"node", node}}; }

@@ -51,6 +51,7 @@ Registration registration_of(std::string_view payload) {
 
 /// Whole Gb/s, as libibumad reads them from sysfs. Each active speed is one bit of its field.
 std::uint32_t sysfs_rate(const PortInfo& info) {
+  if (info.extended_speed2_active != 0) return most_lanes(info.width_active) * 200;
   const unsigned extended = info.extended_speed_active;
   const unsigned lane_tenths = extended == 0                     ? 25 * info.speed_active
                                : extended == extended_speed::fdr ? 140

@@ -15,7 +15,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const count = (number) => number.toLocaleString("en-US");
-const nameOf = (place) => (place.name || place.guid) + ("port" in place ? `/${place.port}` : "");
+const nameOf = (place) => (place.short_name || place.name || place.guid) + ("port" in place ? `/${place.port}` : "");
 
 /** A titled table, or nothing without rows. Long ones grow on request. */
 function table(title, headings, items, cellsOf) {

@@ -4,13 +4,15 @@
 const STATE_COLOURS = {
   down: "bad", failed: "bad", lost: "bad", loop: "bad", init: "warn", armed: "warn",
   narrow: "warn", quarantined: "warn", unused: "warn", drained: "good", changed: "change",
+  slow: "warn", miscabled: "warn", silent: "warn", disabled: "good",
 };
-const DASHED_STATES = new Set(["down", "failed", "drained", "quarantined"]);
+const DASHED_STATES = new Set(["down", "failed", "drained", "quarantined", "disabled"]);
 const SHADES = 4;
 const BOX_HEIGHT = 18;
 const LETTER_WIDTH = 6.6;
 const MARGIN = 14;
 const MOST_FLAGS = 40;
+const MOST_LETTERS = 32;
 
 class FabricMap {
   constructor(map) {
@@ -20,6 +22,9 @@ class FabricMap {
       Object.assign(node, { links: [], hosts: [] });
       (this.rows[node.tier] ??= []).push(node);
     }
+    // Switches that have gone come last in the answer.
+    const byName = (a, b) => nameOf(a).localeCompare(nameOf(b), "en", { numeric: true });
+    for (const row of this.rows) if (map.tree && row.some((node) => node.gone)) row.sort(byName);
     for (const link of map.links) {
       link.ends = [map.switches[link.a], map.switches[link.b]];
       link.routes = link.load ?? link.load_before ?? 0;
@@ -62,14 +67,25 @@ class FabricMap {
   layOut(width) {
     const gap = Math.max(70, Math.min(190, 460 / this.rows.length));
     let y = 44;
+    this.below = 0;
     for (const row of [...this.rows].reverse()) {
       const step = (width - 2 * MARGIN) / row.length;
       const box = Math.min(110, Math.max(step * 0.8, 1));
       const most = row.reduce((so_far, node) => Math.max(so_far, node.hosts.length), 0);
       const cell = Math.max(Math.min(9, box), 3);
       const columns = Math.max(1, Math.floor(box / cell));
+      // Names that do not fit their boxes stand upright outside the top and the bottom row.
+      const longest = row.reduce((so_far, node) => Math.max(so_far, nameOf(node).length), 0);
+      const isOuter = row === this.rows[0] || row === this.rows.at(-1);
+      const upright = isOuter && step >= 12 && longest * LETTER_WIDTH > box - 4;
+      const room = upright ? Math.min(longest, MOST_LETTERS) * LETTER_WIDTH + 8 : 0;
+      const foot = BOX_HEIGHT + Math.ceil(most / columns) * cell;
+      if (row === this.rows[0]) this.below = room;
+      else y += room;
+      row.top = row === this.rows[0] ? y : y - room;
       row.forEach((node, at) => {
         Object.assign(node, { x: MARGIN + step * (at + 0.5), y, box });
+        node.upright = upright && (row === this.rows[0] ? [y + foot + 8, "end"] : [y - 6, "start"]);
         const left = node.x - (Math.min(columns, node.hosts.length) * Math.min(cell, box)) / 2;
         node.hosts.forEach((host, index) => {
           host.x = left + (index % columns) * cell;
@@ -77,9 +93,9 @@ class FabricMap {
           host.size = [Math.min(cell - 1, box), cell - 1];
         });
       });
-      y += BOX_HEIGHT + Math.ceil(most / columns) * cell + gap;
+      y += foot + gap;
     }
-    return y - gap + 24;
+    return y - gap + 24 + this.below;
   }
 
   lineOf(link) {
@@ -118,6 +134,7 @@ class FabricMap {
   }
 
   colourOf(node) {
+    if (node.gone) return STATE_COLOURS[node.gone];
     const isGone = (link) => ["failed", "lost", "down"].includes(link.state);
     if (node.links.length > 0 && node.links.every(isGone)) return "bad";
     if (node.drained) return "good";
@@ -139,7 +156,11 @@ class FabricMap {
     }
     const letters = Math.floor((node.box - 4) / LETTER_WIDTH);
     const name = nameOf(node);
-    if (letters >= Math.min(name.length, 6)) {
+    if (node.upright) {
+      const [y, anchor] = node.upright;
+      const transform = `translate(${node.x + 4} ${y}) rotate(-90)`;
+      shapes.push(svg("text", { transform, "text-anchor": anchor, class: "upright" }, name.slice(0, MOST_LETTERS)));
+    } else if (letters >= Math.min(name.length, 6)) {
       const text = name.length > letters ? "\u2026" + name.slice(1 - letters) : name;
       shapes.push(svg("text", { x: node.x, y: node.y + 13, "text-anchor": "middle", class: "name" }, text));
     } else {
@@ -152,7 +173,7 @@ class FabricMap {
   flags(nodes, width) {
     const taken = [];
     for (const node of nodes.filter((each) => this.unnamed.has(each))) {
-      const text = nameOf(node).slice(0, 32);
+      const text = nameOf(node).slice(0, MOST_LETTERS);
       const half = (text.length * LETTER_WIDTH) / 2 + 4;
       const x = Math.max(half, Math.min(width - half, node.x));
       const clashes = (other) => other.y === node.y && Math.abs(other.x - x) < other.half + half;
@@ -171,7 +192,7 @@ class FabricMap {
     const tiers = this.rows.map((row, tier) => {
       const name = this.map.tree ? `tier ${tier}` : `distance ${tier}`;
       const text = `${name}: ${count(row.length)} ${row.length === 1 ? "switch" : "switches"}`;
-      return svg("text", { x: MARGIN, y: row[0].y - 22, class: "tier" }, text);
+      return svg("text", { x: MARGIN, y: row.top - 22, class: "tier" }, text);
     });
     this.focus = svg("g");
     this.labels = svg("g");
@@ -211,7 +232,7 @@ class FabricMap {
 
   find(text) {
     const all = [...this.map.switches, ...this.map.hosts];
-    const found = text && (all.find((each) => [each.guid, each.name, String(each.lid)].includes(text)) ?? all.find((each) => each.name.includes(text)));
+    const found = text && (all.find((each) => [each.guid, each.name, each.short_name, String(each.lid)].includes(text)) ?? all.find((each) => each.name.includes(text)));
     this.choose(found && "switch" in found ? this.map.switches[found.switch] : found);
   }
 

@@ -12,22 +12,37 @@ const remarks = (tone, texts) =>
 
 function statusParts() {
   const [tone, title] = {
-    up: ["good", "The subnet is up"],
+    up: answer.degraded ? ["warn", "The subnet is up, and degraded"] : ["good", "The subnet is up"],
     not_up: ["bad", "The subnet is not fully up"],
     not_managed: ["faint", "Another SM manages the subnet"],
   }[answer.subnet] ?? ["warn", "The daemon is starting"];
-  const sizes = Object.entries(answer.fabric ?? {}).map(([name, number]) => [name, count(number)]);
+  const sizes = Object.entries(answer.fabric ?? {}).map(([name, number]) => [name.replace("_", " "), count(number)]);
+  const time = (text) => text?.replace(/\.\d+/, "");
+  const links = answer.faults.filter((link) => !link.cause && link.state !== "drained" && link.state !== "disabled");
+  const lost = [["is lost", answer.lost_switches], ["does not answer", answer.silent_nodes]]
+    .flatMap(([state, nodes]) => (nodes ?? []).map((node) => ({ node, state })));
+  const maintenance = [["drained", answer.drains], ["disabled", answer.disabled_ports]]
+    .flatMap(([state, rows]) => (rows ?? []).map((row) => ({ ...row, state })));
+  const engine = (answer.engine ?? "-") + (answer.routes_adopted ? " (routes adopted)" : "");
   return [
     html("h1", { class: tone }, title),
     html("p", { class: "faint" }, `Weft ${answer.release}, sweep ${answer.generation}, ${answer.time.slice(0, 19)}Z`),
     remarks("bad", answer.problems),
-    figures([["role", answer.role], ...sizes, ["links to look at", count(answer.faults.length)], ["engine", answer.engine ?? "-"], ["QoS", answer.qos ? "on" : "off"]]),
+    remarks("warn", answer.degradations ?? []),
+    figures([["role", answer.role], ...sizes, ["links to look at", count(links.length)], ["engine", engine], ["QoS", answer.qos ? "on" : "off"]]),
     drawing?.element,
-    table("Links to look at", ["Port", "Peer", "State", "Since"], answer.faults, (link) => [
-      place(link.port), place(link.peer), link.state + (link.narrow ? ", narrow" : ""), link.since?.replace(/\.\d+/, ""),
+    table("Nodes to look at", ["Node", "Fault", "Links", "Since"], lost, ({ node, state }) => [
+      place(node), state, node.links, time(node.since),
+    ]),
+    table("Links to look at", ["Port", "Peer", "State", "Since"], links, (link) => [
+      place(link.port), place(link.peer), link.state + (link.narrow ? ", narrow" : "") + (link.slow ? ", slow" : ""), time(link.since),
+    ]),
+    table("Cabling", ["Kind", "Finding", "What to do"], answer.cabling?.findings ?? [], (each) => [each.kind, each.text, each.advice]),
+    table("Maintenance", ["Where", "State", "Owner", "Reason", "Since"], maintenance, (each) => [
+      place(each.node ?? each.port), each.state, each.owner, each.reason, time(each.since),
     ]),
     table("Subnet managers", ["Port", "GUID", "Role", "Priority", "Member", "Lag in seconds"], answer.managers, (sm) => [
-      place(sm.port), sm.port_guid, sm.role, sm.priority, sm.member, sm.lag_seconds?.toFixed(3),
+      place(sm.port), sm.port_guid, sm.lost ? "lost" : sm.role, sm.priority, sm.member, sm.lag_seconds?.toFixed(3),
     ]),
   ];
 }

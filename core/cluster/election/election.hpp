@@ -79,6 +79,8 @@ class Election {
   /// false if there is none. Afterwards this SM shows itself as not active, and takes over only if
   /// no other SM can.
   bool step_aside(Instant now);
+  /// Before the first exploration: starts as an SM that has stepped aside.
+  void start_aside() { aside_ = true; }
   /// Ends `step_aside`, so that rank decides again.
   void step_back_in(Instant now);
   /// Stops being master, and hands over to `ElectionEffects::successor`.

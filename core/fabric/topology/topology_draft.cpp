@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/base/text.hpp"
+#include "core/fabric/topology/topology_file.hpp"
 
 namespace weft::topology_file {
 namespace {
@@ -233,3 +234,8 @@ std::optional<Blueprint> Draft::finish() && {
 }
 
 }  // namespace weft::topology_file
+
+bool weft::is_made_up(Guid guid) {
+  using namespace topology_file;
+  return raw(guid) > first_made_up_guid && raw(guid) <= first_made_up_guid + 256 * most_nodes;
+}

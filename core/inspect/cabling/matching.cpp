@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/fabric/topology/aggregation_node.hpp"
+#include "core/fabric/topology/topology_file.hpp"
 #include "core/inspect/inventory/descriptions.hpp"
 
 namespace weft {
@@ -32,6 +33,9 @@ class Matcher {
   }
 
   std::vector<DeviceMatch> match() && {
+    match_each([&](std::uint32_t device) {
+      return is_given_name(cabling_.devices[device].name) ? by_node_guid(device) : no_node;
+    });
     match_each([&](std::uint32_t device) { return by_port_guid(device); });
     match_each([&](std::uint32_t device) { return by_node_guid(device); });
     index_names();
@@ -51,9 +55,10 @@ class Matcher {
       const NodeIndex node = matches_[index].node == no_node ? find(index) : no_node;
       if (node == no_node) continue;
       const Cabling::Device& device = cabling_.devices[index];
-      const bool is_same = device.guid == Guid{} ? has_name(device, node)
-                                                 : device.guid == topology_.node(node).guid() ||
-                                                       by_port_guid(index) == node;
+      const Guid guid = topology_.node(node).guid();
+      const bool is_same = device.guid == Guid{} || is_made_up(guid)
+                               ? has_name(device, node)
+                               : device.guid == guid || by_port_guid(index) == node;
       matches_[index] = {node, !is_same};
       taken_[node] = true;
       found = true;
@@ -132,10 +137,18 @@ class Matcher {
       ++votes[topology_.port(peer).node];
     }
     for (const auto& [node, count] : votes) {
-      if (2 * count > cabled && could_be(device, node) && (!needs_name || has_name(device, node)))
-        return node;
+      if (2 * count <= cabled || (needs_name && !has_name(device, node))) continue;
+      // Without GUIDs, each port of an adapter looks like a device of its own.
+      const bool is_other_port =
+          needs_name && device.guid == Guid{} && !device.is_switch && has_several_links(node);
+      if (could_be(device, node) || is_other_port) return node;
     }
     return no_node;
+  }
+
+  bool has_several_links(NodeIndex node) const {
+    const auto is_cabled = [&](PortIndex port) { return topology_.port(port).peer != no_port; };
+    return std::ranges::count_if(topology_.node(node).ports(), is_cabled) > 1;
   }
 
   bool could_be(const Cabling::Device& device, NodeIndex node) const {

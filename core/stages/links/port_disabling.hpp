@@ -12,9 +12,6 @@ class PortDisablingJob final : public NodeJob {
   /// The subnet is the one whose routes are in force, with the drains applied.
   PortDisablingJob(const Subnet& subnet, const Drains& drains, const std::set<PortId>& to_enable);
 
-  /// Whether there is nothing to write.
-  bool is_idle() const { return wanted_.empty(); }
-
  private:
   std::uint32_t begin_node(NodeIndex node) override;
   std::optional<Step> step(NodeIndex node, std::uint32_t number) override;

@@ -72,6 +72,8 @@ class DryRun {
          LinkHolds holds);
 
   Drains& drains() { return state_.holds.drains; }
+  Quarantine& quarantine() { return state_.holds.quarantine; }
+  InstalledRoutes& installed_routes() { return state_.installed; }
   /// Sweeps until nothing is left to do. The next call starts from the result.
   DryRunResult settle(const std::shared_ptr<const Topology>& topology,
                       const SweepSettings& settings);
