@@ -56,7 +56,10 @@ void SendQueue::submit(Submitter submitter, Epoch epoch, const MadRequest& reque
 }
 
 std::optional<Transmission> SendQueue::next_retry(Instant now) {
-  while (!due_retries_.empty() && (freed_places_ > 0 || now >= flowing_until_)) {
+  const auto must_wait = [&] {
+    return freed_places_ == 0 && now < flowing_until_ && in_flight() > due_retries_.size();
+  };
+  while (!due_retries_.empty() && !must_wait()) {
     Slot& slot = slots_[due_retries_.front()];
     due_retries_.pop_front();
     if (!std::exchange(slot.retry_is_due, false)) continue;

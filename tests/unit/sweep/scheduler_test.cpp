@@ -106,6 +106,19 @@ TEST_F(Scheduling, AnAnswerToTheFirstTryCountsDuringTheLast) {
   EXPECT_EQ(drain().size(), 4U);
 }
 
+TEST_F(Scheduling, AmidPromptAnswersARetryWaitsForTheNextIfOneCanCome) {
+  for (unsigned node = 1; node <= 3; ++node) scheduler.submit(0, epoch, request_of(node, 0));
+  const auto sent = drain();
+  scheduler.on_response(answer_to(sent.at(0)), now);
+  drain();
+  scheduler.on_timeout(sent.at(1).header);
+  EXPECT_TRUE(drain().empty());
+  scheduler.on_response(answer_to(sent.at(2)), now);
+  EXPECT_EQ(drain().size(), 1U);
+  scheduler.on_timeout(sent.at(1).header);
+  EXPECT_EQ(drain().size(), 1U);
+}
+
 TEST_F(Scheduling, ARetryThatThePortRefusesAsADuplicateCostsNoPatience) {
   scheduler.submit(0, epoch, request_of(1, 0));
   const SmpPacket sent = drain().at(0);
