@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/epoch.hpp"
 #include "messages/type_ids.hpp"
 
 namespace weft {

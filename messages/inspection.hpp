@@ -2,7 +2,7 @@
 
 // What the operator's tools ask of the actors. It needs no CAF.
 
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/epoch.hpp"
 #include "core/inspect/reply_timer.hpp"
 #include "core/sweep/plan/dry_run.hpp"
 #include "messages/event.hpp"

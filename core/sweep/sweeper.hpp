@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "core/cluster/election/sm_info.hpp"
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/epoch.hpp"
 #include "core/sweep/agenda.hpp"
 #include "core/sweep/pipeline.hpp"
 #include "core/sweep/verdict.hpp"

@@ -3,7 +3,7 @@
 #include "core/cluster/election/peers.hpp"
 #include "core/cluster/election/settings.hpp"
 #include "core/cluster/election/watermark.hpp"
-#include "core/fabric/scheduling/smp_scheduler.hpp"
+#include "core/fabric/scheduling/epoch.hpp"
 
 namespace weft {
 

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/fabric/scheduling/epoch.hpp"
 #include "core/fabric/scheduling/mad_job.hpp"
-#include "core/fabric/scheduling/smp_scheduler.hpp"
 #include "core/fabric/scheduling/window.hpp"
 
 namespace weft {
