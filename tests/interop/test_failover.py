@@ -162,9 +162,8 @@ def test_a_member_of_another_version_is_refused(start_fabric, folder):
         ("ca.pem", "absent.pem", "absent.pem"),
     ],
 )
-def test_there_is_no_cluster_without_fit_certificates(simulate, folder, old, new, message):
-    manager = simulate(
-        "ft2:4", files={"opensm.conf": Cluster(folder, 2).options(0).replace(old, new)}
-    )
-    assert manager.wait() == 1
-    assert message in manager.output()
+def test_there_is_no_cluster_without_fit_certificates(start_fabric, folder, old, new, message):
+    files = {"opensm.conf": Cluster(folder, 2).options(0).replace(old, new)}
+    manager = start_fabric(topogen.fat_tree_2(4), "weft-sim").weftd(files=files)
+    manager.wait_for_log("SUBNET UP")
+    assert message in manager.log() and "replicates nothing" in manager.log()
