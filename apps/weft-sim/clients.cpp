@@ -91,7 +91,8 @@ int ctl_command(const Invocation& invocation) {
   std::string payload;
   for (const std::string& word : invocation.operands) {
     payload += word + '\0';
-    if (invocation.operands.front() != "check" || !word.starts_with(file_key)) continue;
+    const std::string& command = invocation.operands.front();
+    if ((command != "check" && command != "traffic") || !word.starts_with(file_key)) continue;
     Diagnostics diagnostics;
     const auto file =
         read_text_file(word.substr(file_key.size()), diagnostics, link::largest_payload / 2);

@@ -31,14 +31,23 @@ Options of serve:
 
 Commands of ctl:
 {}
+Patterns of traffic, each followed by its keys. HOSTS are names, with commas or wildcards:
+  flows from=HOSTS to=HOSTS, incast to=HOSTS [from=HOSTS], shift by=COUNT, ring, all-to-all, pairs
+  hosts=HOSTS             Confines the last four to these hosts
+  sl=SL pkey=P_KEY        The SL (0) and the partition (that of the source's first P_Key)
+  size=BYTES rate=GB/S    Each packet's payload (the path's MTU), and a limit for each flow
+  name=TEXT path_sls=FILE Its name in the report; SLs for each pair, added to sl
+  model=packet|flow time=US buffer=BYTES seed=NUMBER list=flows   For the whole run
+
 Example:
   weft-sim serve ft2:8 --socket fabric.sock &
   weft-sim run --socket fabric.sock -- weftd --once
   weft-sim run --socket fabric.sock --host host-5 -- ibnetdiscover
   weft-sim ctl --socket fabric.sock check
+  weft-sim ctl --socket fabric.sock traffic incast to=host-2 sl=1 pairs time=500
 
-The exit status is 0 on success, 1 if `check` finds something, and 2 if the command could not be
-carried out. That of `run` is its command's.
+The exit status is 0 on success, 1 if `check` finds something or `traffic` meets drops or deadlock,
+and 2 if the command could not be carried out. That of `run` is its command's.
 )";
 
 struct Command {

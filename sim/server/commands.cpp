@@ -3,6 +3,8 @@
 #include "core/base/source_text.hpp"
 #include "core/base/text.hpp"
 #include "sim/server/json.hpp"
+#include "sim/server/path_sls.hpp"
+#include "sim/server/traffic_command.hpp"
 
 namespace weft::sim {
 namespace {
@@ -13,6 +15,8 @@ constexpr FaultSyntax queries[] = {
     {"sets", "", "Print the Sets since the last such command as JSON, and record on"},
     {"hosts", "[start [P_KEY]|probe]", "Run Linux's IPoIB on all adapters, and print how it fares"},
     {"check", "[KEY=VALUE...]", "Find unreachable pairs, credit loops and unsound multicast trees"},
+    {"traffic", "PATTERN [KEY=VALUE...]...",
+     "Run data traffic; print throughput, latency and drops"},
 };
 
 [[noreturn]] void refuse(const std::string& cause) { throw std::invalid_argument(cause); }
@@ -30,28 +34,6 @@ Traffic parse_traffic(std::string_view word) {
   if (found == std::end(names))
     refuse(fmt::format("\"{}\" is none of {}", printable(word), fmt::join(names, ", ")));
   return static_cast<Traffic>(found - std::begin(names));
-}
-
-/// Masks of SLs, by the source's node GUID and the destination LID.
-using PathSls = std::map<std::pair<Guid, Lid>, std::uint16_t>;
-
-/// Reads ibdmchk's format: `0xSOURCE_NODE_GUID DLID SL` on each line.
-PathSls parse_path_sls(const SourceText& source) {
-  PathSls table;
-  for (const std::string_view line : source.lines()) {
-    const auto words = split(without_comment(line));
-    if (words.empty()) continue;
-    std::array<std::optional<std::uint64_t>, 3> numbers;
-    if (words.size() == numbers.size())
-      std::ranges::transform(words, numbers.begin(), parse_number);
-    const auto& [guid, lid, sl] = numbers;
-    if (!guid || !lid || !sl || *lid > raw(last_unicast_lid) || *sl >= sl_count) {
-      refuse(source.locate(words.front()).brief() +
-             ": a line has a node GUID, a unicast LID and an SL from 0 to 15");
-    }
-    table[{Guid{*guid}, static_cast<Lid>(*lid)}] |= 1U << *sl;
-  }
-  return table;
 }
 
 Outcome start_check(const Fabric& fabric, std::span<const std::string> words) {
@@ -99,6 +81,12 @@ Outcome start_dump(const Fabric& fabric, std::span<const std::string> names) {
   for (const std::string& name : names) nodes.push_back(fabric.node_named(name));
   if (names.empty()) nodes.assign(fabric.node_indices().begin(), fabric.node_indices().end());
   return {.work = [fabric, nodes] { return CommandResult{to_json(fabric, nodes)}; }};
+}
+
+Outcome start_traffic(const Fabric& fabric, std::span<const std::string> words) {
+  return {.work = [fabric, words = std::vector(words.begin(), words.end())] {
+    return run_traffic(fabric, words);
+  }};
 }
 
 Outcome report_counts(Network& network, std::span<const std::string> words) {
@@ -151,6 +139,7 @@ Outcome run_command(Simulator& simulator, std::optional<LinuxHosts>& hosts,
   const std::string_view name = words.empty() ? std::string_view() : words.front();
   if (name == "dump") return sheltered(start_dump(simulator.fabric(), words.subspan(1)));
   if (name == "check") return sheltered(start_check(simulator.fabric(), words.subspan(1)));
+  if (name == "traffic") return sheltered(start_traffic(simulator.fabric(), words.subspan(1)));
   if (name == "sets") return sheltered(start_sets(simulator, words.subspan(1)));
   if (name == "hosts") return report_hosts(simulator, hosts, words.subspan(1));
   if (name == "counts") return report_counts(simulator.network(), words.subspan(1));

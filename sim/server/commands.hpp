@@ -11,6 +11,8 @@ struct CommandResult {
   std::uint32_t status = 0;
   /// Not 0 if `text` says why the command failed.
   std::int32_t error = 0;
+  /// What the work leaves to be done to the simulator itself, on that one's thread. May be empty.
+  std::function<void(Simulator&)> effect;
 };
 
 /// What a command prints, or else `work` that gives it. The work uses a copy of the fabric, so any

@@ -86,11 +86,12 @@ class Connection final : public Session::Line, public std::enable_shared_from_th
 
   void answer_later(std::function<CommandResult()> work) override {
     if (loop_.slow_commands == most_slow_commands)
-      throw std::invalid_argument("the simulator is busy with other checks and dumps; try again");
+      throw std::invalid_argument("the simulator is busy with other slow commands; try again");
     ++loop_.slow_commands;
     asio::post(loop_.worker, [&loop = loop_, self = weak_from_this(), work = std::move(work)] {
       asio::post(loop.context, [&loop, self, result = work()] {
         --loop.slow_commands;
+        if (result.effect) result.effect(loop.sessions.simulator);
         if (const auto connection = self.lock())
           connection->write({.error = result.error, .number = result.status}, result.text);
       });

@@ -63,5 +63,17 @@ TEST(FlowModel, AgreesWithThePacketModelOnAFatTree) {
     EXPECT_NEAR(ratio(sim::paired_flows(hosts, seed)), 1, 0.05) << seed;
 }
 
+TEST(FlowModel, PromisesTooMuchWhereCongestionSpreads) {
+  const Installed site(fabric_of("mesh:2x1,hosts=2"), {});
+  // The flow to the slow host 2 fills the buffer that the flow to host 1 needs too.
+  const std::vector flows{flow_of(site.fabric, 0, 1), flow_of(site.fabric, 0, 2),
+                          flow_of(site.fabric, 3, 2), flow_of(site.fabric, 3, 2)};
+  sim::Fabric fabric = site.fabric;
+  for (const PortIndex end : {host_port(fabric, 2), port_facing(fabric, 2)})
+    fabric.port(end).info.width_active = link_width::x1;
+  EXPECT_GT(sim::run_flow_model(fabric, flows).flows[0].gigabits, 0.9 * full_rate);
+  EXPECT_LT(sim::run_packet_model(fabric, flows).flows[0].gigabits, 0.15 * full_rate);
+}
+
 }  // namespace
 }  // namespace weft::testing
