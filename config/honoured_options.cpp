@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "config/cluster_options.hpp"
+#include "config/congestion_options.hpp"
 #include "config/engine_value.hpp"
 #include "config/option_sections.hpp"
 #include "config/qos_values.hpp"
@@ -283,6 +284,9 @@ void add_qos_class(std::vector<Option>& rows, const std::string& prefix, QosKeys
     rows.push_back({prefix + name, std::move(value), fmt::format("{} of {}.", what, ports)});
   };
   rows.push_back({prefix + "max_vls", max_vls_value(), "No effect, as in OpenSM: see max_op_vls."});
+  add("shares", shares_value(to.shares), "Each SL's part of the busy links");
+  add("low_latency", low_latency_value(to.low_latency),
+      "The SL that waits least, with its largest part, on the links");
   add("high_limit", high_limit_value(to.high_limit), "The VLHighLimit");
   add("vlarb_high", arbitration_value(to.vlarb_high), "The high-priority arbitration table");
   add("vlarb_low", arbitration_value(to.vlarb_low), "The low-priority arbitration table");
@@ -453,6 +457,7 @@ std::vector<OptionSection> honoured_sections(Options& options) {
           routing(options.routing),
           routing_files(options.files),
           qos(options),
+          congestion_section(options.congestion),
           partitions(options),
           administration(options),
           election(options.election),

@@ -116,10 +116,13 @@ std::string config_text(Options options) {
                         is_honoured(section) ? "" : " (not honoured by Weft)");
     for (const Option& option : section.options) {
       if (option.key.empty()) continue;
-      // Congestion control repeats some keys, once for each SL.
       const auto given = options.other_keys.extract(option.key);
       text += key_comment(option);
-      text += key_lines(option.key, given ? given.mapped() : std::vector{option.value.show()});
+      const std::string shown = option.value.show();
+      const auto lines =
+          option.value.repeats ? split(shown, "\n") : std::vector<std::string_view>{shown};
+      text += key_lines(option.key, given ? given.mapped()
+                                          : std::vector<std::string>(lines.begin(), lines.end()));
     }
   }
   if (!options.other_keys.empty()) text += "\n#\n# Keys unknown to Weft\n#\n";

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <utility>
 
+#include "config/qos_values.hpp"
 #include "core/base/text.hpp"
 
 namespace weft {
@@ -101,7 +102,8 @@ class OptionsReader {
     }
     if (found.has_errors()) return take_fault(option, before, found);
     const auto [earlier, is_first] = notes_.key_lines.try_emplace(option.key);
-    if (!is_first && option.value.support <= Support::own && option.value.show() != before)
+    if (!is_first && !option.value.repeats && option.value.support <= Support::own &&
+        option.value.show() != before)
       given.warn(key, fmt::format("this value replaces the one on line {}", earlier->second.line));
     earlier->second = bare_location(key);
     tolerance_.insist(found);
@@ -115,7 +117,7 @@ class OptionsReader {
     if (option.value.show() != before) option.value.read({.text = before, .diagnostics = none});
     if (option.key.starts_with("qos_")) {
       for (const Diagnostic& each : found.all()) notes_.qos_faults.add(each);
-    } else if (option.value.is_secret || before == unset_value) {
+    } else if (option.value.is_secret || option.value.repeats || before == unset_value) {
       tolerance_.pass_over(found, "the line is skipped");
     } else {
       tolerance_.pass_over(found, fmt::format("the value stays {}", before));
@@ -164,7 +166,10 @@ OptionsFileNotes read_options_file(const SourceText& source, Options& options,
   if (std::exchange(options.no_partition_enforcement, false)) {
     options.partitions.part_enforce = Enforcement::off;
   }
-  return reader.take_notes();
+  OptionsFileNotes notes = reader.take_notes();
+  if (!notes.qos_faults.has_errors())
+    check_share_keys(options.qos, notes.key_lines, notes.qos_faults);
+  return notes;
 }
 
 bool is_default_path(std::string_view path, std::string_view initial) {

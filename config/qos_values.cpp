@@ -62,7 +62,137 @@ std::string show_sl2vl(const Sl2VlMap& map) {
   return shown;
 }
 
+std::optional<SlPercent> read_sl_percent(const Assignment& given, std::string_view entry,
+                                         unsigned most) {
+  const std::size_t colon = entry.find(':');
+  if (colon == std::string_view::npos) {
+    given.refuse(entry, "an entry must be SL:PERCENT, such as 1:70");
+    return std::nullopt;
+  }
+  std::string_view amount = trimmed(entry.substr(colon + 1));
+  if (amount.ends_with('%')) amount = trimmed(amount.substr(0, amount.size() - 1));
+  // Nobody writes a percentage in octal.
+  while (amount.size() > 1 && amount[0] == '0' && amount[1] != 'x') amount.remove_prefix(1);
+  const auto sl = Range{0, sl_count - 1}.read(given, trimmed(entry.substr(0, colon)), "an SL");
+  const auto percent = Range{1, most}.read(given, amount, "a percentage");
+  if (!sl || !percent) return std::nullopt;
+  return SlPercent{static_cast<Sl>(*sl), static_cast<std::uint8_t>(*percent)};
+}
+
+std::string show_sl_percent(SlPercent entry) {
+  return fmt::format("{}:{}", entry.sl, entry.percent);
+}
+
+/// Says what is wrong with the keys of shares, once for each key.
+class ShareKeyChecker {
+ public:
+  ShareKeyChecker(const QosSettings& qos, const std::map<std::string, SourceLocation>& lines,
+                  Diagnostics& diagnostics)
+      : common_(qos.common), lines_(lines), diagnostics_(diagnostics) {}
+
+  void check(const QosKeys& own, const std::string& prefix) {
+    if (own.has_tables() && own.has_shares()) {
+      const std::string table = prefix + table_key_of(own);
+      refuse(prefix + (own.shares ? "shares" : "low_latency"),
+             fmt::format("Weft works out the tables from this, so {} (line {}) cannot be set too",
+                         table, line_of(table).line),
+             "remove one of them");
+    } else if (own.has_shares()) {
+      check_sum(own, prefix);
+    } else if (own.has_tables() && common_.has_shares() &&
+               !(own.sl2vl && own.vlarb_high && own.vlarb_low)) {
+      refuse(
+          prefix + table_key_of(own),
+          fmt::format(
+              "this takes the class out of {}, and leaves its other tables at their defaults",
+              common_.shares ? "qos_shares" : "qos_low_latency"),
+          fmt::format("set {0}shares, or all of {0}sl2vl, {0}vlarb_high and {0}vlarb_low", prefix));
+    }
+  }
+
+ private:
+  static const char* table_key_of(const QosKeys& keys) {
+    if (keys.vlarb_low) return "vlarb_low";
+    if (keys.vlarb_high) return "vlarb_high";
+    return keys.sl2vl ? "sl2vl" : "high_limit";
+  }
+
+  void check_sum(const QosKeys& own, const std::string& prefix) {
+    const auto shares = own.shares.value_or(common_.shares.value_or(std::vector<SlPercent>()));
+    const auto first = own.low_latency ? own.low_latency : common_.low_latency;
+    const std::string key = prefix + (own.shares ? "shares" : "low_latency");
+    if (first && std::ranges::count(shares, first->sl, &SlPercent::sl) != 0) {
+      return refuse(key, fmt::format("SL {} has a share, and is the low-latency SL too", first->sl),
+                    "shares divide what the low-latency SL leaves; give it none");
+    }
+    unsigned sum = 0;
+    for (const SlPercent& share : shares) sum += share.percent;
+    const bool names_zero = ShareRequest{shares, first}.names(Sl{0});
+    if (sum > 100 || (names_zero && sum < 100)) {
+      refuse(key, fmt::format("the shares add up to {}%, not 100%", sum));
+    } else if (!names_zero && sum == 100) {
+      refuse(key,
+             "the shares leave nothing for SL 0, which hosts use unless they are told otherwise",
+             "SL 0 gets what the others leave of 100%");
+    }
+  }
+
+  SourceLocation line_of(const std::string& key) const {
+    const auto found = lines_.find(key);
+    return found == lines_.end() ? SourceLocation{} : found->second;
+  }
+  void refuse(const std::string& key, std::string_view cause, std::string hint = {}) {
+    diagnostics_.error(line_of(key), fmt::format("{}: {}", key, cause), std::move(hint));
+  }
+
+  const QosKeys& common_;
+  const std::map<std::string, SourceLocation>& lines_;
+  Diagnostics& diagnostics_;
+};
+
 }  // namespace
+
+Value shares_value(std::optional<std::vector<SlPercent>>& member) {
+  const auto read = [&member](const Assignment& given) {
+    member.reset();
+    if (is_blank_or_unset(given.text)) return;
+    auto& shares = member.emplace();
+    for (const std::string_view entry : entries(given, sl_count)) {
+      const auto share = read_sl_percent(given, entry, 100);
+      if (share && std::ranges::count(shares, share->sl, &SlPercent::sl) != 0) {
+        given.refuse(entry, fmt::format("SL {} is named twice", share->sl));
+      } else if (share) {
+        shares.push_back(*share);
+      }
+    }
+  };
+  const auto show = [&member] {
+    if (!member) return std::string(unset_value);
+    std::string shown;
+    for (const SlPercent share : *member)
+      shown += (shown.empty() ? "" : ",") + show_sl_percent(share);
+    return shown;
+  };
+  return own({read, show, "SL:PERCENT, with commas"});
+}
+
+Value low_latency_value(std::optional<SlPercent>& member) {
+  const auto read = [&member](const Assignment& given) {
+    member = is_blank_or_unset(given.text) ? std::nullopt : read_sl_percent(given, given.text, 99);
+  };
+  const auto show = [&member] {
+    return member ? show_sl_percent(*member) : std::string(unset_value);
+  };
+  return own({read, show, "SL:PERCENT"});
+}
+
+void check_share_keys(const QosSettings& qos, const std::map<std::string, SourceLocation>& lines,
+                      Diagnostics& diagnostics) {
+  ShareKeyChecker checker(qos, lines, diagnostics);
+  checker.check(qos.common, "qos_");
+  for (std::size_t index = 0; index < qos.classes.size(); ++index)
+    checker.check(qos.classes[index], std::string(key_prefix(static_cast<PortClass>(index))));
+}
 
 Value high_limit_value(std::optional<std::uint8_t>& member) {
   const auto read = [&member](const Assignment& given) {

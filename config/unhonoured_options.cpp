@@ -88,37 +88,11 @@ OptionSection performance_manager(Options& options) {
                   {"event_db_dump_file", "(null)"}});
 }
 
-OptionSection congestion_control(Options& options) {
-  return section(options, "Congestion control", Support::not_honoured,
-                 {{"congestion_control", "FALSE", {"congestion_control"}},
-                  {"cc_key", "0x0000000000000000", {"cc_key", 0, "KEY"}},
-                  {"cc_max_outstanding_mads", "500"},
-                  {"cc_sw_cong_setting_control_map", "0x0"},
-                  {"cc_sw_cong_setting_victim_mask", "0x0"},
-                  {"cc_sw_cong_setting_credit_mask", "0x0"},
-                  {"cc_sw_cong_setting_threshold", "0x00"},
-                  {"cc_sw_cong_setting_packet_size", "0"},
-                  {"cc_sw_cong_setting_credit_starvation_threshold", "0x00"},
-                  {"cc_sw_cong_setting_credit_starvation_return_delay", "0:0"},
-                  {"cc_sw_cong_setting_marking_rate", "0"},
-                  {"cc_ca_cong_setting_port_control", "0x0000"},
-                  {"cc_ca_cong_setting_control_map", "0x0000"},
-                  {"cc_ca_cong_setting_ccti_timer", "0 0"},
-                  {"cc_ca_cong_setting_ccti_increase", "0 0"},
-                  {"cc_ca_cong_setting_trigger_threshold", "0 0"},
-                  {"cc_ca_cong_setting_ccti_min", "0 0"},
-                  {"cc_cct", "(null)"}});
-}
-
 }  // namespace
 
 std::vector<OptionSection> unhonoured_sections(Options& options) {
-  return {needless(options),
-          other_routing(options),
-          others(options),
-          console_and_plugins(options),
-          performance_manager(options),
-          congestion_control(options)};
+  return {needless(options), other_routing(options), others(options), console_and_plugins(options),
+          performance_manager(options)};
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 #include "config/unhonoured_keys.hpp"
 #include "core/base/text.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
-#include "core/stages/policy/vl_checks.hpp"
+#include "core/stages/policy/qos_traps.hpp"
 #include "core/stages/routing/torus/vl_scheme.hpp"
 
 namespace weft {
@@ -89,9 +89,20 @@ Topology typical_ports(const QosSettings& qos) {
   return topology;
 }
 
+void check_tables(const Configuration& configuration, const Subnet& subnet, const QosTables& tables,
+                  const std::function<std::string(PortIndex)>& name_port,
+                  Diagnostics& diagnostics) {
+  const SlUses uses = find_sl_uses(configuration.policy.get(), *configuration.partitions);
+  check_vls(uses, *subnet.topology, tables, name_port, diagnostics);
+  check_shares(configuration.options.qos, configuration.key_lines, uses, subnet, tables, name_port,
+               diagnostics);
+}
+
 void check_port_classes(const Configuration& configuration, Diagnostics& diagnostics) {
   const Options& options = configuration.options;
   check_torus_groups(configuration, diagnostics);
+  if (options.qos.enabled && configuration.policy)
+    check_directions(*configuration.policy, diagnostics);
   if (!uses_configured_vls(options)) return;
   const Topology topology = typical_ports(options.qos);
   const Subnet subnet = unaddressed(topology, options);
@@ -100,8 +111,8 @@ void check_port_classes(const Configuration& configuration, Diagnostics& diagnos
     return fmt::format("a port of class {} with {}", prefixes[raw(class_of(topology, port))],
                        counted(subnet.parameters[port].data_vls, "data VL"));
   };
-  check_vls(find_sl_uses(configuration.policy.get(), *configuration.partitions), topology,
-            QosTables(subnet, options.qos, {}, {}), name_port, diagnostics);
+  check_tables(configuration, subnet, QosTables(subnet, options.qos, {}, {}), name_port,
+               diagnostics);
 }
 
 /// A file that OpenSM has generated spells out timers far slower than Weft's own.
@@ -153,10 +164,11 @@ Diagnostics validate_against_fabric(const Configuration& configuration, const To
   if (!compiled.overrides().empty())
     report_setup(*policy, tables, QosTables(subnet, options.qos, {}, {}), topology, diagnostics);
   if (uses_configured_vls(options)) {
-    check_vls(
-        find_sl_uses(policy, *configuration.partitions), topology, tables,
-        [&](PortIndex port) { return topology.port_name(port); }, diagnostics);
+    check_tables(
+        configuration, subnet, tables, [&](PortIndex port) { return topology.port_name(port); },
+        diagnostics);
   }
+  if (policy != nullptr) check_directions(*policy, diagnostics);
   check_torus_groups(configuration, diagnostics);
   add_all(compiled.diagnostics(), diagnostics);
   return diagnostics;

@@ -5,6 +5,7 @@
 #include "control/answers/listings.hpp"
 #include "control/answers/path_answer.hpp"
 #include "control/answers/plan_answer.hpp"
+#include "control/answers/qos_answer.hpp"
 #include "control/commands.hpp"
 #include "core/base/text.hpp"
 #include "core/inspect/names.hpp"
@@ -31,6 +32,8 @@ Reply of_fabric(const Call& call) {
 Reply answer_partitions(const Call& call) {
   return {list_partitions(*routed_state(call).view, call.request)};
 }
+
+Reply answer_qos(const Call& call) { return {to_line(report_qos(*routed_state(call).view))}; }
 
 Reply answer_groups(const Call& call) {
   const SweepState state = routed_state(call);
@@ -89,6 +92,7 @@ const Verb& find_verb(std::string_view name) {
       {"port", {"port"}, of_fabric<show_port>},
       {"partitions", {"node", "members"}, answer_partitions},
       {"groups", {"node", "members"}, answer_groups},
+      {"qos", {}, answer_qos},
       {"path",
        {"source", "destination", "service_id", "pkey", "qos_class", "sl", "mtu", "rate",
         "packet_life", "reversible"},

@@ -8,6 +8,7 @@ Command status_command();
 Command tap_command();
 Command path_command();
 Command plan_command();
+Command qos_command();
 Command nodes_command();
 Command servers_command();
 Command switches_command();
@@ -31,12 +32,13 @@ Command completion_command();
 
 /// Every command, in the order of the help.
 inline std::vector<Command> all_commands() {
-  return {status_command(),   tap_command(),        path_command(),         plan_command(),
-          nodes_command(),    servers_command(),    switches_command(),     links_command(),
-          port_command(),     partitions_command(), groups_command(),       cabling_command(),
-          topology_command(), sweep_command(),      reload_command(),       drain_command(),
-          undrain_command(),  disable_command(),    enable_command(),       release_command(),
-          reroute_command(),  handover_command(),   torus_config_command(), completion_command()};
+  return {status_command(),    tap_command(),      path_command(),       plan_command(),
+          qos_command(),       nodes_command(),    servers_command(),    switches_command(),
+          links_command(),     port_command(),     partitions_command(), groups_command(),
+          cabling_command(),   topology_command(), sweep_command(),      reload_command(),
+          drain_command(),     undrain_command(),  disable_command(),    enable_command(),
+          release_command(),   reroute_command(),  handover_command(),   torus_config_command(),
+          completion_command()};
 }
 
 }  // namespace weft::cli

@@ -3,6 +3,7 @@
 #include "apps/weft/client.hpp"
 #include "apps/weft/commands.hpp"
 #include "apps/weft/page.hpp"
+#include "apps/weft/qos.hpp"
 #include "apps/weft/terminal.hpp"
 #include "control/answers/plan_answer.hpp"
 #include "core/base/text.hpp"
@@ -134,6 +135,7 @@ void show_plan(const Json& plan, std::ostream& out) {
                        some_places(loss.at("ports")));
   show_loops(plan.at("credit_loops"), out);
   show_figures(plan, out);
+  show_share_changes(plan.value("qos", Json()), out);
   show_path_changes(plan, out);
   show_memberships(plan.at("memberships"), out);
   show_cost(plan, out);

@@ -8,6 +8,7 @@
 #include "control/answers/fabric_map.hpp"
 #include "control/answers/path_answer.hpp"
 #include "control/answers/port_maintenance.hpp"
+#include "control/answers/qos_answer.hpp"
 #include "control/answers/takeover_plan.hpp"
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/changes.hpp"
@@ -24,6 +25,7 @@ namespace weft::control {
 namespace {
 
 constexpr std::size_t most_path_changes = 1000;
+constexpr std::size_t most_shortfalls = 20;
 
 /// The cables that a request fails: a port's, or all of a node's.
 std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request) {
@@ -78,7 +80,7 @@ class PlanReport {
          {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops", "lost_hosts",
           "lost_switches", "lost_joins", "paths", "memberships"})
       answer_[list] = Json::array();
-    for (const char* part : {"before", "after", "routes", "smps", "capacity"})
+    for (const char* part : {"before", "after", "routes", "qos", "smps", "capacity"})
       answer_[part] = nullptr;
     answer_["paths_exact"] = true;
   }
@@ -289,6 +291,9 @@ class PlanReport {
         map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
     }
     report_joins(after);
+    answer_["qos"] = {
+        {"before", before_ == nullptr ? Json() : shares_json(*before_, most_shortfalls)},
+        {"after", shares_json(after, most_shortfalls)}};
     if (before_ == nullptr) return;
     const auto moved = moved_entries(*before_->routes, *after.routes);
     map_.add_moved_entries(*after.routes, moved);

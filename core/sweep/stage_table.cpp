@@ -61,6 +61,11 @@ std::span<const StageRow> stage_table() {
        .output = "published view",
        .actor = "sweep",
        .is_due = [](const SweepData& data) { return !data.deferred; }},
+      // Its MADs go by LID, and so need Active links.
+      {.name = "congestion",
+       .inputs = {"published view"},
+       .output = "congestion settings",
+       .actor = "congestion"},
       // Hosts are asked to register only once the SA answers.
       {.name = "reregistration",
        .inputs = {"published view"},

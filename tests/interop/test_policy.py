@@ -156,7 +156,7 @@ def test_a_link_failure_rereads_no_file(start_fabric):
     fabric.unlink("slow")
     fabric.eventually(lambda: path(fabric, survey, "admin", "slow") is None)
     assert path(fabric, survey, "compute1", "storage/1")["sl"] == 3
-    assert "qos-policy.conf" not in manager.log()
+    assert "qos-policy.conf" not in manager.log().partition("SUBNET UP")[2]
 
     manager.reload()
     manager.wait_for_log("reload refused")
@@ -334,10 +334,12 @@ def test_qos_setup_on_ibsim(start_fabric):
 
 
 def test_check_config_reports_the_faults_of_every_file(folder):
-    assert check_config(folder, files()) == (
+    back = "qos-match-rule\nsource: storage\nqos-level-name: bulk\nend-qos-match-rule\n"
+    both_ways = POLICY.replace("end-qos-match-rules", back + "end-qos-match-rules")
+    assert check_config(folder, files(policy=both_ways)) == (
         0,
         "Files read:\n  opensm.conf\n  partitions.conf\n  qos-policy.conf\n"
-        "The configuration is valid: 1 partition, 1 QoS rule, 0 warnings.\n",
+        "The configuration is valid: 1 partition, 2 QoS rules, 0 warnings.\n",
     )
     given = files(MISTYPED, POLICY.replace("sl: 3", "sl: 16"), "routing_engine torus-2QoS\n")
     status, said = check_config(folder, given | {"torus": "torus 4 4\n"}, "--torus_config", "torus")

@@ -185,7 +185,7 @@ void check_directions(const QosPolicy& policy, Diagnostics& diagnostics) {
   for (const MatchRule& rule : policy.rules) {
     // A service is reached from one side only, and so is an SRP target.
     if (!sl_of(rule) || sl_of(rule) == policy.levels[*policy.default_level].sl ||
-        !rule.service_ids.empty() || (rule.is_ulp && policy.levels[rule.level].name == "srp"))
+        !rule.service_ids.empty() || policy.levels[rule.level].name == "qos-ulps srp")
       continue;
     const auto leads_back = [&](const MatchRule& other) {
       return sl_of(other) == sl_of(rule) &&

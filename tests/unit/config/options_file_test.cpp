@@ -162,7 +162,7 @@ TEST(OptionsFile, TheOldEnforcementKeyWinsWhereverItStands) {
 
 TEST(OptionsFile, NoMessageShowsASecret) {
   for (const char* line : {"m_key 0x5ec2e7zz", "sm_key = 0x5ec2e7", "sa_kye 0x5ec2e7", "0x5ec2e7",
-                           "m_key 1\nm_key 0x5ec2e7", "cc_key 0x5ec2e7", "m_key 5ec2e7"}) {
+                           "m_key 1\nm_key 0x5ec2e7", "cc_key 0x5ec2e7zz", "m_key 5ec2e7"}) {
     EXPECT_THAT(load(line).said, AllOf(HasSubstr("opensm.conf"), Not(HasSubstr("5ec2e7")))) << line;
   }
 }
@@ -211,7 +211,7 @@ TEST(OptionsFileProperty, NoTwoKeysShareAMember) {
     Options options;
     const OptionTable table(options);
     const Value& value = table.find_key(option->key)->value;
-    for (const char* text : {"2", "3", "TRUE", "FALSE", "in", "updn", "1:1"}) {
+    for (const char* text : {"2", "3", "TRUE", "FALSE", "in", "updn", "1:1", "1 1"}) {
       Diagnostics diagnostics;
       if (value.show() == option->value.show()) value.read({"", text, {}, false, diagnostics});
       if (diagnostics.has_errors()) options = defaults;
