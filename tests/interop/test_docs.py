@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -47,6 +48,19 @@ def test_the_readme_names_the_tested_commands():
 def test_the_demo(folder, name, shown):
     output = run_script(f"{ROOT}/scripts/demo {name}", folder)
     assert shown in output and re.search(r'"ok": ?true', output)
+
+
+def test_the_demo_of_shares(folder):
+    output = run_script(f"{ROOT}/scripts/demo qos", folder)
+    bars = re.findall(
+        r"^(before|after), (\d+) computing +#+\.+ +([\d.]+) \+ +([\d.]+)$", output, re.M
+    )
+    storage = {(when, int(count)): float(a) / (float(a) + float(b)) for when, count, a, b in bars}
+    assert storage["before", 4] > 0.45 and storage["before", 24] < 0.2
+    assert [storage["after", n] for n in (4, 8, 16, 24)] == pytest.approx([0.7] * 4, abs=0.01)
+    assert len(ElementTree.parse(BIN.parent / "demo-qos.svg").findall("{*}rect")) == 1 + 2 * len(
+        bars
+    )
 
 
 def test_the_quick_start(folder):

@@ -129,31 +129,31 @@ def test_path_names_the_rule_the_level_and_the_shares(simulate):
     path = at.json("path", "host-9", "host-2")
     assert path["level"] == {"name": "bulk", "where": {"file": "qos-policy.conf", "line": 9}}
     assert path["rule"]["where"]["line"] == 17
-    assert [(hop["vl"], hop["share"]) for hop in path["hops"]] == [(1, 0.375)] * 4
+    assert [(hop["vl"], hop["share"]) for hop in path["hops"]] == [(1, 0.75)] * 4
     (node,) = at.json("nodes", "host-2")["nodes"]
     for name in (node["guid"], node["end_ports"][0]["guid"], f"lid:{path['destination']['lid']}"):
         assert at.json("path", "host-9", name) == path
     assert 'QoS level "bulk" (qos-policy.conf:9)' in at.text("path", "host-9", "host-2")
     assert "0x0042" in at.text("path", "host-9", "host-2", "--pkey", "0x42", status=1)
     assert at.json("groups")["groups"][0]["sl"] == 2
-    assert "37.5%" in at.text("port", "leaf-0/5")
+    assert "75.0%" in at.text("port", "leaf-0/5")
 
 
 def test_plan_previews_a_reload_and_reload_returns_its_errors(simulate):
     at = Operator(simulate("ft2:8", files=QOS)).wait_up()
     policy = at.daemon.folder / "qos-policy.conf"
-    policy.write_text(QOS[policy.name].replace("sl: 1", "sl: 3"))
+    policy.write_text(QOS[policy.name].replace("sl: 1", "sl: 2"))
     plan = at.json("plan", "--reload")
-    assert {(x["before"], x["after"], x["pairs"]) for x in plan["paths"]} == {(1, 3, 62)}
+    assert {(x["before"], x["after"], x["pairs"]) for x in plan["paths"]} == {(1, 2, 122)}
     assert plan["diagnostics"] == [] and at.json("path", "host-9", "host-2")["sl"] == 1
-    assert at.json("plan", "--qos-policy", policy.name)["paths"][0]["after"] == 3
-    assert at.json("reload")["up"] and at.json("path", "host-9", "host-2")["sl"] == 3
+    assert at.json("plan", "--qos-policy", policy.name)["paths"][0]["after"] == 2
+    assert at.json("reload")["up"] and at.json("path", "host-9", "host-2")["sl"] == 2
 
     policy.write_text(QOS[policy.name].replace("sl: 1", "sl: 99"))
     assert "qos-policy.conf:11:" in at.text("plan", "--reload", status=1)
     (error,) = at.json("reload", status=1)["diagnostics"]
     assert (error["file"], error["line"]) == (policy.name, 11)
-    assert at.json("path", "host-9", "host-2")["sl"] == 3
+    assert at.json("path", "host-9", "host-2")["sl"] == 2
 
 
 def test_plan_on_a_topology_suits_a_sites_ci(folder):
