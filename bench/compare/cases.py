@@ -3,16 +3,20 @@
 import json
 import re
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import mads
 import topogen
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
+from harness.weft_sim import WeftSim
 
 Results = Iterator[tuple[str, Figures]]
 HOSTS_IN_A_POD = 324
@@ -139,10 +143,25 @@ def lossy_tree(name: str) -> Results:
         yield "Cold start with 5% loss at every switch, 128 hosts", figures
 
 
-def failover(pods: int, clustered: bool, name: str) -> Results:
+def join_groups(rig: Rig, count: int, hosts: int) -> None:
+    """Each group has one of the first hosts and one of the last. A port may be in 4,096."""
+    for pair, first in enumerate(range(0, count, 4000), 1):
+        for host in (f"host-{pair}", f"host-{hosts - pair}"):
+            guid = int(rig.fabric.smpquery("-D", "nodeinfo", "0", host=host)["PortGuid"], 16)
+            joins = [mads.group_request(n + 1, guid) for n in range(count)[first:][:4000]]
+            if any(mads.ask_sa(rig.fabric, joins, host)):
+                raise RuntimeError(f"{host} has been refused a group")
+
+
+def failover(pods: int, clustered: bool, groups: int, name: str) -> Results:
     """From a kill -9 of the master until every host has its groups and a path from the new one."""
-    with rig_for(name, tree(pods), "weft-sim") as rig:
+    with ExitStack() as stack:
+        hardware = stack.enter_context(tempfile.NamedTemporaryFile("w"))
+        print("weft-hardware 1\nswitches multicast_capacity=16383", file=hardware, flush=True)
+        arguments = ["--hardware", hardware.name]
+        rig = stack.enter_context(rig_for(name, tree(pods), "weft-sim", arguments))
         simulator = rig.fabric.simulator
+        assert isinstance(simulator, WeftSim)
         simulator.hosts("start")
         cluster = Cluster(rig.fabric.folder, 2)
         members = []
@@ -152,21 +171,27 @@ def failover(pods: int, clustered: bool, name: str) -> Results:
             members.append(rig.fabric.weftd("-Q", host=f"host-{125 * pods * member}", files=files))
             ready = "all of its state" if clustered else "now standby"
             members[-1].wait_for_log(ready if member else "SUBNET UP", timeout=120)
-            rig.fabric.eventually(lambda: simulator.check_hosts(0))
+            rig.fabric.eventually(partial(simulator.check_hosts, 0))
+        join_groups(rig, groups, pods * HOSTS_IN_A_POD)
         digest = rig.check()
+        rig.manager = members[0]
+        rig.wait_until_idle()
         simulator.counts(clear=True)
         killed = time.monotonic()
         members[0].stop(signal.SIGKILL)
         members[1].wait_for_log("SUBNET UP")
         time.sleep(1)
-        last = rig.fabric.eventually(lambda: simulator.check_hosts(killed))
+        last = rig.fabric.eventually(partial(simulator.check_hosts, killed))
+        rig.manager = members[1]
+        rig.wait_until_idle()
         if rig.check() != digest:
             raise RuntimeError("the failover has changed a LID or a route")
         mft_sets = simulator.mft_sets()
         if (clustered and mft_sets) or simulator.check("reach=between_hosts")["unsound_trees"]:
             raise RuntimeError("the failover has disturbed a multicast group")
         kind = "in a cluster" if clustered else "without a cluster"
-        yield f"Failover {kind}, {size(pods)}", {"seconds": last - killed, "mft_sets": mft_sets}
+        work = f"Failover {kind}, {size(pods)}" + (f", {groups:,} more groups" if groups else "")
+        yield work, {"seconds": last - killed, "mft_sets": mft_sets}
 
 
 def scale(pods: int, name: str) -> Results:
@@ -226,10 +251,10 @@ CASES = {
     "large-policy": Case(partial(path_records, 96, True), quick=False),
     "slow-agents": Case(slow_agents),
     "loss": Case(lossy_tree, managers=(WEFT,)),
-    "small-standby": Case(partial(failover, 2, False), False, (WEFT,)),
-    "standby": Case(partial(failover, 8, False), False, (WEFT,)),
-    "small-cluster": Case(partial(failover, 2, True), False, (WEFT,)),
-    "cluster": Case(partial(failover, 8, True), False, (WEFT,)),
+    "small-standby": Case(partial(failover, 2, False, 0), False, (WEFT,)),
+    "standby": Case(partial(failover, 8, False, 0), False, (WEFT,)),
+    "groups": Case(partial(failover, 2, True, 8000), False, (WEFT,)),
+    "cluster": Case(partial(failover, 8, True, 0), False, (WEFT,)),
     **{
         f"rate-{simulator}": Case(partial(simulator_rate, simulator), False, (WEFT,))
         for simulator in ("ibsim", "weft-sim")

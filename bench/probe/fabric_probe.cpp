@@ -1,7 +1,6 @@
 // The benchmarks' view of a fabric, from a host of it and whichever SM runs it. It prints JSON.
 //   fabric_probe check                   reads back every link and unicast table
 //   fabric_probe paths SECONDS WINDOW    asks the SA for paths, until SIGTERM at the latest
-//   fabric_probe outage                  times the longest silence of whichever SA the port names
 // With a window of 0 it asks once a millisecond, and waits for each answer.
 
 #include <infiniband/umad.h>
@@ -145,33 +144,6 @@ std::array<std::uint8_t, mad_size> path_query(std::uint32_t id, std::uint64_t en
   return mad;
 }
 
-void time_outage() {
-  constexpr int patience = 20;
-  Client agent(ManagementClass::directed_route, 1);
-  Client client(ManagementClass::administration, SaHeader::class_version);
-  std::cerr << "asking\n";
-  auto answered = Clock::now();
-  std::chrono::duration<double> longest{};
-  for (std::uint32_t id = 1; told_to_end == 0; ++id) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    longest = std::max<std::chrono::duration<double>>(longest, Clock::now() - answered);
-    agent.send(bytes_of(directed_packet(Smp::get(SmpAttribute::port_info), {}, id, 0)),
-               permissive_lid, 0);
-    // A late answer of the SA may come first.
-    while (agent.receive(1000) &&
-           decode<MadHeader>(agent.bytes()).management_class != ManagementClass::directed_route) {
-    }
-    const auto own = decode<PortInfo>(decode<SmpPacket>(agent.bytes()).data);
-    client.send(path_query(id, path_component::dlid | path_component::slid,
-                           {.dlid = own.lid, .slid = own.lid}),
-                own.master_sm_lid, 1, patience);
-    if (!client.receive(2 * patience) || client.timed_out()) continue;
-    const auto header = decode<MadHeader>(client.bytes());
-    if (is_response(header.method) && header.status == mad_status::ok) answered = Clock::now();
-  }
-  std::cout << fmt::format(R"({{"longest_wait": {}}})", longest.count());
-}
-
 /// By GID, as the kernel asks. OpenSM answers a query by LID with a pass over all ports.
 void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   Client explorer(ManagementClass::directed_route, 1);
@@ -224,12 +196,10 @@ int main(int argc, char** argv) {
   umad_init();
   if (words == std::vector<std::string>{"check"}) {
     weft::check();
-  } else if (words == std::vector<std::string>{"outage"}) {
-    weft::time_outage();
   } else if (words.size() == 3 && words[0] == "paths") {
     weft::ask_for_paths(std::chrono::duration<double>(std::stod(words[1])), std::stoul(words[2]));
   } else {
-    std::cerr << "usage: fabric_probe check | outage | paths SECONDS WINDOW\n";
+    std::cerr << "usage: fabric_probe check | paths SECONDS WINDOW\n";
     return 2;
   }
   return 0;

@@ -42,6 +42,15 @@ def join_request(port_guid: int) -> bytes:
     return sa_request(SET, MEMBER_RECORD, mgid_port_gid_and_join_state, record)
 
 
+def group_request(number: int, port_guid: int) -> bytes:
+    """A full member's join of a group in the default partition, which it creates if need be."""
+    keys_class_sl_flow_and_member = 1 << 16 | 0b11 << 12 | 0b11 << 6 | 0b111
+    record = struct.pack(
+        ">QQQQI4xH6xB3x", 0xFF12 << 48, number, LINK_LOCAL, port_guid, 1, 0xFFFF, 1
+    )
+    return sa_request(SET, MEMBER_RECORD, keys_class_sl_flow_and_member, record)
+
+
 def service_request(service_id: int, port_guid: int, method: int = SET) -> bytes:
     id_and_gid = 0b11
     record = struct.pack(">QQQ", service_id, LINK_LOCAL, port_guid)
