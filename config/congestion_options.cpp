@@ -9,13 +9,13 @@
 namespace weft {
 namespace {
 
-bool says_nothing(std::string_view text) {
+bool gives_no_value(std::string_view text) {
   return text.empty() || equal_ignoring_case(text, unset_value);
 }
 
 Value port_mask_value(std::array<std::uint8_t, 32>& member) {
   const auto read = [&member](const Assignment& given) {
-    std::string_view digits = says_nothing(given.text) ? "0" : given.text;
+    std::string_view digits = gives_no_value(given.text) ? "0" : given.text;
     if (equal_ignoring_case(digits.substr(0, 2), "0x")) digits.remove_prefix(2);
     if (digits.empty() || digits.size() > 2 * member.size() ||
         digits.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos)
@@ -51,7 +51,7 @@ std::string show_delay(std::uint16_t delay) {
 
 Value delay_value(std::uint16_t& member) {
   const auto read = [&member](const Assignment& given) {
-    member = says_nothing(given.text) ? 0 : read_delay(given, given.text).value_or(member);
+    member = gives_no_value(given.text) ? 0 : read_delay(given, given.text).value_or(member);
   };
   return {read, [&member] { return show_delay(member); }, "SHIFT:MULTIPLIER"};
 }
@@ -59,7 +59,7 @@ Value delay_value(std::uint16_t& member) {
 Value delay_table_value(std::vector<std::uint16_t>& member) {
   const auto read = [&member](const Assignment& given) {
     std::vector<std::uint16_t> table;
-    for (const std::string_view entry : split(says_nothing(given.text) ? "" : given.text, ",")) {
+    for (const std::string_view entry : split(gives_no_value(given.text) ? "" : given.text, ",")) {
       if (table.size() == CongestionSettings::most_table_entries) {
         given.warn(entry, fmt::format("only the first {} entries are used", table.size()));
         break;
@@ -83,7 +83,7 @@ Value delay_table_value(std::vector<std::uint16_t>& member) {
 
 Value by_sl_value(CongestionSettings::BySl& member, std::uint16_t most) {
   const auto read = [&member, most](const Assignment& given) {
-    if (says_nothing(given.text)) return;
+    if (gives_no_value(given.text)) return;
     const auto words = split(given.text);
     if (words.size() != 2) return given.refuse(given.text, "the value must be an SL and a number");
     const auto sl = Range{0, sl_count - 1}.read(given, words[0], "the SL");

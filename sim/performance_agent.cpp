@@ -63,6 +63,7 @@ std::vector<CounterField> basic_fields() {
       {112, 16}, {128, 8},  {136, 8},  {152, 4},  {156, 4},  {176, 16},
       {192, 32}, {224, 32}, {256, 32}, {288, 32}, {320, 32}, {160, 16}};
   std::vector<CounterField> fields;
+  fields.reserve(std::size(places));
   for (unsigned n = 0; n < std::size(places); ++n) {
     fields.push_back({static_cast<Counter>(n), places[n].first, places[n].second,
                       n < 16 ? select_bit(4, n) : select_bit(19, n - 16)});

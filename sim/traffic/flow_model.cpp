@@ -1,7 +1,10 @@
 // Each link offers its flows a rate, given what the other links on their ways offer them. The links
 // take turns until no offer changes. Rates are of whole packets, in Gb/s.
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
 #include "sim/traffic/arbiter.hpp"
 #include "sim/traffic/flow_paths.hpp"

@@ -34,6 +34,7 @@ sim::TrafficReport squeeze(sim::Fabric fabric, PortIndex bottleneck,
 std::vector<PortIndex> exits_of(const sim::Fabric& fabric, const sim::Flow& flow) {
   const sim::FlowPaths paths(fabric, {&flow, 1});
   std::vector<PortIndex> ports;
+  ports.reserve(paths.hop_count());
   for (std::uint32_t hop = 0; hop < paths.hop_count(); ++hop) ports.push_back(paths.hop(hop).port);
   return ports;
 }
@@ -46,6 +47,7 @@ std::vector<SlPercent> random_shares(sim::Chance& chance, unsigned most) {
   while (cuts.size() < count) cuts.insert(1 + chance.below(99));
   while (sls.size() < count) sls.insert(chance.below(15));
   std::vector<SlPercent> shares;
+  shares.reserve(count);
   unsigned last = 0;
   for (const unsigned cut : cuts) {
     shares.push_back({static_cast<Sl>(*std::next(sls.begin(), shares.size())),
@@ -71,6 +73,7 @@ TEST(Shares, OnMixedHardwareEachLinkGivesWhatWasAskedOrIsNamed) {
 
     for (const auto& [from, to] : {std::pair{0, 1}, {1, 2}, {2, 3}, {4, 5}, {5, 0}}) {
       std::vector<sim::Flow> flows;
+      flows.reserve(shares.size());
       for (const SlPercent& share : shares)
         flows.push_back(flow_of(site.fabric, from, to, raw(share.sl)));
       const auto exits = exits_of(site.fabric, flows[0]);
@@ -216,8 +219,8 @@ TEST(RawTables, TheShareThatWeftShowsIsWhatBothModelsMeasure) {
                                  .mtu = static_cast<Mtu>(1 + chance.below(5))};
     const Installed site(fabric_of("mesh:2x1,hosts=1", hardware),
                          {.enabled = true, .common = keys});
-    std::vector<sim::Flow> flows;
-    for (unsigned sl = 0; sl < 8; ++sl) flows.push_back(flow_of(site.fabric, 0, 1, sl));
+    std::vector<sim::Flow> flows(8);
+    for (unsigned sl = 0; sl < 8; ++sl) flows[sl] = flow_of(site.fabric, 0, 1, sl);
     const Arbitration& tables = *site.plan.qos->arbitration(site.planned_port(flows[0].source));
     const auto packets = squeeze(site.fabric, flows[0].source, flows, 20'000);
     const auto rates = sim::run_flow_model(site.fabric, flows);
