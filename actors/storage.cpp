@@ -34,8 +34,9 @@ Storage::Found read_path(const std::string& path, std::size_t limit, Diagnostics
   Storage::Found found{read_text_file(path, diagnostics, limit)};
   std::error_code ignored;
   found.written = std::filesystem::last_write_time(path, ignored);
-  if (found.text && !found.text->text().empty())
-    found.lacks_last_newline = std::ifstream(path).seekg(-1, std::ios::end).get() != '\n';
+  if (!found.text || found.text->text().empty()) return found;
+  const int last = std::ifstream(path).seekg(-1, std::ios::end).get();
+  found.lacks_last_newline = last != '\n' && last != '\r';
   return found;
 }
 
@@ -66,7 +67,7 @@ std::string Storage::path_of(const std::string& name) const {
 
 std::string Storage::locked_path_of(const std::string& name) const {
   if (is_a_path(name)) return name;
-  const bool is_apart = name.starts_with("weft-") && owner_.value_or(terms_.port) != terms_.port;
+  const bool is_apart = owner_.value_or(terms_.port) != terms_.port;
   return is_apart ? fmt::format("{}/{}.{}", terms_.folder, name, terms_.port)
                   : fmt::format("{}/{}", terms_.folder, name);
 }
@@ -80,7 +81,7 @@ std::string Storage::mark_of(const std::string& name) const {
 
 std::string Storage::locate(const std::string& name) {
   Lock lock(mutex_);
-  if (owner_ || !name.starts_with("weft-")) return locked_path_of(name);
+  if (owner_ || is_a_path(name)) return locked_path_of(name);
   lock.unlock();
   const auto owner = claim_folder(terms_.folder, terms_.port);
   lock.lock();
@@ -94,6 +95,13 @@ std::string Storage::locate(const std::string& name) {
                      owner_file_name)}});
   }
   return locked_path_of(name);
+}
+
+std::string Storage::locate_to_read(const std::string& name) {
+  std::string path = locate(name);
+  // OpenSM's files name ports by GUID, so another port's mislead nobody and may hold ours too.
+  if (is_a_path(name) || name.starts_with("weft-") || file_exists(path)) return path;
+  return fmt::format("{}/{}", terms_.folder, name);
 }
 
 Storage::Found Storage::read(const std::string& name, std::size_t limit, Diagnostics& diagnostics) {
@@ -138,7 +146,7 @@ Storage::Found Storage::read_disk(Lock& lock, const std::string& name, std::size
     lock.unlock();
     disk_->start(Disk::Access::read,
                  without_exceptions([self = shared_from_this(), name, limit, reading] {
-                   reading->found = read_path(self->locate(name), limit, reading->faults);
+                   reading->found = read_path(self->locate_to_read(name), limit, reading->faults);
                    reading->found.is_outdated = ::access(self->mark_of(name).c_str(), F_OK) == 0;
                    return std::error_code();
                  }),

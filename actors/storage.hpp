@@ -16,9 +16,8 @@ namespace weft {
 /// Reads and writes every file that a daemon stores. A write keeps nobody waiting, and is tried
 /// until it succeeds; a read waits for a limited time. Any thread may use it.
 ///
-/// A name without a slash is that of a file in the cache folder, and any other is a path. Weft's
-/// own files, whose names begin with `weft-`, end in this port's GUID if the folder is another
-/// port's.
+/// A name without a slash is that of a file in the cache folder, and any other is a path. If the
+/// folder is another port's, the files in it end in this port's GUID.
 class Storage : public std::enable_shared_from_this<Storage> {
  public:
   struct Terms {
@@ -97,6 +96,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   std::string mark_of(const std::string& name) const;
   /// The path, once the folder's owner is known. It waits for the disk.
   std::string locate(const std::string& name);
+  std::string locate_to_read(const std::string& name);
 
   Found read_disk(Lock& lock, const std::string& name, std::size_t limit, Diagnostics& diagnostics);
   void want(const std::string& name, Content content, Readers readers,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
+#include <thread>
 #include <utility>
 
 #include "config/cluster_options.hpp"
@@ -23,6 +25,7 @@ namespace weft {
 namespace {
 
 constexpr const char* default_config_path = "/etc/opensm/opensm.conf";
+constexpr std::chrono::seconds longest_reading{20};
 
 void read_environment(const char* variable, std::string& member) {
   const char* value = std::getenv(variable);
@@ -257,7 +260,23 @@ std::shared_ptr<const Configuration> load_configuration(const CommandLine& line,
 std::shared_ptr<const Configuration> reload_configuration(const CommandLine& line,
                                                           const Configuration& running,
                                                           Diagnostics& diagnostics) {
-  return load_all(line, &running, diagnostics);
+  // Nobody joins the thread, since a hung mount never lets it go.
+  std::packaged_task reading([line, running] {
+    Diagnostics found;
+    auto configuration = load_all(line, &running, found);
+    return std::pair{std::move(configuration), std::move(found)};
+  });
+  auto result = reading.get_future();
+  std::thread(std::move(reading)).detach();
+  if (result.wait_for(longest_reading) != std::future_status::ready) {
+    diagnostics.error({},
+                      fmt::format("the files were not read within {} s", longest_reading.count()),
+                      "is a disk or a mount hung?");
+    return nullptr;
+  }
+  const auto [configuration, found] = result.get();
+  Tolerance(diagnostics, nullptr).insist(found);
+  return diagnostics.has_errors() ? nullptr : configuration;
 }
 
 std::vector<std::string> keys_needing_restart(const Options& running, const Options& loaded) {
@@ -274,7 +293,13 @@ bool is_named(const std::string& path) {
 
 std::optional<SourceText> read_optional_file(const std::string& path, Severity if_missing,
                                              Diagnostics& diagnostics, std::size_t limit) {
-  if (file_exists(path)) return read_text_file(path, diagnostics, limit);
+  if (file_exists(path)) {
+    auto source = read_text_file(path, diagnostics, limit);
+    // Where a missing file is an error, the parser says what an empty one lacks.
+    if (source && source->text().empty() && if_missing == Severity::warning && is_named(path))
+      diagnostics.warning({.file = path}, "the file is empty");
+    return source;
+  }
   if (is_named(path)) {
     diagnostics.add(
         {if_missing,

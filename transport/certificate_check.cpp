@@ -28,7 +28,7 @@ void warn_of_expiry(const std::string& path, Diagnostics& diagnostics) {
   diagnostics.warning(
       {.file = path},
       fmt::format("this certificate expires within {}, and members then refuse each other",
-                  counted(days + 1, "day")),
+                  counted(days + (seconds > 0 ? 1 : 0), "day")),
       "make a new one with weft-certificates, and restart weftd");
 }
 

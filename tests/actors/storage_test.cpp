@@ -109,6 +109,8 @@ TEST(Storage, TwoRailsThatShareAFolderEachFindTheirOwnState) {
   Operator(b, first_b).ask("drain", {{"target", "spine-1"}});
   first_a.stop();
   first_b.stop();
+  // One line and one blank line for each port that has a LID.
+  EXPECT_EQ(std::filesystem::file_size(cache.path("guid2lid")), 14U * 34);
   EXPECT_TRUE(has_logged(first_b, "this folder holds the state of port"));
 
   EXPECT_EQ(Operator(b, b.bring_up(of_b)).ask("status")["drains"].size(), 1U);

@@ -160,6 +160,7 @@ TEST(Loader, AnAdvisoryFileNeverStopsAStart) {
          {std::pair{folder.path("absent"), "opensm.conf:2"},
           {folder.path(), "opensm.conf:2"},
           {folder.write("binary", std::string("a\0b", 3)), "opensm.conf:2"},
+          {folder.write("empty", ""), "opensm.conf:2"},
           {folder.write("words", "\ntop_tier\n"), "words:2:1"}}) {
       const std::string file =
           folder.write("opensm.conf", fmt::format("routing_engine file\n{} {}\n", key, path));
