@@ -181,7 +181,9 @@ def test_the_socket_is_private_and_belongs_to_one_daemon(simulate, folder):
     assert stat.S_IMODE(path.stat().st_mode) == 0o660
 
     (folder / "file").write_text("precious")
-    assert simulate("ft2:4", "--control-socket", str(folder / "file")).wait() == 1
+    mistaken = simulate("ft2:4", "--control-socket", str(folder / "file"))
+    mistaken.wait_for_log("a file that is no socket")
+    mistaken.wait_for_log("SUBNET UP")
     assert (folder / "file").read_text() == "precious"
 
 
@@ -256,11 +258,12 @@ def test_a_cluster_shows_roles_and_lag_and_hands_over(start_fabric, folder):
     master.wait_up()
 
 
-def test_a_metrics_address_that_cannot_be_used_is_an_error(simulate):
+def test_a_metrics_address_that_cannot_be_used_is_a_warning(simulate):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for address in ("70000", "127.0.0.1:", str(taken.getsockname()[1])):
             daemon = simulate("ft2:4", "--metrics", address)
-            assert daemon.wait() == 1 and "cannot serve metrics" in daemon.output()
+            daemon.wait_for_log("cannot serve metrics")
+            daemon.wait_for_log("SUBNET UP")
 
 
 @pytest.mark.slow
