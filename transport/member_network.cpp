@@ -14,6 +14,7 @@
 #include <random>
 #include <ranges>
 #include <thread>
+#include <tuple>
 
 #include "messages/frame_codec.hpp"
 #include "transport/basp.hpp"
@@ -61,11 +62,13 @@ struct Callee {
 };
 
 struct Connection {
-  LinkId id;
+  Connection(tcp::socket socket, asio::ssl::context& tls) : stream(std::move(socket), tls) {}
+
+  LinkId id = 0;
   asio::ssl::stream<tcp::socket> stream;
   std::string address;
   /// Null if the other end dialed.
-  Callee* callee;
+  Callee* callee = nullptr;
   Instant deadline = Clock::now() + greeting_time;
   Instant next_heartbeat;
   /// Set once both ends have agreed to keep this connection.
@@ -115,7 +118,7 @@ class TlsNetwork final : public MemberNetwork {
   void listen(const Endpoint& where) {
     Error error;
     for (const auto& each : resolver_.resolve(where.host, std::to_string(where.port), error)) {
-      acceptor_.close(error);
+      acceptor_ = tcp::acceptor(io_);
       if (acceptor_.open(each.endpoint().protocol(), error)) continue;
       acceptor_.set_option(tcp::acceptor::reuse_address(true));
       // At boot, the address may come after the daemon.
@@ -150,8 +153,11 @@ class TlsNetwork final : public MemberNetwork {
 
   Link add(tcp::socket socket, std::string address, Callee* callee) {
     const LinkId id = ++last_link_;
-    return links_[id] =
-               Link(new Connection{id, {std::move(socket), context_}, std::move(address), callee});
+    Link link = links_[id] = std::make_shared<Connection>(std::move(socket), context_);
+    link->id = id;
+    link->address = std::move(address);
+    link->callee = callee;
+    return link;
   }
 
   void accept() {
@@ -223,7 +229,7 @@ class TlsNetwork final : public MemberNetwork {
     const bool dialed = link->callee != nullptr;
     if (dialed) link->callee->next_call = Clock::now() + refused_period;
     Error ignored;
-    link->stream.next_layer().set_option(tcp::no_delay(true), ignored);
+    std::ignore = link->stream.next_layer().set_option(tcp::no_delay(true), ignored);
     link->stream.async_handshake(
         dialed ? asio::ssl::stream_base::client : asio::ssl::stream_base::server,
         [next = after(link, [this, link] { greet(link); })](const Error& error) {
@@ -330,7 +336,7 @@ class TlsNetwork final : public MemberNetwork {
   void close(const Link& link, const std::string& cause) {
     let_go(link, cause);
     Error ignored;
-    link->stream.next_layer().close(ignored);
+    std::ignore = link->stream.next_layer().close(ignored);
   }
 
   Instance instance_ = Instance{std::random_device()()} << 32 | std::random_device()() | 1;

@@ -5,6 +5,7 @@
 #include <infiniband/umad_types.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <boost/endian/conversion.hpp>
 #include <climits>

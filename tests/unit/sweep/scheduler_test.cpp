@@ -201,7 +201,8 @@ TEST_F(Scheduling, EveryRequestEndsOnceWhateverTheWireDoes) {
     std::map<std::uint64_t, int> ends;
     for (unsigned number = 0; number < 200; ++number) {
       MadRequest request = request_of(1 + random() % 8, number);
-      if (random() % 3 == 0) request.mad[offsetof(MadHeader, management_class)] = 0x21;
+      request.mad[offsetof(MadHeader, management_class)] =
+          std::array{0x81, 0x81, 0x21}[random() % 3];
       request.slow = random() % 20 == 0;
       scheduler.submit(0, epoch, request, random() % 3 == 0 ? Priority::polling : Priority::normal);
       ends[request.tag] = 0;
