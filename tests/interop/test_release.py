@@ -150,8 +150,14 @@ def test_a_cluster_with_the_release_loses_nothing(site, folder, released, first_
     check_takeover(third)
     assert "has sent all of its state" in third.log()
 
-    second.wait_for_log("has sent all of its state", 2)
+    # A fresh standby, since the release distrusts its copy for a moment after it has handed over.
+    assert second.stop() == 0
+    second = start(1)
+    second.wait_for_log("has sent all of its state")
+    client = site.survey(CLIENT).port(CLIENT).guid
+    assert mads.ask_sa(site, [mads.service_request(8, client)], CLIENT) == [0]
     third.stop(signal.SIGKILL)
-    second.wait_for_log("now master", 2)
+    second.wait_for_log("now master")
     site.eventually(lambda: check_one_of_each(site, second))
+    assert mads.ask_sa(site, [mads.service_request(8, client, mads.GET)], CLIENT) == [0]
     assert routes() == before
