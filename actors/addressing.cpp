@@ -126,6 +126,8 @@ class Addressing : public Stage<StageActor> {
 
   void program(const RunStage& request) {
     const SubnetView& view = request.data.view;
+    if (request.data.distrusts_tables) shadow_.forget_all();
+    if (request.data.retries_refusals) shadow_.forget_refusals();
     answer_after(
         request,
         std::make_shared<PKeyJob>(view.subnet->topology, view.pkeys, context.generation, shadow_),
@@ -135,15 +137,16 @@ class Addressing : public Stage<StageActor> {
   void audit(const RunStage& request) {
     const SweepData& data = request.data;
     const auto& topology = data.view.subnet->topology;
-    answer_after(
-        request,
-        std::make_shared<PKeyJob>(topology, data.view.pkeys, context.generation, shadow_,
-                                  data.audited),
-        [this, node = Place::of_node(*topology, data.audited.front())](const PKeyJob& job) {
-          const bool differs = job.report().sets > 0;
-          if (differs) events.publish(TableDiffers{node, "P_Key"});
-          return StageResult{.differs = differs};
-        });
+    answer_after(request,
+                 std::make_shared<PKeyJob>(topology, data.view.pkeys, context.generation, shadow_,
+                                           data.audited),
+                 [this, topology](const PKeyJob& job) {
+                   const std::set<NodeIndex> mended = job.written();
+                   for (const NodeIndex node : mended | std::views::take(TableDiffers::most_told))
+                     events.publish(TableDiffers{Place::of_node(*topology, node), "P_Key"});
+                   const bool differs = !mended.empty();
+                   return StageResult{.differs = differs};
+                 });
   }
 
   CacheFolder cache_;

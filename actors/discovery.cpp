@@ -6,9 +6,15 @@
 #include "config/cache_files.hpp"
 #include "core/fabric/discovery/exploration.hpp"
 #include "core/fabric/discovery/naming.hpp"
+#include "core/sweep/stage_results.hpp"
+#include "messages/events/multicast.hpp"
 
 namespace weft {
 namespace {
+
+/// For multicast tops that are written between sweeps.
+constexpr std::chrono::seconds tops_retry_time{1};
+constexpr unsigned most_tops_attempts = 4;
 
 class Discovery : public Stage<DiscoveryActor> {
  public:
@@ -22,12 +28,54 @@ class Discovery : public Stage<DiscoveryActor> {
     return {
         [this](const SmpResults& batch) { absorb(batch); },
         [this](const Discover& request) { discover(request); },
+        [this](const RunStage& request) { write_switches(request); },
+        [this](const SetMulticastTops& change) {
+          if (change.epoch != context.epoch) return;
+          memory_.switches.set_multicast_tops(*change.topology, change.tops);
+          if (!change.in_sweep) write_tops(1);
+        },
+        [this](Tick attempt) { write_tops(attempt.which); },
     };
   }
 
  private:
+  void take_up(const SweepContext& next) {
+    if (!begin(next)) return;
+    memory_.switches.forget_wishes();
+    topology_.reset();
+  }
+
+  void write_switches(const RunStage& request) {
+    take_up(request.context);
+    const Subnet& subnet = *request.data.view.subnet;
+    topology_ = subnet.topology;
+    memory_.switches.set_unicast(subnet.lids.top(), options().ports.packet_life_time);
+    using enum SwitchInfoJob::Fields;
+    answer_after(request,
+                 std::make_shared<SwitchInfoJob>(topology_, memory_.switches,
+                                                 request.stage == "switches" ? unicast : multicast),
+                 [](const SwitchInfoJob& job) { return switches_written(job); });
+  }
+
+  /// The next attempt is planned at once, since a sweep may cancel this one. It sends what is left.
+  void write_tops(std::uint64_t attempt) {
+    if (!topology_) return;
+    const bool is_last = attempt == most_tops_attempts;
+    if (!is_last) self->delayed_send(Handle(self), tops_retry_time, Tick{attempt + 1});
+    jobs.run(context.epoch,
+             std::make_shared<SwitchInfoJob>(topology_, memory_.switches,
+                                             SwitchInfoJob::Fields::multicast),
+             [this, is_last, topology = topology_](const SwitchInfoJob& job) {
+               for (const SmpFailure& failure : job.report().failures) {
+                 if (!is_last && failure.outcome != SmpOutcome::rejected) continue;
+                 events.publish(MulticastTableNotWritten{
+                     Place::of_node(*topology, topology->port(failure.port).node), failure.cause});
+               }
+             });
+  }
+
   void discover(const Discover& request) {
-    begin(request.context);
+    take_up(request.context);
     ExplorationTerms terms{.generation = context.generation,
                            .scope = request.order.scope,
                            .may_write = context.epoch != not_master,
@@ -51,6 +99,8 @@ class Discovery : public Stage<DiscoveryActor> {
 
   ExplorationMemory memory_;
   FabricNews news_{events};
+  /// That of the last sweep of this epoch to have programmed the switches.
+  std::shared_ptr<const Topology> topology_;
 };
 
 }  // namespace

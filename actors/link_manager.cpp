@@ -2,11 +2,13 @@
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/topology_records.hpp"
+#include "core/stages/links/lacks.hpp"
 #include "core/stages/links/port_disabling.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/quarantine.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/fabric.hpp"
+#include "messages/events/sweep.hpp"
 #include "messages/inspection.hpp"
 
 namespace weft {
@@ -99,6 +101,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   void configure(const RunStage& request) {
     const Topology& topology = *request.data.topology;
     take_up(request.context, topology);
+    if (request.data.retries_refusals) shadow_.forget_refusals();
     Subnet subnet{request.data.topology, *request.data.lids,
                   decide_port_parameters(topology, options().ports.max_op_vls),
                   options().addresses.subnet_prefix};
@@ -129,8 +132,9 @@ class LinkManager : public Stage<LinkManagerActor> {
       shadow_.set_all_owing(true);
     answer_after(request,
                  std::make_shared<ActivationJob>(data.view, options().ports, shadow_, data.unready,
-                                                 data.published != nullptr),
-                 [this](const ActivationJob& job) {
+                                                 data.published ? SIZE_MAX : 0),
+                 [this, view = data.view](const ActivationJob& job) {
+                   tell_lacks(view, job.subnet());
                    quarantine_.note_inactive(*job.subnet(), now(self));
                    if (last_topology_) store_history(last_topology_);
                    if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
@@ -158,6 +162,14 @@ class LinkManager : public Stage<LinkManagerActor> {
                    for (const PortId id : enabled) to_enable_.erase(id);
                    return StageResult{job.report()};
                  });
+  }
+
+  void tell_lacks(SubnetView view, std::shared_ptr<const Subnet> subnet) {
+    view.subnet = std::move(subnet);
+    const auto told = std::exchange(lacks_, find_lacks(view, options().qos));
+    for (const std::string& lack : lacks_) {
+      if (std::ranges::count(told, lack) == 0) events.publish(DevicesLack{lack});
+    }
   }
 
   void store_keys(const Subnet& subnet, const JobReport& report) {
@@ -195,6 +207,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   std::shared_ptr<const Topology> last_topology_;
   std::map<PortId, Quarantine::Faults> stored_faults_;
   ShadowPorts shadow_;
+  std::vector<std::string> lacks_;
   Quarantine quarantine_;
   std::set<PortId> to_enable_;
   Generation followed_ = 0;

@@ -39,7 +39,7 @@ class Multicast {
           ++progress_;
           jobs_.absorb(results);
         },
-        [this](const RunStage& order) { program(order); },
+        [this](const RunStage& order) { order.data.is_audit() ? audit(order) : program(order); },
         [this](const GroupUpdate& update) {
           if (update.epoch == epoch_) absorb(*update.news);
         },
@@ -72,9 +72,29 @@ class Multicast {
     if (begins) inherit(order);
     router_.set_view(std::make_shared<const SubnetView>(order.data.view), order.data.proof,
                      options.sa.use_mfttop, options.routing.allow_credit_loops);
-    if (!begins && follows_another_sm(*order.data.topology)) router_.tables().doubt_all();
+    if (!begins && (order.data.distrusts_tables || follows_another_sm(*order.data.topology)))
+      router_.tables().doubt_all();
+    switches_ = order.switches;
     sweep_ = order;
     write();
+  }
+
+  /// The blocks are read, and mended, between the writes for joins. The sweep does not wait.
+  void audit(const RunStage& order) {
+    ++progress_;
+    if (has_view() && order.data.audited.size() == order.data.view.topology().nodes().size()) {
+      router_.tables().doubt_all();
+      write_after({});
+    }
+    order.answer({});
+  }
+
+  /// Called once the blocks are written, so that a top never uncovers what an earlier SM left.
+  void tell_tops() {
+    const MulticastTops before = std::exchange(tops_, router_.tables().tops());
+    if (!sweep_ && tops_ == before) return;
+    self_->send(switches_, SetMulticastTops{epoch_, router_.view()->subnet->topology, tops_,
+                                            sweep_.has_value()});
   }
 
   void inherit(const RunStage& order) {
@@ -116,6 +136,7 @@ class Multicast {
     if (job) {
       jobs_.run(epoch_, job, [this](const JobSequence& done) { written(done.report()); });
     } else {
+      tell_tops();
       answer_sweep({});
       if (router_.tables().has_unread()) write_after(gathering_time);
     }
@@ -131,6 +152,7 @@ class Multicast {
             Place::of_node(topology, topology.port(failure.port).node), failure.cause});
       }
     }
+    tell_tops();
     answer_sweep(report);
     if (std::exchange(changed_meanwhile_, false) ||
         (failures_ == 0 && router_.tables().has_unread()))
@@ -177,6 +199,9 @@ class Multicast {
 
   Epoch epoch_ = not_master;
   MulticastRouter router_;
+  SwitchInfoWriter switches_;
+  /// Those that it was last told.
+  MulticastTops tops_;
 
   std::optional<RunStage> sweep_;
   std::uint64_t progress_ = 0;

@@ -5,6 +5,7 @@
 #include "core/stages/qos/qos_audit.hpp"
 #include "core/stages/qos/qos_writer.hpp"
 #include "core/sweep/plan/dry_run_devices.hpp"
+#include "core/sweep/stage_results.hpp"
 #include "messages/events/routing.hpp"
 #include "messages/events/sweep.hpp"
 
@@ -29,7 +30,9 @@ class Qos : public Stage<StageActor> {
  private:
   void program(const RunStage& request) {
     const SubnetView& view = request.data.view;
-    if (begin(request.context) || !view.qos->enabled()) shadow_.forget_all();
+    if (begin(request.context) || !view.qos->enabled() || request.data.distrusts_tables)
+      shadow_.forget_all();
+    if (request.data.retries_refusals) shadow_.forget_refusals();
     const auto writer = [&] {
       return std::make_shared<QosWriter>(*view.subnet, view.qos, options().qos, context.generation,
                                          shadow_);
@@ -39,25 +42,21 @@ class Qos : public Stage<StageActor> {
       DryRunDevices(view.topology()).run(*writer());
     answer_after(request, writer(), [this](const QosWriter& job) {
       if (job.report().sets > 0) events.publish(QosProgrammed{job.report().sets});
-      return StageResult{job.report()};
+      return qos_written(job);
     });
   }
 
   void audit(const RunStage& request) {
     if (begin(request.context)) shadow_.forget_all();
     const auto& topology = request.data.view.subnet->topology;
-    // Maps that devices are allowed to refuse would differ for ever.
-    const bool audited = !options().qos.suppress_sl2vl_mad_status_errors;
     answer_after(
         request,
-        std::make_shared<QosAudit>(topology, request.data.view.qos,
-                                   audited ? request.data.audited : std::vector<NodeIndex>(),
+        std::make_shared<QosAudit>(topology, request.data.view.qos, request.data.audited,
                                    random_()),
         [this, topology](const QosAudit& job) {
-          for (const NodeIndex node : job.differing()) {
-            shadow_.forget(topology->node(node).guid());
+          for (const NodeIndex node : job.differing()) shadow_.forget(topology->node(node).guid());
+          for (const NodeIndex node : job.differing() | std::views::take(TableDiffers::most_told))
             events.publish(TableDiffers{Place::of_node(*topology, node), "SL2VL or arbitration"});
-          }
           return StageResult{.differs = !job.differing().empty()};
         });
   }

@@ -30,6 +30,7 @@ class Routing : public Stage<RoutingActor> {
     return {
         [this](const SmpResults& batch) { absorb(batch); },
         [this](const RunStage& request) {
+          if (request.data.distrusts_tables) shadow_.forget_all();
           take_up(request.context, *request.data.view.subnet);
           request.data.is_audit() ? audit(request) : route(request);
         },
@@ -125,12 +126,13 @@ class Routing : public Stage<RoutingActor> {
 
   void audit(const RunStage& request) {
     const auto& topology = request.data.view.subnet->topology;
-    answer_after(request, std::make_shared<LftReader>(topology, shadow_, request.data.audited),
-                 [this, topology](const LftReader& job) {
-                   for (const NodeIndex node : job.differing())
-                     events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
-                   return StageResult{.differs = !job.differing().empty()};
-                 });
+    answer_after(
+        request, std::make_shared<LftReader>(topology, shadow_, request.data.audited),
+        [this, topology](const LftReader& job) {
+          for (const NodeIndex node : job.differing() | std::views::take(TableDiffers::most_told))
+            events.publish(TableDiffers{Place::of_node(*topology, node), "forwarding"});
+          return StageResult{.differs = !job.differing().empty()};
+        });
   }
 
   CacheFolder cache_;

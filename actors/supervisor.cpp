@@ -116,6 +116,7 @@ class Supervisor {
     start(multicast_, "multicast", spawn_multicast);
     start(stages_.sa, "sa", spawn_sa_responder);
     self_->send(stages_.sa, AttachMulticast{multicast_});
+    stages_.actors["discovery"] = stages_.discovery;
     stages_.actors["multicast"] = multicast_;
     stages_.actors["sa"] = stages_.sa;
     for (const auto& [child, spawn] : stage_actors()) start(stages_.actors[child], child, spawn);
@@ -146,7 +147,7 @@ class Supervisor {
 
   /// The SA's stages are brief, and it must never be silent for as long as another stage may.
   bool runs_stages(const Child& child) const {
-    return child.name == "discovery" || (child.name != "sa" && stages_.actors.contains(child.name));
+    return child.name != "sa" && stages_.actors.contains(child.name);
   }
 
   /// It doubles each time that a sweep is stuck, in case there was only very much to do.

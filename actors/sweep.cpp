@@ -112,6 +112,8 @@ class Sweep {
     ExplorationScope scope;
     widen_for_trap(scope, notice, subnet);
     sweeper_.trap_received(scope, now(self_));
+    if (announces_sm(notice) && subnet != nullptr && notice.issuer.value() != subnet->sm_lid())
+      sweeper_.sm_appeared(now(self_));
   }
 
   ReloadResult adopt(const std::shared_ptr<const Configuration>& configuration) {
@@ -216,10 +218,16 @@ class Sweep {
 
   void take(sweep_step::CutOff /*step*/) { self_->send(stages_.election, CutOff{}); }
 
+  void take(const sweep_step::Intrusion& sign) {
+    events_.publish(AnotherSmHasWritten{Place::of_port(*sign.topology, sign.port),
+                                        sign.topology->port(sign.port).info.master_sm_lid});
+  }
+
   void take(sweep_step::Run& step) {
     context_.takeover = step.data.takeover;
     began_[step.stage->name] = now(self_);
-    RunStage request{step.stage->name, context_, std::move(step.data), Handle(self_)};
+    RunStage request{step.stage->name, context_, std::move(step.data), Handle(self_),
+                     stages_.discovery};
     if (step.stage->actor != name)
       return self_->send(stages_.actors.at(step.stage->actor), std::move(request));
     request.stage == "replication" ? begin_writes(request) : publish(request);

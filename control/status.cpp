@@ -7,6 +7,7 @@
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
+#include "core/stages/links/lacks.hpp"
 
 namespace weft::control {
 namespace {
@@ -55,6 +56,8 @@ Json report_status(const Call& call) {
   answer["subnet"] = subnet_state(state, role);
   answer["problems"] = state.missing;
   answer["unstored"] = unstored_json(terms.daemon->storage());
+  answer["lacking"] = state.view ? find_lacks(*state.view, state.configuration->options.qos)
+                                 : std::vector<std::string>();
   answer["generation"] = state.generation;
   answer["sweeping"] = state.sweeping;
   answer["last_up"] = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/fabric/discovery/switch_settings.hpp"
 #include "core/sweep/sweeper.hpp"
 #include "messages/scheduler.hpp"
 
@@ -31,20 +32,32 @@ struct Discover {
   }
 };
 
+/// Tells the writer of SwitchInfo how far the MFTs now reach.
+struct SetMulticastTops {
+  Epoch epoch = not_master;
+  std::shared_ptr<const Topology> topology;
+  MulticastTops tops;
+  /// A later stage of the sweep writes them. Otherwise they are written at once.
+  bool in_sweep = false;
+};
+
+using SwitchInfoWriter = caf::typed_actor<Takes<SetMulticastTops>>;
+
 /// Has an actor run one row of the table of stages.
 struct RunStage {
   std::string_view stage;
   SweepContext context;
   SweepData data;
   StageListener sweep;
+  SwitchInfoWriter switches;
 
   void answer(StageResult result) const {
     caf::anon_send(sweep, StageDone{context.generation, stage, std::move(result)});
   }
 };
 
-using DiscoveryActor = SmpClient::extend<Takes<Discover>>;
 using StageActor = SmpClient::extend<Takes<RunStage>>;
+using DiscoveryActor = StageActor::extend<Takes<Discover>, Takes<SetMulticastTops>, Takes<Tick>>;
 using LinkManagerActor =
     StageActor::extend<Answers<InspectLinks, LinksState>, Answers<ChangeHolds, Done>>;
 using RoutingActor =

@@ -128,12 +128,13 @@ Exit run_handover(const Invocation& invocation) {
 }  // namespace
 
 Command sweep_command() {
-  return {.name = "sweep",
-          .options = {{"full", "", "Read every node again."}, no_wait_option, socket_option},
-          .summary = "Sweep the fabric now, and balance its routes.",
-          .details = "The exit status is 1 if the subnet is not fully up afterwards.\n",
-          .examples = {"weft sweep --full"},
-          .run = run_sweep};
+  return {
+      .name = "sweep",
+      .options = {{"full", "", "Read every node and table again."}, no_wait_option, socket_option},
+      .summary = "Sweep the fabric now, and balance its routes.",
+      .details = "The exit status is 1 if the subnet is not fully up afterwards.\n",
+      .examples = {"weft sweep --full"},
+      .run = run_sweep};
 }
 
 Command reload_command() {

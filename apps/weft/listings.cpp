@@ -38,12 +38,24 @@ void show_links(const Json& answer, std::ostream& out) {
   link_table(answer.at("links")).print(out);
 }
 
+/// Empty for what the device has acknowledged.
+std::string shown_state(const Json& object, const char* member) {
+  const std::string state = object.value(member, "acknowledged");
+  if (state == "intended") return " (intended, not acknowledged)";
+  if (state == "revoked") return " (revoked, but still held)";
+  return state == "refused" ? " (refused by the device, not in force)" : "";
+}
+
+std::string shown_membership(const Json& member) {
+  return (member.at("full") ? "full" : "limited") + shown_state(member, "state");
+}
+
 void show_port_tables(const Json& port, std::ostream& out) {
   if (port.contains("pkeys") && !port.at("pkeys").empty()) {
     Table table({"INDEX", "P_KEY", "PARTITION", "MEMBER"}, "  ");
     for (const Json& key : port.at("pkeys")) {
       table.add({shown(key, "index"), shown(key, "pkey"), shown(key, "partition"),
-                 key.at("full") ? "full" : "limited"});
+                 shown_membership(key)});
     }
     table.print(out << "\nP_Keys:\n");
   }
@@ -51,7 +63,7 @@ void show_port_tables(const Json& port, std::ostream& out) {
     Table table({"VL OF SL 0 TO 15", "FROM PORTS"}, "  ");
     for (const Json& map : port.at("sl2vl"))
       table.add({shown_list(map.at("vls")), shown_list(map.at("inputs"))});
-    table.print(out << "\nSL2VL:\n");
+    table.print(out << "\nSL2VL" << shown_state(port, "sl2vl_state") << ":\n");
   }
   if (!port.contains("arbitration")) return;
   const Json& arbitration = port.at("arbitration");
@@ -61,7 +73,7 @@ void show_port_tables(const Json& port, std::ostream& out) {
                shown_share(vl.at("share"))});
   }
   table.print(out << "\nArbitration, with a high limit of " << shown(arbitration, "high_limit")
-                  << ":\n");
+                  << shown_state(port, "arbitration_state") << ":\n");
 }
 
 void show_one_port(const Json& port, std::ostream& out) {
@@ -83,15 +95,26 @@ void show_partitions(const Json& answer, std::ostream& out) {
   Table table({"NAME", "P_KEY", "SL", "IPOIB", "FULL", "LIMITED", "DECLARED AT"});
   Table members({"PARTITION", "PORT", "MEMBER"});
   bool has_members = false;
+  std::size_t intended = 0;
+  std::size_t revoked = 0;
   for (const Json& each : answer.at("partitions")) {
+    intended += each.value("intended", 0U);
+    revoked += each.value("revoked", 0U);
     table.add({shown(each, "name"), shown(each, "pkey"), shown(each, "sl"), shown(each, "ipoib"),
                shown(each, "full"), shown(each, "limited"), shown_location(each.at("where"))});
     for (const Json& port : each.value("members", Json())) {
-      members.add({shown(each, "name"), shown_place(port), port.at("full") ? "full" : "limited"});
+      members.add({shown(each, "name"), shown_place(port), shown_membership(port)});
       has_members = true;
     }
   }
   table.print(out);
+  if (intended + revoked > 0) {
+    const std::string note = fmt::format(
+        "Memberships that ports have not acknowledged: {} granted, which are not counted above, "
+        "and {} revoked, which still are.",
+        intended, revoked);
+    out << '\n' << toned(Tone::warning, note) << '\n';
+  }
   if (has_members) members.print(out << '\n');
 }
 

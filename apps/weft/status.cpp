@@ -149,6 +149,11 @@ void show_status(const Json& status, std::ostream& out) {
     for (const Json& text : status.at("problems")) problems.add({"  " + shown(text)}, Tone::bad);
     problems.print(out << '\n', most_status_rows);
   }
+  if (const Json lacks = status.value("lacking", Json::array()); !lacks.empty()) {
+    Table lacking({"Lacking in devices:"});
+    for (const Json& text : lacks) lacking.add({"  " + shown(text)}, Tone::warning);
+    lacking.print(out << '\n');
+  }
   show_faults(status, out);
 }
 

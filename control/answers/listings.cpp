@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/inventory/descriptions.hpp"
+#include "core/inspect/key_states.hpp"
 #include "core/inspect/names.hpp"
 #include "core/inspect/vl_share.hpp"
 #include "core/stages/links/port_disabling.hpp"
@@ -136,25 +137,50 @@ Json arbitration_json(const Arbitration& arbitration, const PortParameters& para
   return {{"high_limit", arbitration.high_limit}, {"vls", std::move(vls)}};
 }
 
+std::string_view state_name(TableState state) {
+  constexpr std::array<std::string_view, 3> names{"intended", "acknowledged", "refused"};
+  return names[raw(state)];
+}
+
 void add_tables(Json& answer, const SubnetView& view, PortIndex port) {
-  Json keys = Json::array();
-  for (unsigned block = 0; block < view.pkeys->block_count(port); ++block) {
-    unsigned index = block * PKeyBlock{}.size();
-    for (const PKey key : view.pkeys->block(port, block)) {
-      if (const Partition* partition = view.pkeys->partition(key)) {
-        keys.push_back({{"index", index},
-                        {"pkey", hex(key)},
-                        {"partition", printable(partition->name)},
-                        {"full", is_full_member(key)}});
-      }
-      ++index;
-    }
+  Json& keys = answer["pkeys"] = Json::array();
+  for (const auto& [key, state, index] : keys_of(*view.pkeys, port)) {
+    const Partition* partition = view.pkeys->partition(key);
+    keys.push_back({{"index", index ? Json(*index) : Json()},
+                    {"pkey", hex(key)},
+                    {"partition", partition == nullptr ? Json() : Json(printable(partition->name))},
+                    {"full", is_full_member(key)},
+                    {"state", to_string(state)}});
   }
-  answer["pkeys"] = std::move(keys);
   if (!view.qos->enabled()) return;
-  if (view.qos->takes_sl2vl(port)) answer["sl2vl"] = sl2vl_json(view, port);
-  if (const Arbitration* arbitration = view.qos->arbitration(port))
+  if (view.qos->takes_sl2vl(port)) {
+    answer["sl2vl"] = sl2vl_json(view, port);
+    answer["sl2vl_state"] = state_name(view.qos->sl2vl_state(port));
+  }
+  if (const Arbitration* arbitration = view.qos->arbitration(port)) {
     answer["arbitration"] = arbitration_json(*arbitration, view.subnet->parameters[port]);
+    answer["arbitration_state"] = state_name(view.qos->arbitration_state(port));
+  }
+}
+
+using Members = std::vector<std::pair<PortIndex, PortKey>>;
+
+/// `full` and `limited` count what ports hold. A partition that the files no longer have is null.
+Json partition_row(PKey key, const Partition* partition, const Members& members) {
+  std::map<std::string_view, std::size_t> counts;
+  for (const PortKey& each : members | std::views::values) {
+    ++counts[to_string(each.state)];
+    if (each.state != KeyState::intended) ++counts[is_full_member(each.key) ? "full" : "limited"];
+  }
+  const Partition gone;
+  const Partition& shown = partition == nullptr ? gone : *partition;
+  Json row{{"name", partition == nullptr ? Json() : Json(printable(shown.name))},
+           {"pkey", hex(key)},
+           {"sl", raw(shown.sl)},
+           {"ipoib", std::ranges::any_of(shown.groups, &DeclaredGroup::is_broadcast)}};
+  for (const char* count : {"full", "limited", "intended", "revoked"}) row[count] = counts[count];
+  row["where"] = location_json(shown.where);
+  return row;
 }
 
 }  // namespace
@@ -214,31 +240,30 @@ std::string list_partitions(const SubnetView& view, const Request& request) {
   const Topology& topology = view.topology();
   const NodeChoice choice(*view.subnet, request);
   const bool with_members = request.flag("members") || !choice.is_everything();
-  std::map<PKey, std::vector<std::pair<PortIndex, bool>>> members;
+  std::map<PKey, Members> members;
   std::set<PKey> of_chosen;
   for (const PortIndex port : topology.port_indices()) {
     if (!topology.is_end_port(port)) continue;
-    for (const PKey key : view.pkeys->keys(port)) {
-      members[base_of(key)].emplace_back(port, is_full_member(key));
-      if (choice.has(topology.port(port).node)) of_chosen.insert(base_of(key));
+    for (const PortKey& each : memberships_of(*view.pkeys, port)) {
+      members[base_of(each.key)].emplace_back(port, each);
+      if (choice.has(topology.port(port).node)) of_chosen.insert(base_of(each.key));
     }
   }
+  std::vector<PKey> keys;
+  for (const Partition& partition : view.pkeys->config().partitions) keys.push_back(partition.pkey);
+  for (const PKey key : members | std::views::keys) {
+    if (view.pkeys->partition(key) == nullptr) keys.push_back(key);
+  }
   Listing listing("partitions");
-  for (const Partition& partition : view.pkeys->config().partitions) {
-    if (!choice.is_everything() && !of_chosen.contains(partition.pkey)) continue;
-    const auto& ports = members[partition.pkey];
-    const std::size_t full = std::ranges::count(ports | std::views::values, true);
-    Json row{{"name", printable(partition.name)},
-             {"pkey", hex(partition.pkey)},
-             {"sl", raw(partition.sl)},
-             {"ipoib", std::ranges::any_of(partition.groups, &DeclaredGroup::is_broadcast)},
-             {"full", full},
-             {"limited", ports.size() - full},
-             {"where", location_json(partition.where)}};
+  for (const PKey key : keys) {
+    if (!choice.is_everything() && !of_chosen.contains(key)) continue;
+    Json row = partition_row(key, view.pkeys->partition(key), members[key]);
     if (with_members) row["members"] = Json::array();
-    for (const auto& [port, is_full] : ports) {
+    for (const auto& [port, held] : members[key]) {
       if (!with_members || !choice.has(topology.port(port).node)) continue;
-      row["members"].emplace_back(port_json(topology, port))["full"] = is_full;
+      Json& member = row["members"].emplace_back(port_json(topology, port));
+      member["full"] = is_full_member(held.key);
+      member["state"] = to_string(held.state);
     }
     listing.add(row);
   }

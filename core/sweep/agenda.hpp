@@ -14,6 +14,8 @@ enum class Trigger : std::uint8_t {
   retry,
   release,
   rebalance,
+  /// Another SM has appeared, and may be about to write.
+  watch,
   timer
 };
 

@@ -21,6 +21,10 @@ struct SweepData {
   bool afresh = false;
   /// See `RouteRequest`.
   bool rebalance = false;
+  /// Another SM has written, so no table is known until it has been read or written again.
+  bool distrusts_tables = false;
+  /// What devices have refused is sent again.
+  bool retries_refusals = false;
   bool is_clustered = false;
   /// If there are any, stages read back what these nodes hold from `view`, and program nothing.
   std::vector<NodeIndex> audited;

@@ -1,9 +1,11 @@
 #include "core/sweep/stage_results.hpp"
 
+#include "core/fabric/discovery/switch_settings.hpp"
 #include "core/stages/addressing/lid_assignment.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
+#include "core/stages/qos/qos_writer.hpp"
 #include "core/stages/routing/install/installed_routes.hpp"
 
 namespace weft {
@@ -31,6 +33,15 @@ StageResult addresses_written(const AddressJob& job, std::uint8_t subnet_timeout
           }};
 }
 
+StageResult switches_written(const SwitchInfoJob& job) {
+  return {job.report(), [topology = job.answered()](SweepData& data) {
+            if (topology == data.view.subnet->topology) return;
+            auto subnet = std::make_shared<Subnet>(*data.view.subnet);
+            subnet->topology = topology;
+            data.view.subnet = std::move(subnet);
+          }};
+}
+
 StageResult pkeys_written(const PKeyJob& job) {
   return {job.report(), [pkeys = job.programmed()](SweepData& data) { data.view.pkeys = pkeys; }};
 }
@@ -53,6 +64,10 @@ StageResult routes_chosen(const RouteDecision& decision) {
     data.unbalanced = unbalanced;
     data.deferred = deferred;
   }};
+}
+
+StageResult qos_written(const QosWriter& job) {
+  return {job.report(), [qos = job.programmed()](SweepData& data) { data.view.qos = qos; }};
 }
 
 StageResult links_activated(const ActivationJob& job) {

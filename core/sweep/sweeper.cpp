@@ -52,15 +52,28 @@ void Sweeper::enter_epoch(Epoch epoch) {
   subnet_.reset();
   settled_.reset();
   sa_state_lost_.reset();
+  watch_ = {};
+  distrusts_tables_ = owes_audit_ = false;
 }
 
 void Sweeper::trap_received(const ExplorationScope& scope, Instant now) {
   if (scope.empty() || epoch_ == not_master) return;
   if (rules_.sweep_on_trap) {
     agenda_.add(Trigger::trap, now).merge(scope);
+    // Reading a large fabric takes long, and must not keep a repair waiting. It starts again after
+    // that, and what it has found so far is written.
+    if (phase_ != SweepPhase::auditing || !current_.audits_all) return;
+    owes_audit_ = true;
+    settled_.reset();
+    end(now);
   } else if (agenda_.has(Trigger::timer)) {
     agenda_.add(Trigger::timer, Instant::max()).merge(scope);
   }
+}
+
+void Sweeper::sm_appeared(Instant now) {
+  if (epoch_ != not_master && rules_.sweep_on_trap)
+    agenda_.add(Trigger::watch, now + watch_.start());
 }
 
 void Sweeper::reloaded(SweepRules rules, Instant now) {
@@ -100,6 +113,16 @@ void Sweeper::begin(SweepOrder order, Instant now) {
   steps_.emplace_back(sweep_step::Begin{++generation_, *current_.order.triggers.begin()});
   ExplorationScope& scope = current_.order.scope;
   if (epoch_ == not_master) scope.every_switch = Look::heavy;
+  if (view_ && (current_.order.has(Trigger::reload) ||
+                (current_.order.has(Trigger::command) && scope.every_switch == Look::heavy))) {
+    owes_audit_ = true;
+    retries_refusals_ |= current_.order.has(Trigger::command);
+  }
+  if (current_.order.has(Trigger::watch) && view_) {
+    scope.end_ports.insert(topology_->port(topology_->sm_port()).guid);
+    owes_audit_ |= watch_.is_confirmed();
+    if (const auto wait = watch_.look()) agenda_.add(Trigger::watch, now + *wait);
+  }
   if (current_.order.has(Trigger::timer)) {
     scope.every_switch =
         std::max(scope.every_switch, rules_.force_heavy_sweep ? Look::heavy : Look::light);
@@ -132,7 +155,7 @@ void Sweeper::explore(SweepPhase phase, ExplorationScope scope) {
 
 void Sweeper::explored(Explored found, Instant now) {
   if (phase_ != SweepPhase::exploring && phase_ != SweepPhase::claiming) return;
-  topology_ = std::move(found.topology);
+  const auto before = std::exchange(topology_, std::move(found.topology));
   current_.smps += found.smps;
   if (epoch_ == not_master && current_.order.triggers == std::set{Trigger::command}) {
     phase_ = SweepPhase::idle;
@@ -143,8 +166,20 @@ void Sweeper::explored(Explored found, Instant now) {
   current_.isolated = std::move(found.isolated);
   if (!own_link_is_up()) return end_cut_off(now);
   if (phase_ == SweepPhase::claiming) return decide(now);
+  if (view_ && before != topology_ && looks_again_after_intrusion(*before, now)) return;
   phase_ = SweepPhase::electing;
   steps_.emplace_back(sweep_step::Elect{topology_});
+}
+
+bool Sweeper::looks_again_after_intrusion(const Topology& before, Instant now) {
+  const PortIndex port = find_taken_port(before, *topology_);
+  if (port == no_port || std::exchange(distrusts_tables_, true)) return false;
+  steps_.emplace_back(sweep_step::Intrusion{topology_, port});
+  agenda_.add(Trigger::watch, now + watch_.confirm());
+  ExplorationScope& scope = current_.order.scope;
+  if (std::exchange(scope.every_switch, Look::heavy) == Look::heavy) return false;
+  explore(SweepPhase::exploring, scope);
+  return true;
 }
 
 bool Sweeper::own_link_is_up() const {
@@ -184,8 +219,15 @@ void Sweeper::decide(Instant now) {
   if (topology_ != settled_ || order.has(Trigger::reload) || order.has(Trigger::rebalance) ||
       order.has(Trigger::release) || (refused && order.has(Trigger::timer)))
     return program(now);
-  if (current_.audited.empty() || refused) return end(now);
+  if ((current_.audited.empty() && !owes_audit_) || refused) return end(now);
+  audit(now);
+}
+
+void Sweeper::audit(Instant now) {
   phase_ = SweepPhase::auditing;
+  current_.audits_all = std::exchange(owes_audit_, false);
+  const auto nodes = view_->topology().node_indices();
+  if (current_.audits_all) current_.audited.assign(nodes.begin(), nodes.end());
   SweepData data{.topology = topology_, .audited = current_.audited, .view = *view_};
   data.view.generation = generation_;
   current_.pipeline.emplace(std::move(data));
@@ -194,10 +236,13 @@ void Sweeper::decide(Instant now) {
 
 void Sweeper::program(Instant now) {
   phase_ = SweepPhase::programming;
+  current_.has_programmed = true;
   settled_.reset();
   current_.pipeline.emplace(SweepData{.topology = topology_,
                                       .afresh = afresh_,
                                       .rebalance = current_.order.has(Trigger::rebalance),
+                                      .distrusts_tables = distrusts_tables_,
+                                      .retries_refusals = retries_refusals_,
                                       .is_clustered = rules_.is_clustered,
                                       .sa_state_lost = sa_state_lost_,
                                       .view = {.generation = generation_}});
@@ -217,6 +262,7 @@ void Sweeper::run_stages(Instant now) {
   if (!pipeline.running().empty()) return;
   if (phase_ == SweepPhase::programming) {
     conclude(pipeline.data(), now);
+    if (owes_audit_ && pipeline.data().published && !agenda_.has(Trigger::trap)) return audit(now);
   } else if (pipeline.data().tables_differ) {
     return program(now);
   }
@@ -230,7 +276,10 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
   tables_ = refused ? Tables::refused : Tables::programmed;
   current_.smps += data.report.gets + data.report.sets;
   sa_state_lost_ = data.sa_state_lost;
-  if (data.published) view_ = data.published;
+  if (data.published) {
+    view_ = data.published;
+    distrusts_tables_ = retries_refusals_ = false;
+  }
   if (data.drains) drains_ = data.drains;
   if (data.view.subnet) {
     subnet_ = data.view.subnet;
@@ -257,8 +306,9 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
 }
 
 void Sweeper::end(Instant now) {
-  const bool programmed = std::exchange(phase_, SweepPhase::idle) == SweepPhase::programming;
+  phase_ = SweepPhase::idle;
   const Current ended = std::exchange(current_, {});
+  const bool programmed = ended.has_programmed;
   const std::vector<std::string> before = std::exchange(missing_, shortfalls_);
   missing_.insert(missing_.end(), ended.isolated.begin(), ended.isolated.end());
   if (missing_.empty() && (programmed || !before.empty())) {

@@ -5,6 +5,7 @@
 #include "core/cluster/election/sm_info.hpp"
 #include "core/fabric/scheduling/epoch.hpp"
 #include "core/sweep/agenda.hpp"
+#include "core/sweep/intrusion.hpp"
 #include "core/sweep/pipeline.hpp"
 #include "core/sweep/verdict.hpp"
 
@@ -19,7 +20,7 @@ enum class SweepPhase : std::uint8_t {
   electing,
   /// A new master looks at the switches again, since only it may clear their notes of change.
   claiming,
-  /// Nothing has changed, and some tables are read back.
+  /// Tables are read back: a few if nothing has changed, or all at the end of a full sweep.
   auditing,
   programming,
 };
@@ -70,6 +71,12 @@ struct Elect {
 };
 /// The SM's own link is down.
 struct CutOff {};
+/// Another SM has written to the fabric.
+struct Intrusion {
+  std::shared_ptr<const Topology> topology;
+  /// A port that names it as its master.
+  PortIndex port;
+};
 /// To be answered with `stage_ended`.
 struct Run {
   const StageRow* stage;
@@ -95,7 +102,8 @@ struct Exit {
   int status;
 };
 
-using Any = std::variant<Begin, Recall, Explore, Elect, CutOff, Run, Conclude, Up, NotUp, Exit>;
+using Any =
+    std::variant<Begin, Recall, Explore, Elect, CutOff, Intrusion, Run, Conclude, Up, NotUp, Exit>;
 
 }  // namespace sweep_step
 
@@ -111,8 +119,11 @@ class Sweeper {
   /// The election's state has changed, and not in answer to a sweep.
   void role_changed(SmState state, Epoch epoch, Instant now);
   void trap_received(const ExplorationScope& scope, Instant now);
+  /// A port has said that an SM runs on it.
+  void sm_appeared(Instant now);
   void reloaded(SweepRules rules, Instant now);
-  /// An operator asks for a sweep that balances the routes. Any SM but the master only explores.
+  /// An operator asks for a sweep that balances the routes. A full one reads all tables back. Any
+  /// SM but the master only explores.
   void commanded(bool full, Instant now);
   /// The SA has been restarted, and may have lost what hosts registered.
   void sa_restarted() { sa_state_lost_.reset(); }
@@ -159,6 +170,8 @@ class Sweeper {
     std::vector<std::string> isolated;
     std::vector<NodeIndex> audited;
     std::optional<Pipeline> pipeline;
+    bool has_programmed = false;
+    bool audits_all = false;
   };
 
   void enter_epoch(Epoch epoch);
@@ -168,6 +181,8 @@ class Sweeper {
   bool own_link_is_up() const;
   void end_cut_off(Instant now);
   void decide(Instant now);
+  bool looks_again_after_intrusion(const Topology& before, Instant now);
+  void audit(Instant now);
   void program(Instant now);
   void run_stages(Instant now);
   void conclude(const SweepData& data, Instant now);
@@ -185,6 +200,12 @@ class Sweeper {
   Backoff backoff_;
   Guid last_audited_{};
   bool afresh_;
+  IntrusionWatch watch_;
+  /// See `SweepData`. Each lasts until a sweep has published its view.
+  bool distrusts_tables_ = false;
+  bool retries_refusals_ = false;
+  /// All tables are to be read back.
+  bool owes_audit_ = false;
 
   Tables tables_ = Tables::programmed;
   std::shared_ptr<const Topology> topology_;

@@ -79,8 +79,35 @@ struct LidsGiven {
   }
 };
 
+struct AnotherSmHasWritten {
+  static constexpr EventKind kind{Topic::sweep, "another_sm_has_written", Severity::warning};
+  Place port;
+  Lid master = no_lid;
+
+  std::string text() const {
+    return fmt::format(
+        "another SM has written to the fabric: {} names LID {} as its master; checking every port "
+        "and table. An m_key keeps other SMs out",
+        port.to_string(), master);
+  }
+  std::vector<Field> fields() const {
+    return {{"port", port}, {"master_lid", std::uint64_t{raw(master)}}};
+  }
+};
+
+/// Devices lack or refuse something that the subnet can run without. It is told when it changes.
+struct DevicesLack {
+  static constexpr EventKind kind{Topic::sweep, "devices_lack", Severity::warning};
+  std::string lack;
+
+  std::string text() const { return lack; }
+  std::vector<Field> fields() const { return {{"lack", lack}}; }
+};
+
 /// The audit found a table that someone else has changed, or that a device has lost.
 struct TableDiffers {
+  /// For each kind of table, in one audit.
+  static constexpr std::size_t most_told = 20;
   static constexpr EventKind kind{Topic::sweep, "table_differs", Severity::warning};
   Place node;
   std::string table;

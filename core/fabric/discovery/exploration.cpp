@@ -180,6 +180,7 @@ void ExplorationJob::on_switch_info(PortIndex port0, const SmpResult& result) {
   auto info = result.as<SwitchInfo>();
   const bool state_changed = info.port_state_change != 0;
   info.port_state_change = 0;
+  memory_.switches.learn(node.guid(), info);
   if (!work_.port(port0).seen && info.linear_capacity <= raw(terms_.top_lid)) {
     return isolate_switch(index, fmt::format("its forwarding table holds {} LIDs, and LIDs up to "
                                              "{} are in use",
@@ -196,7 +197,7 @@ void ExplorationJob::on_switch_info(PortIndex port0, const SmpResult& result) {
   if (state_changed && terms_.may_write) {
     // The note is cleared before the ports are read, so a change in between sets it again.
     info.port_state_change = 1;
-    ask(Task::clear_change, port0, Smp::set(SmpAttribute::switch_info, 0, info));
+    ask(Task::clear_change, port0, memory_.switches.set_for(node.guid(), info));
   } else if (visit.taken >= Look::scan) {
     read_port(port0);
   }
@@ -304,6 +305,7 @@ void ExplorationJob::finish() {
   }
   std::erase_if(unfinished_.switches,
                 [&](const auto& each) { return result_->find_node(each.first) == no_node; });
+  memory_.switches.keep_only(*result_);
   std::erase_if(memory_.changed, [&](Guid node) { return result_->find_node(node) == no_node; });
   std::erase_if(memory_.strikes,
                 [&](const auto& each) { return find_port(*result_, each.first) == no_port; });

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/fabric/discovery/scope.hpp"
+#include "core/fabric/discovery/switch_settings.hpp"
 #include "core/fabric/scheduling/smp_job.hpp"
 #include "core/fabric/topology/port_id.hpp"
 
@@ -20,6 +21,7 @@ struct ExplorationMemory {
   std::set<Guid> changed;
   /// The stored cabling, which tells whose M_Key to use before a node has said who it is.
   Neighbors neighbors;
+  SwitchSettings switches;
 };
 
 struct ExplorationTerms {

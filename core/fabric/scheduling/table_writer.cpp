@@ -15,6 +15,12 @@ std::uint64_t ShadowTable::digest(const Smp& smp) {
   return state == 0 ? 1 : state;
 }
 
+void ShadowTable::forget_refusals() {
+  for (auto& [node, row] : rows_) {
+    for (const std::uint32_t slot : std::exchange(row.refused, {})) row.digests[slot] = 0;
+  }
+}
+
 void ShadowTable::keep_only(const Topology& topology) {
   std::erase_if(rows_, [&](const auto& row) { return topology.find_node(row.first) == no_node; });
 }
@@ -35,6 +41,7 @@ std::uint32_t TableWriter::begin_node(NodeIndex node) {
   if (count == 0) return 0;
   ShadowTable::Row& row = shadow_.row(topology().node(node).guid());
   if (topology().node(node).since > row.generation) row.digests.clear();
+  if (row.digests.size() != count) row.refused.clear();
   row.digests.resize(count);
   checked_[node] = std::exchange(row.generation, generation_);
   rows_[node] = &row;
@@ -50,6 +57,7 @@ std::optional<NodeJob::Step> TableWriter::step(NodeIndex node, std::uint32_t num
   }
   // A slot that is left alone may belong to a port that is down and will lose its tables.
   digests[number] = 0;
+  rows_[node]->refused.erase(number);
   if (due && overwrites_later_slots(node, number)) {
     std::fill(digests.begin() + number, digests.end(), 0);
     overwritten_[node] = true;
@@ -62,7 +70,14 @@ std::optional<NodeJob::Step> TableWriter::step(NodeIndex node, std::uint32_t num
 }
 
 bool TableWriter::finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) {
-  if (!result.ok() && !(result.outcome == SmpOutcome::rejected && tolerates(result))) return false;
+  if (!result.ok()) {
+    if (!is_optional() || !is_refusal(result)) return false;
+    if (overwrites_later_slots(node, number)) {
+      rows_[node]->refuses_overwrite = true;
+      return false;
+    }
+    rows_[node]->refused.insert(number);
+  }
   // Record what was asked for, not the echo: a device may acknowledge a value and not keep it.
   rows_[node]->digests[number] = ShadowTable::digest(desired(node, number)->smp);
   return true;

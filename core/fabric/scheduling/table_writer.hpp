@@ -1,10 +1,16 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "core/fabric/scheduling/node_job.hpp"
 
 namespace weft {
+
+/// Whether a device has said no, and not merely that it is busy.
+inline bool is_refusal(const SmpResult& result) {
+  return result.outcome == SmpOutcome::rejected && (result.status & mad_status::busy) == 0;
+}
 
 /// What devices have acknowledged of one kind of table, across sweeps. A node's table is a row of
 /// numbered slots, each of one SMP. A slot holds a 64-bit digest of that SMP, or is unknown.
@@ -15,6 +21,10 @@ class ShadowTable {
     std::vector<std::uint64_t> digests;
     /// The sweep whose topology the row was last checked against.
     Generation generation = 0;
+    /// The slots whose digest is that of a Set which the node has refused.
+    std::set<std::uint32_t> refused;
+    /// It has refused a Set that overwrites later slots, and gets those one by one.
+    bool refuses_overwrite = false;
   };
 
   /// The digest of a Set: of its attribute, modifier and data. Never 0.
@@ -24,6 +34,8 @@ class ShadowTable {
   /// Makes every slot of a node unknown.
   void forget(Guid node) { rows_.erase(node); }
   void forget_all() { rows_.clear(); }
+  /// Makes the slots that were refused unknown, so that they are tried again.
+  void forget_refusals();
   /// Drops the rows of nodes that have left the fabric.
   void keep_only(const Topology& topology);
 
@@ -44,14 +56,18 @@ class TableWriter : public NodeJob {
   virtual std::uint32_t slot_count(NodeIndex node) const = 0;
   /// The Set that a slot should hold, or nothing to leave it alone.
   virtual std::optional<Step> desired(NodeIndex node, std::uint32_t slot) const = 0;
-  /// Whether a refusal counts as done, and is neither reported nor tried again.
-  virtual bool tolerates(const SmpResult& /*refusal*/) const { return false; }
+  /// Whether the fabric can do without the table. A refusal is then no failure, and the same Set is
+  /// not sent again.
+  virtual bool is_optional() const { return false; }
   /// Whether a slot's Set overwrites the later slots of its node, which must then be sent again.
   virtual bool overwrites_later_slots(NodeIndex /*node*/, std::uint32_t /*slot*/) const {
     return false;
   }
   /// Whether such a Set leaves a later slot as it should be.
   virtual bool is_implied(NodeIndex /*node*/, std::uint32_t /*slot*/) const { return false; }
+
+  /// For when the job is over. Null for a node with no slots.
+  const ShadowTable::Row* row(NodeIndex node) const { return rows_[node]; }
 
  private:
   std::uint32_t begin_node(NodeIndex node) final;

@@ -29,9 +29,11 @@ std::vector<PortParameters> decide_port_parameters(const Topology& topology, uns
     if (!port.seen) continue;
     const PortInfo& far = port.peer == no_port ? port.info : topology.port(port.peer).info;
     unsigned code = std::min<unsigned>({port.info.vl_capacity, far.vl_capacity, max_op_vls});
-    // A base port 0 has no link layer to configure: it stays as it is.
-    if (port.number == 0 && topology.node(port.node).switch_info.enhanced_port0 == 0) {
-      code = port.info.operational_vls;
+    // No far end tells what a port 0 can take, so its VLs are never raised. A base port 0 has no
+    // link layer to configure: it stays as it is.
+    if (port.number == 0) {
+      const bool enhanced = topology.node(port.node).switch_info.enhanced_port0 != 0;
+      code = std::min<unsigned>(port.info.operational_vls, enhanced ? code : ~0U);
     }
     decided[index] = {.data_vls = static_cast<std::uint8_t>(data_vls_of(code)),
                       .mtu = std::min(mtu_capacity(port.info), mtu_capacity(far)),

@@ -48,6 +48,10 @@ struct PortParameters {
   Mtu mtu = Mtu::bytes_256;
   /// Whether the port is to carry traffic: cabled and not held back, or a switch's port 0.
   bool usable = false;
+  /// Its switch has refused SL2VL maps that routes rested on, and so counts as having none.
+  bool refuses_maps = false;
+  /// It has refused its lifetimes, thresholds, high limit or rates, and runs with its own.
+  bool refuses_settings = false;
 
   bool operator==(const PortParameters&) const = default;
 };

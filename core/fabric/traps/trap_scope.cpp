@@ -35,6 +35,11 @@ void widen_for_trap(ExplorationScope& scope, const Notice& notice, const Subnet*
   }
 }
 
+bool announces_sm(const Notice& notice) {
+  return notice.is_generic != 0 && notice.number == TrapNumber::local_change &&
+         (decode<LocalChangeDetails>(notice.details).capability_mask & capability::is_sm) != 0;
+}
+
 std::string describe(const Notice& notice) {
   if (notice.is_generic == 0) return "a vendor's trap";
   const auto at_port = [&](std::string_view what) {

@@ -12,4 +12,7 @@ void widen_for_trap(ExplorationScope& scope, const Notice& notice, const Subnet*
 /// What a trap means, in a few words.
 std::string describe(const Notice& notice);
 
+/// Whether a trap comes from a port on which an SM runs.
+bool announces_sm(const Notice& notice);
+
 }  // namespace weft

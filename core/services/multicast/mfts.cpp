@@ -83,90 +83,25 @@ class Mfts::BlockReader : public NodeJob {
   std::vector<std::vector<std::uint32_t>> slots_;
 };
 
-/// Reads the SwitchInfo of switches whose top is due, or writes it back with that top.
-class Mfts::TopPass : public NodeJob {
- public:
-  using Infos = std::map<SwitchIndex, SwitchInfo>;
-
-  /// The reading pass leaves in `to_write` what the writing pass is to send.
-  TopPass(Mfts& tables, Method method, bool in_sweep, Infos& to_write)
-      : NodeJob(tables.graph_->subnet().topology),
-        tables_(tables),
-        method_(method),
-        in_sweep_(in_sweep),
-        to_write_(to_write) {}
-
- private:
-  SwitchIndex switch_of(NodeIndex node) const { return tables_.graph_->switch_of(node); }
-  Top& top_of(NodeIndex node) const { return *tables_.bound_[switch_of(node)]->top; }
-
-  std::uint32_t begin_node(NodeIndex node) override {
-    const SwitchIndex at = switch_of(node);
-    if (at == no_switch) return 0;
-    return method_ == Method::get ? tables_.is_top_due(at, in_sweep_) : to_write_.contains(at);
-  }
-
-  std::optional<Step> step(NodeIndex node, std::uint32_t /*number*/) override {
-    const PortIndex port = topology().node(node).first_port;
-    if (method_ == Method::get) return Step{port, Smp::get(SmpAttribute::switch_info)};
-    top_of(node).may_have_crossed |= !in_sweep_;
-    return Step{port, Smp::set(SmpAttribute::switch_info, 0, to_write_.at(switch_of(node)))};
-  }
-
-  bool finish_step(NodeIndex node, std::uint32_t /*number*/, const SmpResult& result) override {
-    if (!result.ok()) return false;
-    auto held = result.as<SwitchInfo>();
-    // Writing 1 would clear the switch's note of a link change before a sweep has read it.
-    held.port_state_change = 0;
-    SwitchInfo wanted = held;
-    wanted.multicast_top = tables_.wanted_top(switch_of(node));
-    Top& top = top_of(node);
-    if (in_sweep_ && top.may_have_crossed) {
-      wanted.linear_top = topology().node(node).switch_info.linear_top;
-      wanted.lifetime = topology().node(node).switch_info.lifetime;
-    }
-    if (method_ == Method::get && !same_bytes(wanted, held)) {
-      to_write_[switch_of(node)] = wanted;
-    } else {
-      // A switch that acknowledges a top and keeps another is not asked again and again.
-      top.held = wanted.multicast_top;
-      top.may_have_crossed &= !in_sweep_;
-    }
-    return true;
-  }
-
-  Mfts& tables_;
-  Method method_;
-  bool in_sweep_;
-  Infos& to_write_;
-};
-
-/// Blocks come first, so that a top never uncovers what an earlier SM left.
 class Mfts::Job : public JobSequence {
  public:
-  Job(Mfts& tables, bool in_sweep)
-      : tables_(tables), in_sweep_(in_sweep), passes_(in_sweep ? 1 : 0) {}
+  /// A sweep does not wait for blocks to be read back.
+  Job(Mfts& tables, bool in_sweep) : tables_(tables), passes_(in_sweep ? 1 : 0) {}
 
  private:
   std::unique_ptr<NodeJob> next_pass(std::span<const SmpFailure> failures) override {
     for (const SmpFailure& failure : failures) {
       if (failed_.insert(failure.port).second) fail(failure);
     }
-    const auto switches = tables_.graph_->switches();
-    const auto is_due = [this](SwitchIndex at) { return tables_.is_top_due(at, in_sweep_); };
-    const unsigned pass = passes_++;
-    if (pass == 0) return std::make_unique<BlockReader>(tables_);
-    if (pass == 1) return std::make_unique<BlockWriter>(tables_);
-    if (pass > 3 || std::ranges::none_of(switches, is_due)) return nullptr;
-    return std::make_unique<TopPass>(tables_, pass == 2 ? Method::get : Method::set, in_sweep_,
-                                     to_write_);
+    switch (passes_++) {
+      case 0: return std::make_unique<BlockReader>(tables_);
+      case 1: return std::make_unique<BlockWriter>(tables_);
+      default: return nullptr;
+    }
   }
 
   Mfts& tables_;
-  bool in_sweep_;
-  /// A sweep does not wait for blocks to be read back.
   unsigned passes_;
-  TopPass::Infos to_write_;
   std::set<PortIndex> failed_;
 };
 
@@ -194,14 +129,6 @@ void Mfts::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation,
     if (node.since > std::exchange(table.generation, generation)) {
       table.due.assign(table.due.size(), true);
       table.any_due = true;
-      table.top.reset();
-    }
-    if (table.capacity_in_blocks > 0 &&
-        graph_->topology().has_capability(node.first_port, capability::multicast_top)) {
-      const Lid surveyed = node.switch_info.multicast_top;
-      if (!table.top) table.top = Top{surveyed, surveyed};
-      if (std::exchange(table.top->surveyed, surveyed) != surveyed || table.top->may_have_crossed)
-        table.top->held = surveyed;
     }
     bound_.push_back(&table);
   }
@@ -258,14 +185,18 @@ std::vector<MulticastEntry> Mfts::entries() const {
   return all;
 }
 
-Lid Mfts::wanted_top(SwitchIndex at) const {
-  const unsigned capacity = graph_->node(at).switch_info.multicast_capacity;
-  return use_top_ ? last_unicast_lid + std::min(block_count(at) * block_size, capacity) : no_lid;
-}
-
-bool Mfts::is_top_due(SwitchIndex at, bool in_sweep) const {
-  const std::optional<Top>& top = bound_[at]->top;
-  return top && (top->held != wanted_top(at) || (in_sweep && top->may_have_crossed));
+MulticastTops Mfts::tops() const {
+  MulticastTops all;
+  for (const SwitchIndex at : graph_->switches()) {
+    const Node& node = graph_->node(at);
+    const unsigned capacity = node.switch_info.multicast_capacity;
+    if (capacity == 0 ||
+        !graph_->topology().has_capability(node.first_port, capability::multicast_top))
+      continue;
+    const Lid top = last_unicast_lid + std::min(block_count(at) * block_size, capacity);
+    all.emplace_back(graph_->node_index(at), use_top_ ? top : no_lid);
+  }
+  return all;
 }
 
 std::shared_ptr<JobSequence> Mfts::job(std::size_t mlid_span) {
@@ -275,8 +206,7 @@ std::shared_ptr<JobSequence> Mfts::job(std::size_t mlid_span) {
     Table* table = bound_[at];
     table->extend(blocks_for(mlid_span));
     table->any_due = table->any_due && std::ranges::find(table->due, true) != table->due.end();
-    any_due = any_due || table->any_due || is_top_due(at, in_sweep) ||
-              (!in_sweep && !table->unread.empty());
+    any_due = any_due || table->any_due || (!in_sweep && !table->unread.empty());
   }
   return any_due ? std::make_shared<Job>(*this, in_sweep) : nullptr;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/fabric/discovery/switch_settings.hpp"
 #include "core/fabric/scheduling/job_sequence.hpp"
 #include "core/services/multicast/group_table.hpp"
 #include "core/stages/routing/dumps.hpp"
@@ -33,7 +34,7 @@ class Mfts {
   /// One more than the offset of the highest MLID that has ports.
   std::size_t mlid_span() const { return masks_.size(); }
 
-  /// The job that writes the blocks and tops that are due; null if none is. Unknown tables are
+  /// The job that writes the blocks that are due; null if none is. Unknown tables are
   /// written up to the block of the MLID before `mlid_span`, to clear what an earlier SM left.
   /// Nothing may be bound or set while it runs; a job that is abandoned leaves its blocks due.
   std::shared_ptr<JobSequence> job(std::size_t mlid_span);
@@ -45,6 +46,8 @@ class Mfts {
   /// Whether blocks are still to be read back.
   bool has_unread() const;
 
+  /// For the switches that have the field. They are to be written after the blocks.
+  MulticastTops tops() const;
   /// The blocks of a switch that Weft manages, each with one mask for 16 ports.
   unsigned block_count(SwitchIndex at) const { return bound_[at]->block_count(); }
   unsigned position_count(SwitchIndex at) const { return bound_[at]->positions; }
@@ -56,16 +59,6 @@ class Mfts {
   class Job;
   class BlockWriter;
   class BlockReader;
-  class TopPass;
-
-  /// What is known of a switch's MulticastFDBTop.
-  struct Top {
-    Lid held = no_lid;
-    /// What the last sweep's topology had. That lags behind writes between sweeps.
-    Lid surveyed = no_lid;
-    /// A Set replaces all of SwitchInfo, so one between sweeps may have undone a new sweep's.
-    bool may_have_crossed = false;
-  };
 
   struct Table {
     /// By slot, which is the block times `positions`, plus the position.
@@ -77,8 +70,6 @@ class Mfts {
     unsigned positions = 1;
     unsigned capacity_in_blocks = 0;
     Generation generation = 0;
-    /// Nothing if the switch has no such field.
-    std::optional<Top> top;
 
     unsigned block_count() const { return due.size() / positions; }
     void extend(unsigned count);
@@ -94,8 +85,6 @@ class Mfts {
   };
 
   void write(Lid mlid, const Mask& mask);
-  Lid wanted_top(SwitchIndex at) const;
-  bool is_top_due(SwitchIndex at, bool in_sweep) const;
 
   std::shared_ptr<const SwitchGraph> graph_;
   std::unordered_map<Guid, Table> tables_;

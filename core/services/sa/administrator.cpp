@@ -262,6 +262,18 @@ void Administrator::send_or_hold(SaRequest& request, SaAnswer answer) {
   early_.push(std::move(request));
 }
 
+SaOutput Administrator::take_output() {
+  if (view_ && view_->routes->hooks->shapes_path_sl()) {
+    for (auto* packets : {&output_.replies, &output_.reports}) {
+      for (MadPacket& packet : *packets) {
+        MadAddress& to = packet.address;
+        to.sl = view_->routes->hooks->path_sl(view_->topology().sm_port(), to.lid, to.sl);
+      }
+    }
+  }
+  return std::exchange(output_, {});
+}
+
 std::optional<Instant> Administrator::next_due(Instant now) const {
   if (backlog() > 0 || !tables_.empty() || !scans_.empty() || aliases_.has_dropped()) return now;
   std::optional<Instant> first;

@@ -74,7 +74,8 @@ class Administrator {
   void serve_groups(Instant now);
   /// When those two have more to do.
   std::optional<Instant> next_due(Instant now) const;
-  SaOutput take_output() { return std::exchange(output_, {}); }
+  /// Each MAD has the SL that the engine needs for its way, which may not be the request's.
+  SaOutput take_output();
 
   /// The next query for MFTRecords, which the owner of those tables answers.
   std::optional<SaRequest> take_mft_query(Instant now) { return next_of(for_mfts_, now); }

@@ -1,15 +1,47 @@
 #include "core/stages/links/port_jobs.hpp"
 
 #include "core/stages/links/port_plan.hpp"
+#include "core/stages/links/quarantine.hpp"
 #include "core/stages/links/reregistration.hpp"
+#include "core/stages/partitions/pkey_tables.hpp"
 
 namespace weft {
+namespace {
+
+constexpr const char* training_cause = "the link is training with its new VLs or MTU";
+
+/// Whether this is the end that takes a link down for training: SMPs reach it without the link.
+bool restarts_link(const Topology& topology, ShadowPorts& shadow, PortIndex port) {
+  const PortIndex peer = topology.port(port).peer;
+  if (peer == no_port || !(shadow[port].owes_training || shadow[peer].owes_training)) return false;
+  const auto distance = [&](PortIndex end) {
+    return std::pair{topology.route_to(end).hops(), end};
+  };
+  return distance(port) < distance(peer);
+}
+
+/// Flow control goes by the VLs that a link came up with. In Init only a host's link is restarted
+/// for them, and for its MTU too, as OpenSM does.
+bool needs_training(const Topology& topology, PortIndex port, const PortInfo& wanted) {
+  const PortInfo& held = topology.port(port).info;
+  if (topology.port(port).number == 0) return false;
+  const bool changes_vls = wanted.operational_vls != held.operational_vls;
+  if (held.state > PortState::init) return changes_vls;
+  return topology.is_end_port(port) && (changes_vls || wanted.neighbor_mtu != held.neighbor_mtu);
+}
+
+}  // namespace
 
 AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts& shadow)
     : subnet_(std::move(subnet)),
       settings_(settings),
       shadow_(shadow),
-      topology_(subnet_.topology) {}
+      topology_(subnet_.topology) {
+  for (const Node& node : topology_->nodes()) {
+    if (!shadow_.refuses_maps(node)) continue;
+    for (const PortIndex port : node.ports()) subnet_.parameters[port].refuses_maps = true;
+  }
+}
 
 PortInfo AddressJob::wanted(PortIndex port) const {
   PortInfo info = topology_->port(port).info;
@@ -31,9 +63,7 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
     const std::uint32_t gap = gap_between(info, held);
     if (gap == 0 || (gap == shadow_[port].address_gap && has_its_lids(port))) return std::nullopt;
     shadow_[port].owes_reregistration |= cached_gap_between(info, held) != 0;
-    shadow_[port].owes_training |= info.operational_vls != held.operational_vls &&
-                                   held.state > PortState::init &&
-                                   topology_->port(port).number != 0;
+    shadow_[port].owes_training |= needs_training(*topology_, port, info);
     return as_set(info, held);
   };
   const auto written = [this](PortIndex port) {
@@ -41,28 +71,51 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
     if (!has_its_lids(port))
       fail({port, SmpOutcome::rejected, "the port acknowledged its LID and did not keep it"});
   };
-  return std::make_unique<PortInfoPass>(topology_, plan, written);
+  return std::make_unique<PortInfoPass>(topology_,
+                                        PortInfoPass::Terms{.plan = plan, .written = written});
+}
+
+/// Links that are up or have their tables are restarted at the end of the sweep instead.
+std::unique_ptr<NodeJob> AddressJob::restart_pass() {
+  std::set<PortIndex> failed;
+  for (const SmpFailure& failure : report().failures) failed.insert(failure.port);
+  const auto plan = [this, failed](PortIndex port) -> std::optional<PortInfo> {
+    if (!restarts_link(*topology_, shadow_, port)) return std::nullopt;
+    for (const PortIndex end : {port, topology_->port(port).peer}) {
+      if (topology_->port(end).info.state != PortState::init || shadow_[end].may_hold_tables ||
+          failed.contains(end))
+        return std::nullopt;
+    }
+    return as_set(wanted(port), topology_->port(port).info);
+  };
+  return std::make_unique<PortInfoPass>(topology_,
+                                        PortInfoPass::Terms{.plan = plan, .goal = PortState::down});
+}
+
+/// `unread` are the links that are not back in Init yet.
+void AddressJob::judge_restarts(std::span<const SmpFailure> unread) {
+  for (const SmpFailure& restart : doubtful_) {
+    if (restart.outcome != SmpOutcome::ok && restart.outcome != SmpOutcome::rejected) continue;
+    shadow_[restart.port].owes_training = false;
+    shadow_[topology_->port(restart.port).peer].owes_training = false;
+  }
+  for (const SmpFailure& failure : unread) fail({failure.port, failure.outcome, training_cause});
+  for (const PortIndex port : topology_->port_indices()) shadow_[port].may_hold_tables = true;
 }
 
 std::unique_ptr<NodeJob> AddressJob::next_pass(std::span<const SmpFailure> failures) {
-  const auto switch_pass = [this](Method method) {
-    return std::make_unique<SwitchInfoPass>(topology_, method, subnet_.lids.top(),
-                                            settings_.packet_life_time);
-  };
   switch (passes_++) {
     case 0: return address_pass();
     case 1:
+    case 3:
       doubtful_.assign(failures.begin(), failures.end());
       return std::make_unique<PortInfoPass>(topology_, failures);
     case 2:
       for (const SmpFailure& failure : doubtful_) {
         if (!same_bytes(wanted(failure.port), topology_->port(failure.port).info)) fail(failure);
       }
-      return switch_pass(Method::get);
-    case 3: return switch_pass(Method::set);
-    default:
-      for (const SmpFailure& failure : failures) fail(failure);
-      return nullptr;
+      return restart_pass();
+    default: judge_restarts(failures); return nullptr;
   }
 }
 
@@ -79,20 +132,66 @@ std::shared_ptr<const Subnet> AddressJob::subnet() const {
 }
 
 ActivationJob::ActivationJob(SubnetView view, const PortSettings& settings, ShadowPorts& shadow,
-                             std::span<const PortIndex> unready, bool announce)
+                             std::span<const PortIndex> unready, std::size_t most_told)
     : view_(std::move(view)),
       settings_(settings),
       shadow_(shadow),
       topology_(view_.subnet->topology),
       unready_(topology_->ports().size()),
-      announce_(announce) {
+      to_tell_(unready_.size()) {
   for (const PortIndex port : unready) unready_[port] = true;
+  if (view_.qos->maps_prevent_loops()) hold_links_without_maps();
+  choose_ports_to_tell(most_told);
+}
+
+/// The next sweep counts such a switch as having no maps, and so needs routes that are safe anyway.
+void ActivationJob::hold_links_without_maps() {
+  for (const PortIndex port : topology_->port_indices()) {
+    if (view_.qos->sl2vl_state(port) != TableState::refused || !joins_switches(*topology_, port) ||
+        view_.subnet->parameters[port].data_vls == 1)
+      continue;
+    unready_[port] = true;
+    shadow_.note_refused_maps(topology_->node_of(port));
+    fail({port, SmpOutcome::rejected,
+          "it refused the SL2VL map that keeps the routes free of credit loops; routing again"});
+  }
+}
+
+std::uint32_t ActivationJob::tuning_gap(PortIndex port) const {
+  const PortInfo& held = topology_->port(port).info;
+  PortInfo info = held;
+  plan_link(info, view_, settings_, port);
+  return gap_between(with_tuning_of(held, info), held);
+}
+
+PortInfo ActivationJob::planned(PortIndex port) const {
+  const PortInfo& held = topology_->port(port).info;
+  PortInfo info = held;
+  plan_link(info, view_, settings_, port);
+  const std::uint32_t refused = shadow_[port].refused_gap;
+  return refused != 0 && refused == tuning_gap(port) ? with_tuning_of(info, held) : info;
 }
 
 PortInfo ActivationJob::wanted(PortIndex port) const {
-  PortInfo info = topology_->port(port).info;
-  plan_link(info, view_, settings_, port);
+  PortInfo info = planned(port);
+  hold_back_cached(info, *topology_, settings_, port);
   return info;
+}
+
+/// A port may hide its M_Key and drop other values from its answers, and a Set replaces them all.
+PortInfo ActivationJob::set_for(PortIndex port, bool tells) const {
+  PortInfo info = planned(port);
+  plan_addresses(info, *view_.subnet, settings_, port);
+  if (!tells) hold_back_cached(info, *topology_, settings_, port);
+  // Where the ends of a link were found to disagree, the speeds are spelled out.
+  const Port& found = view_.topology().port(port);
+  const bool agree =
+      found.peer == no_port ||
+      found.info.speed_enabled == view_.topology().port(found.peer).info.speed_enabled;
+  const PortInfo& held = topology_->port(port).info;
+  PortInfo set = agree ? as_link_set(info, held) : as_set(info, held);
+  set.client_reregister = tells ? 1 : 0;
+  return set;
 }
 
 bool ActivationJob::is_ready(PortIndex port) const {
@@ -104,7 +203,7 @@ bool ActivationJob::is_ready(PortIndex port) const {
 }
 
 std::uint32_t ActivationJob::cached_gap(PortIndex port) const {
-  PortInfo info = wanted(port);
+  PortInfo info = planned(port);
   plan_addresses(info, *view_.subnet, settings_, port);
   return cached_gap_between(info, topology_->port(port).info);
 }
@@ -123,96 +222,113 @@ bool ActivationJob::owes_reregistration() const {
   });
 }
 
-std::optional<PortInfo> ActivationJob::arm(PortIndex port) const {
-  if (!view_.subnet->parameters[port].usable) return std::nullopt;
-  const PortInfo& held = topology_->port(port).info;
-  const PortInfo info = wanted(port);
-  const std::uint32_t gap = gap_between(info, held);
-  const bool arms = held.state == PortState::init && is_ready(port);
-  const bool announces = announce_ && held.state == PortState::active && owes_reregistration(port);
-  if (!arms && !announces && (gap == 0 || gap == shadow_[port].link_gap)) return std::nullopt;
-  PortInfo set = with_addresses(info, port, announces);
-  if (arms) set.state = PortState::armed;
-  return set;
+/// A port is told before it is Active. Told in the same Set, Linux joins, leaves and joins again.
+void ActivationJob::choose_ports_to_tell(std::size_t most_told) {
+  for (const PortIndex port : topology_->port_indices()) {
+    const bool is_active = state(port) == PortState::active;
+    to_tell_[port] =
+        (!is_active || most_told > 0) && owes_reregistration(port) && (is_active || is_ready(port));
+    if (to_tell_[port] && is_active) --most_told;
+  }
 }
 
-std::optional<PortInfo> ActivationJob::activate(PortIndex port) const {
+std::optional<PortInfo> ActivationJob::configure(PortIndex port) const {
+  // A link to a node that is left out is not usable, but it enforces partitions.
+  const bool guards = topology_->port(port).peer == no_port && view_.pkeys->capacity(port) > 0;
+  if (!view_.subnet->parameters[port].usable && !guards) return std::nullopt;
+  const std::uint32_t gap = gap_between(wanted(port), topology_->port(port).info);
+  const bool tells = reregisters(port);
+  if (!tells && (gap == 0 || gap == shadow_[port].link_gap)) return std::nullopt;
+  return set_for(port, tells);
+}
+
+std::optional<PortInfo> ActivationJob::plan(Round round, PortIndex port) const {
   const PortIndex peer = topology_->port(port).peer;
-  if (state(port) != PortState::armed || !is_ready(port) ||
-      (peer != no_port && state(peer) < PortState::armed))
-    return std::nullopt;
-  PortInfo set = with_addresses(wanted(port), port, owes_reregistration(port));
-  set.state = PortState::active;
-  return set;
+  switch (round) {
+    case Round::configure: return configure(port);
+    case Round::configure_again: return refusing_.contains(port) ? configure(port) : std::nullopt;
+    case Round::arm:
+      if (state(port) != PortState::init || !is_ready(port)) return std::nullopt;
+      return set_for(port);
+    case Round::activate:
+      if (state(port) != PortState::armed || !is_ready(port) ||
+          (peer != no_port && state(peer) < PortState::armed))
+        return std::nullopt;
+      return set_for(port);
+    case Round::retrain:
+      if (restarts_link(*topology_, shadow_, port)) return set_for(port);
+  }
+  return std::nullopt;
 }
 
-/// New operational VLs take effect when the link's flow control starts again. The end that SMPs
-/// reach without the link takes it down.
-std::optional<PortInfo> ActivationJob::retrain(PortIndex port) const {
-  const PortIndex peer = topology_->port(port).peer;
-  if (peer == no_port || !(shadow_[port].owes_training || shadow_[peer].owes_training))
-    return std::nullopt;
-  const auto distance = [this](PortIndex end) {
-    return std::pair{topology_->route_to(end).hops(), end};
-  };
-  if (distance(port) > distance(peer)) return std::nullopt;
-  PortInfo set = with_addresses(wanted(port), port);
-  set.state = PortState::down;
-  return set;
-}
-
-/// A port may hide its M_Key and drop other values from its answers, and a Set replaces them all.
-PortInfo ActivationJob::with_addresses(PortInfo info, PortIndex port, bool reregisters) const {
-  plan_addresses(info, *view_.subnet, settings_, port);
-  if (!reregisters) hold_back_cached(info, *topology_, settings_, port);
-  PortInfo set = as_link_set(info, topology_->port(port).info);
-  set.client_reregister = reregisters ? 1 : 0;
-  return set;
-}
-
-std::unique_ptr<NodeJob> ActivationJob::writing(
-    std::optional<PortInfo> (ActivationJob::*plan)(PortIndex) const) {
-  const auto written = [this, plan](PortIndex port) {
+std::unique_ptr<NodeJob> ActivationJob::writing(Round round) {
+  PortInfoPass::Terms terms{.plan = std::bind_front(&ActivationJob::plan, this, round)};
+  if (round == Round::arm) terms.goal = PortState::armed;
+  if (round == Round::activate) terms.goal = PortState::active;
+  if (round == Round::retrain) terms.goal = PortState::down;
+  terms.written = [this, round](PortIndex port) {
     shadow_[port].link_gap = gap_between(wanted(port), topology_->port(port).info);
-    if (state(port) == PortState::active && (announce_ || plan == &ActivationJob::activate)) {
-      shadow_[port].owes_reregistration = false;
-      shadow_[port].cached_gap = cached_gap(port);
-    }
+    if (!to_tell_[port] || round > Round::configure_again) return;
+    shadow_[port].owes_reregistration = false;
+    shadow_[port].cached_gap = cached_gap(port);
   };
-  return std::make_unique<PortInfoPass>(topology_, std::bind_front(plan, this), written);
+  if (round != Round::configure) return std::make_unique<PortInfoPass>(topology_, terms);
+  terms.refused = [this](PortIndex port) {
+    const std::uint32_t gap = tuning_gap(port);
+    if (gap != 0 && std::exchange(shadow_[port].refused_gap, gap) != gap) refusing_.insert(port);
+  };
+  return std::make_unique<PortInfoPass>(topology_, terms);
 }
 
 /// Keeps the failures of the ports that did not turn out to be as wanted when they were read.
-void ActivationJob::judge_doubtful(PortState goal) {
+void ActivationJob::judge_doubtful(Round round) {
   for (const SmpFailure& failure : doubtful_) {
     const PortIndex port = failure.port;
-    if (state(port) < goal || !same_bytes(wanted(port), topology_->port(port).info) ||
-        (announce_ && owes_reregistration(port)))
-      fail(failure);
+    if (round == Round::configure && refusing_.contains(port)) continue;
+    if (round <= Round::configure_again) {
+      if (same_bytes(wanted(port), topology_->port(port).info) && !reregisters(port)) continue;
+      // It was not the tuning that the port objected to.
+      if (round == Round::configure_again) shadow_[port].refused_gap = 0;
+      unready_[port] = true;
+    } else if (state(port) >= (round == Round::arm ? PortState::armed : PortState::active)) {
+      continue;
+    }
+    fail({port, failure.outcome,
+          failure.outcome == SmpOutcome::ok ? "the port acknowledged a Set and is not in its state"
+                                            : failure.cause});
   }
 }
 
+/// Each round but the last is followed by a pass that reads the ports where it failed.
 std::unique_ptr<NodeJob> ActivationJob::next_pass(std::span<const SmpFailure> failures) {
-  switch (passes_++) {
-    case 0: return writing(&ActivationJob::arm);
-    case 1:
-    case 3:
-      doubtful_.assign(failures.begin(), failures.end());
-      return std::make_unique<PortInfoPass>(topology_, failures);
-    case 2: judge_doubtful(PortState::armed); return writing(&ActivationJob::activate);
-    case 4: judge_doubtful(PortState::active); return writing(&ActivationJob::retrain);
-    default:
-      for (const SmpFailure& failure : failures)
-        fail({failure.port, failure.outcome, "the link is training with its new VLs"});
-      return nullptr;
+  const unsigned pass = passes_++;
+  const auto round = static_cast<Round>(pass / 2);
+  if (pass % 2 == 0) {
+    if (pass > 0) judge_doubtful(static_cast<Round>(pass / 2 - 1));
+    return writing(round);
   }
+  if (round == Round::retrain) {
+    for (const SmpFailure& failure : failures)
+      fail({failure.port, failure.outcome, training_cause});
+    return nullptr;
+  }
+  doubtful_.assign(failures.begin(), failures.end());
+  return std::make_unique<PortInfoPass>(topology_, failures);
 }
 
 std::shared_ptr<const Subnet> ActivationJob::subnet() const {
-  if (topology_.shared() == view_.subnet->topology) return view_.subnet;
-  auto subnet = std::make_shared<Subnet>(*view_.subnet);
-  subnet->topology = topology_.shared();
-  return subnet;
+  std::shared_ptr<Subnet> subnet;
+  const auto edit = [&]() -> Subnet& {
+    if (!subnet) subnet = std::make_shared<Subnet>(*view_.subnet);
+    return *subnet;
+  };
+  if (topology_.shared() != view_.subnet->topology) edit().topology = topology_.shared();
+  for (const PortIndex port : topology_->port_indices()) {
+    const std::uint32_t refused = shadow_[port].refused_gap;
+    if (refused != 0 && refused == tuning_gap(port))
+      edit().parameters[port].refuses_settings = true;
+  }
+  return subnet ? subnet : view_.subnet;
 }
 
 }  // namespace weft

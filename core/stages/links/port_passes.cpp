@@ -1,12 +1,11 @@
 #include "core/stages/links/port_passes.hpp"
 
+#include "core/fabric/scheduling/table_writer.hpp"
+
 namespace weft {
 
-PortInfoPass::PortInfoPass(EchoedTopology& topology, Plan plan, Written written)
-    : NodeJob(topology.shared()),
-      echoed_(topology),
-      plan_(std::move(plan)),
-      written_(std::move(written)) {}
+PortInfoPass::PortInfoPass(EchoedTopology& topology, Terms terms)
+    : NodeJob(topology.shared()), echoed_(topology), terms_(std::move(terms)) {}
 
 PortInfoPass::PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure> failures)
     : NodeJob(topology.shared()),
@@ -17,7 +16,7 @@ PortInfoPass::PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure>
 }
 
 std::uint32_t PortInfoPass::begin_node(NodeIndex node) {
-  return plan_ || !to_read_.empty() ? topology().node(node).info.port_count + 1 : 0;
+  return terms_.plan || !to_read_.empty() ? topology().node(node).info.port_count + 1 : 0;
 }
 
 std::optional<NodeJob::Step> PortInfoPass::step(NodeIndex node, std::uint32_t number) {
@@ -27,12 +26,13 @@ std::optional<NodeJob::Step> PortInfoPass::step(NodeIndex node, std::uint32_t nu
     const bool extended = topology().has_capability(port, capability::extended_speeds);
     return number | (extended ? extended_speeds_modifier : 0);
   };
-  if (!plan_) {
+  if (!terms_.plan) {
     if (!to_read_[port]) return std::nullopt;
     return Step{port, Smp::get(SmpAttribute::port_info, modifier())};
   }
-  const auto wanted = plan_(port);
+  auto wanted = terms_.plan(port);
   if (!wanted) return std::nullopt;
+  wanted->state = terms_.goal;
   return Step{port, Smp::set(SmpAttribute::port_info, modifier(), *wanted)};
 }
 
@@ -43,43 +43,13 @@ bool PortInfoPass::finish_step(NodeIndex node, std::uint32_t number, const SmpRe
   info.client_reregister = 0;
   // A link that is down, or has fallen back, is for the next exploration to find.
   const PortState least = std::max<PortState>(echoed_->port(port).info.state, PortState::init);
+  if (terms_.refused && is_refusal(result)) terms_.refused(port);
+  if (terms_.goal == PortState::down || info.state < terms_.goal) return false;
   if (!result.ok() || (number != 0 && (info.state < least || info.state > PortState::active)))
     return false;
   echoed_.edit().port(port).info = info;
-  if (written_) written_(port);
+  if (terms_.written) terms_.written(port);
   return true;
-}
-
-SwitchInfoPass::SwitchInfoPass(EchoedTopology& topology, Method method, Lid top,
-                               std::uint8_t lifetime)
-    : NodeJob(topology.shared()),
-      echoed_(topology),
-      method_(method),
-      top_(top),
-      lifetime_(lifetime) {}
-
-std::uint32_t SwitchInfoPass::begin_node(NodeIndex node) {
-  const SwitchInfo& held = echoed_->node(node).switch_info;
-  const bool differs = held.linear_top.value() != top_ || held.lifetime != lifetime_;
-  return topology().node(node).is_switch() && differs ? 1 : 0;
-}
-
-std::optional<NodeJob::Step> SwitchInfoPass::step(NodeIndex node, std::uint32_t /*number*/) {
-  const PortIndex port0 = topology().node(node).first_port;
-  if (method_ == Method::get) return Step{port0, Smp::get(SmpAttribute::switch_info)};
-  SwitchInfo wanted = echoed_->node(node).switch_info;
-  wanted.linear_top = top_;
-  wanted.lifetime = lifetime_;
-  return Step{port0, Smp::set(SmpAttribute::switch_info, 0, wanted)};
-}
-
-bool SwitchInfoPass::finish_step(NodeIndex node, std::uint32_t /*number*/,
-                                 const SmpResult& result) {
-  if (!result.ok()) return method_ == Method::get;
-  SwitchInfo& held = echoed_.edit().node(node).switch_info;
-  held = result.as<SwitchInfo>();
-  held.port_state_change = 0;
-  return method_ == Method::get || held.linear_top.value() == top_;
 }
 
 }  // namespace weft

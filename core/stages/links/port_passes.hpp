@@ -26,15 +26,25 @@ class EchoedTopology {
 };
 
 /// Sets the PortInfo of some ports. Where a Set fails the port is read, because a Set whose answer
-/// was lost has been applied, and a repeated change of state is refused.
+/// was lost has been applied, a repeated change of state is refused, and some devices answer one
+/// with the old state.
 class PortInfoPass final : public NodeJob {
  public:
   /// The Set for a port, or nothing.
   using Plan = std::function<std::optional<PortInfo>(PortIndex)>;
-  /// Called after a Set that succeeded, once the topology has the answer.
-  using Written = std::function<void(PortIndex)>;
+  using Callback = std::function<void(PortIndex)>;
 
-  PortInfoPass(EchoedTopology& topology, Plan plan, Written written);
+  struct Terms {
+    Plan plan;
+    /// The state that each Set asks for. A Set fails unless its answer shows it; with Down, always.
+    PortState goal = PortState::no_change;
+    /// Called after a Set that succeeded, once the topology has the answer. May be null.
+    Callback written;
+    /// Called when a port has refused its Set. May be null.
+    Callback refused;
+  };
+
+  PortInfoPass(EchoedTopology& topology, Terms terms);
   /// A pass that reads the ports of these failures.
   PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure> failures);
 
@@ -44,27 +54,8 @@ class PortInfoPass final : public NodeJob {
   bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override;
 
   EchoedTopology& echoed_;
-  Plan plan_;
-  Written written_;
+  Terms terms_;
   std::vector<bool> to_read_;
-};
-
-/// Sets the top LID and the packet lifetime of each switch where they differ. It reads SwitchInfo
-/// first, since other stages own other fields of it.
-class SwitchInfoPass final : public NodeJob {
- public:
-  /// `method` is that of this pass: the Gets come first, then the Sets.
-  SwitchInfoPass(EchoedTopology& topology, Method method, Lid top, std::uint8_t lifetime);
-
- private:
-  std::uint32_t begin_node(NodeIndex node) override;
-  std::optional<Step> step(NodeIndex node, std::uint32_t number) override;
-  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override;
-
-  EchoedTopology& echoed_;
-  Method method_;
-  Lid top_;
-  std::uint8_t lifetime_;
 };
 
 }  // namespace weft

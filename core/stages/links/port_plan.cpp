@@ -26,17 +26,6 @@ void plan_rates(PortInfo& info, const Topology& topology, const PortSettings& se
                    settings.force_link_speed_ext);
 }
 
-/// Rates usually ride on the Set that arms a port, where ibsim ignores them. So those that a site
-/// has restricted, and those in which the ends of a link disagree, get a Set of their own.
-bool sets_rates_early(const Topology& topology, const PortSettings& settings, PortIndex port) {
-  const PortSettings usual;
-  const Port& own = topology.port(port);
-  return settings.force_link_width != usual.force_link_width ||
-         settings.force_link_speed != usual.force_link_speed ||
-         settings.force_link_speed_ext != usual.force_link_speed_ext ||
-         own.info.speed_enabled != topology.port(own.peer).info.speed_enabled;
-}
-
 void plan_queues(PortInfo& info, const Topology& topology, const PortSettings& settings,
                  PortIndex port) {
   const PortClass own = class_of(topology, port);
@@ -64,20 +53,26 @@ void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& se
     info.lid = lids.base;
     info.lmc = lids.lmc;
     info.master_sm_lid = subnet.sm_lid();
-    info.master_sm_sl = Sl{settings.sm_sl};
     info.subnet_timeout = settings.subnet_timeout;
   }
   if (!subnet.parameters[port].usable || !has_link_layer(topology, port)) return;
   info.operational_vls = vl_code_of(subnet.parameters[port].data_vls);
-  if (topology.port(port).number != 0 && sets_rates_early(topology, settings, port))
-    plan_rates(info, topology, settings, port);
+  info.neighbor_mtu = subnet.parameters[port].mtu;
 }
 
 void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,
                PortIndex port) {
   const Topology& topology = view.topology();
+  if (class_of(topology, port) == PortClass::switch_external) {
+    info.enforce_inbound = view.pkeys->enforces_inbound(port) ? 1 : 0;
+    info.enforce_outbound = view.pkeys->enforces_outbound(port) ? 1 : 0;
+  }
+  if (!view.subnet->parameters[port].usable) return;
+  if (view.subnet->lids.of(port).assigned()) {
+    info.master_sm_sl =
+        view.routes->hooks->path_sl(port, view.subnet->sm_lid(), Sl{settings.sm_sl});
+  }
   if (!has_link_layer(topology, port)) return;
-  info.neighbor_mtu = view.subnet->parameters[port].mtu;
   if (view.qos->enabled()) {
     const Arbitration* arbitration = view.qos->arbitration(port);
     info.vl_high_limit = arbitration == nullptr ? 0 : arbitration->high_limit;
@@ -85,19 +80,30 @@ void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& setti
   info.local_phy_errors = settings.local_phy_errors_threshold;
   info.overrun_errors = settings.overrun_errors_threshold;
   if (topology.port(port).number == 0) return;
-  if (topology.node_of(port).is_switch()) {
-    info.enforce_inbound = view.pkeys->enforces_inbound(port) ? 1 : 0;
-    info.enforce_outbound = view.pkeys->enforces_outbound(port) ? 1 : 0;
-  }
+  info.link_down_default_state = raw(PhysicalState::polling);
   plan_queues(info, topology, settings, port);
   plan_rates(info, topology, settings, port);
 }
 
+PortInfo with_tuning_of(PortInfo info, const PortInfo& source) {
+  info.vl_high_limit = source.vl_high_limit;
+  info.local_phy_errors = source.local_phy_errors;
+  info.overrun_errors = source.overrun_errors;
+  info.hoq_life = source.hoq_life;
+  info.vl_stall_count = source.vl_stall_count;
+  info.link_down_default_state = source.link_down_default_state;
+  info.width_enabled = source.width_enabled;
+  info.speed_enabled = source.speed_enabled;
+  info.extended_speed_enabled = source.extended_speed_enabled;
+  return info;
+}
+
 PortInfo as_set(PortInfo wanted, const PortInfo& held) {
+  // A link whose two ends both sleep when it goes down never comes back.
+  wanted.link_down_default_state = raw(PhysicalState::polling);
   // In these fields 0 means no change, and the values that a Get returns need not be legal.
   wanted.state = PortState::no_change;
   wanted.physical_state = PhysicalState::no_change;
-  wanted.link_down_default_state = 0;
   wanted.client_reregister = 0;
   if (wanted.width_enabled == held.width_enabled) wanted.width_enabled = 0;
   if (wanted.width_enabled == held.width_supported) wanted.width_enabled = all_widths;

@@ -8,15 +8,20 @@ namespace weft {
 /// Whether a port has a link to take through Init, Armed and Active. A base port 0 has none.
 bool has_link_layer(const Topology& topology, PortIndex port);
 
-/// Writes into `info` what a port needs before routing and QoS: its addresses, key and VLs.
+/// Writes into `info` what a port needs before routing and QoS: its addresses, key, VLs and MTU.
 void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& settings,
                     PortIndex port);
 
-/// Writes into `info` the rest of what a port needs before it carries traffic.
+/// Writes into `info` the rest of what a port needs before it carries traffic. That includes
+/// MasterSMSL, which is the engine's SL for its path to the SM.
 void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,
                PortIndex port);
 
-/// The Set that takes a port from `held` to the values of `wanted`, and does nothing else.
+/// `info` with the tuning of `source`: the fields of `plan_link` that a link can run without.
+PortInfo with_tuning_of(PortInfo info, const PortInfo& source);
+
+/// The Set that takes a port from `held` to the values of `wanted`, and does nothing else but
+/// make its LinkDownDefaultState Polling.
 PortInfo as_set(PortInfo wanted, const PortInfo& held);
 
 /// The same for a link's settings. It asks for all speeds by their code, which ibsim leaves alone.

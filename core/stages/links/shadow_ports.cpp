@@ -20,6 +20,10 @@ void ShadowPorts::follow(const Topology& topology) {
     }
   }
   entries_ = std::move(entries);
+  std::erase_if(refusing_maps_, [&](const auto& each) {
+    const NodeIndex node = topology.find_node(each.first);
+    return node == no_node || topology.node(node).since != each.second;
+  });
   if (places_.size() > topology.nodes().size())
     std::erase_if(places_,
                   [&](const auto& each) { return topology.find_node(each.first) == no_node; });
@@ -27,6 +31,10 @@ void ShadowPorts::follow(const Topology& topology) {
 
 void ShadowPorts::set_all_owing(bool owing) {
   for (Entry& entry : entries_) entry.owes_reregistration = owing;
+}
+
+void ShadowPorts::forget_refusals() {
+  for (Entry& entry : entries_) entry.refused_gap = 0;
 }
 
 std::uint32_t gap_between(const PortInfo& wanted, const PortInfo& held) {

@@ -17,12 +17,16 @@ class ShadowPorts {
     std::uint32_t link_gap = 0;
     /// The same for the fields that clients cache, after the last Set with ClientReregister.
     std::uint32_t cached_gap = 0;
+    /// A digest of the tuning that the port has refused, which is not sent again either.
+    std::uint32_t refused_gap = 0;
     /// The spell of the link that the entry is about.
     Generation since = 0;
     /// The SA may not know what the port's clients have registered.
     bool owes_reregistration = false;
-    /// The link's VLs were changed while it was up, and it has not trained since.
+    /// The link's VLs or a host's MTU were changed while it was up, and it has not trained since.
     bool owes_training = false;
+    /// A sweep has got past its addresses, so it may hold tables that training would wipe.
+    bool may_hold_tables = false;
   };
 
   /// Lines the entries up with a topology's ports. Those of links that went down start afresh.
@@ -30,8 +34,14 @@ class ShadowPorts {
   Entry& operator[](PortIndex port) { return entries_[port]; }
   /// Says of all ports whether they owe a reregistration. Otherwise only new ones do.
   void set_all_owing(bool owing);
+  /// Has the tuning that ports refused tried again.
+  void forget_refusals();
+  /// Remembers, until it reboots, that a switch refuses SL2VL maps.
+  void note_refused_maps(const Node& node) { refusing_maps_[node.guid()] = node.since; }
+  bool refuses_maps(const Node& node) const { return refusing_maps_.contains(node.guid()); }
 
  private:
+  std::unordered_map<Guid, Generation> refusing_maps_;
   std::vector<Entry> entries_;
   /// Each node's ports in `entries_`.
   std::unordered_map<Guid, std::pair<PortIndex, PortNumber>> places_;

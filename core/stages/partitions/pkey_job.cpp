@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/fabric/scheduling/table_writer.hpp"
 #include "core/stages/partitions/pkey_layout.hpp"
 
 namespace weft {
@@ -20,6 +21,12 @@ std::vector<ShadowPKeys::Table>& ShadowPKeys::check(const Topology& topology, No
   return tables;
 }
 
+void ShadowPKeys::forget_refusals() {
+  for (auto& [node, tables] : nodes_) {
+    for (Table& table : tables) table.refused = false;
+  }
+}
+
 void ShadowPKeys::keep_only(const Topology& topology) {
   std::erase_if(nodes_,
                 [&](const auto& node) { return topology.find_node(node.first) == no_node; });
@@ -33,6 +40,12 @@ class PKeyJob::Pass : public NodeJob {
         job_(job),
         first_block_(topology().nodes().size()),
         unconfirmed_(topology().ports().size()) {}
+
+  std::set<NodeIndex> nodes() const {
+    std::set<NodeIndex> found;
+    for (const Block& block : blocks_) found.insert(topology().port(block.port).node);
+    return found;
+  }
 
  protected:
   struct Block {
@@ -48,6 +61,9 @@ class PKeyJob::Pass : public NodeJob {
     const bool on_switch = topology().node_of(block.port).is_switch();
     return pkey_modifier(block.number, on_switch ? topology().port(block.port).number : 0);
   }
+  bool is_optional(PortIndex port) const {
+    return topology().port(port).number == 0 || !tables().isolates();
+  }
   void schedule(PortIndex port, unsigned number) {
     blocks_.push_back({port, number});
     ++unconfirmed_[port];
@@ -58,6 +74,8 @@ class PKeyJob::Pass : public NodeJob {
   virtual void plan(PortIndex port) = 0;
   virtual Smp request(const Block& block) const = 0;
   virtual void accept(const Block& /*block*/, const SmpResult& /*result*/) {}
+  /// Takes a refusal, and returns whether the fabric can do without the table.
+  virtual bool tolerate(PortIndex /*port*/) { return false; }
 
  private:
   std::uint32_t begin_node(NodeIndex node) final {
@@ -75,10 +93,13 @@ class PKeyJob::Pass : public NodeJob {
   }
 
   bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) final {
-    if (!result.ok()) return false;
     const Block& block = blocks_[first_block_[node] + number];
+    if (!result.ok()) return is_refusal(result) && tolerate(block.port);
     accept(block, result);
-    if (--unconfirmed_[block.port] == 0) held(block.port).known = true;
+    if (--unconfirmed_[block.port] == 0) {
+      held(block.port).known = true;
+      held(block.port).last_known.reset();
+    }
     return true;
   }
 
@@ -94,13 +115,20 @@ class PKeyJob::Reader final : public Pass {
 
  private:
   void plan(PortIndex port) override {
-    if (held(port).known) return;
+    if (held(port).refused && !is_still_refused(port)) held(port).refused = false;
+    if (held(port).known || held(port).refused) return;
     held(port).keys.clear();
     // Nothing uses the indexes of a switch port, and one that is not Active carries no traffic
     // that a rewrite could disturb. Writing it unread never takes more SMPs.
     if (!topology().is_end_port(port) && topology().port(port).info.state != PortState::active)
       return;
     for (unsigned number = 0; number < tables().block_count(port); ++number) schedule(port, number);
+  }
+
+  bool is_still_refused(PortIndex port) const {
+    PKeyLayout keys = held(port).keys;
+    std::erase(keys, PKey{});
+    return is_optional(port) && std::ranges::is_permutation(keys, tables().wanted(port));
   }
 
   Smp request(const Block& block) const override {
@@ -132,7 +160,7 @@ class PKeyJob::Writer final : public Pass {
  private:
   void plan(PortIndex port) override {
     // Writing a table that could not be read this time might move keys that are in use.
-    if (silent_[port]) return;
+    if (silent_[port] || held(port).refused) return;
     ShadowPKeys::Table& table = held(port);
     const bool known = table.known;
     const PKeyLayout before = std::move(table.keys);
@@ -140,6 +168,7 @@ class PKeyJob::Writer final : public Pass {
     table.keys = lay_out(tables().wanted(port), keep ? before : std::span<const PKey>(),
                          tables().capacity(port));
     if (known && table.keys == before) return;
+    if (known) table.last_known = before;
     for (unsigned number = 0; number < tables().block_count(port); ++number) {
       if (!known || !same_bytes(block_of(before, number), block_of(table.keys, number)))
         schedule(port, number);
@@ -150,6 +179,8 @@ class PKeyJob::Writer final : public Pass {
     return Smp::set(SmpAttribute::pkey_table, modifier(block),
                     block_of(held(block.port).keys, block.number));
   }
+
+  bool tolerate(PortIndex port) override { return held(port).refused = is_optional(port); }
 
   std::vector<bool> silent_;
 };
@@ -170,7 +201,9 @@ PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const
       reader_(std::make_unique<Reader>(*this)) {
   for (const NodeIndex node : audited) {
     held_[node] = &shadow.check(*topology_, node, generation);
-    std::ranges::fill(*held_[node], ShadowPKeys::Table{.generation = generation});
+    for (ShadowPKeys::Table& table : *held_[node]) {
+      if (std::exchange(table.known, false)) table.last_known = table.keys;
+    }
   }
 }
 
@@ -206,11 +239,16 @@ JobReport PKeyJob::report() const {
   return report;
 }
 
+std::set<NodeIndex> PKeyJob::written() const {
+  return writer_ ? writer_->nodes() : std::set<NodeIndex>();
+}
+
 std::shared_ptr<const PKeyTables> PKeyJob::programmed() const {
-  return std::make_shared<const PKeyTables>(tables_->with_layouts([this](PortIndex index) {
+  return std::make_shared<const PKeyTables>(tables_->with_held([this](PortIndex index) {
     const Port& port = topology_->port(index);
     const ShadowPKeys::Table& table = (*held_[port.node])[port.number];
-    return table.known ? &table.keys : nullptr;
+    if (table.known) return HeldKeys{&table.keys, true};
+    return HeldKeys{table.last_known ? &*table.last_known : nullptr, false, table.refused};
   }));
 }
 

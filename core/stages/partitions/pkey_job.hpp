@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -15,6 +16,10 @@ class ShadowPKeys {
   struct Table {
     PKeyLayout keys;
     bool known = false;
+    /// While it is not known: what the port held before the Sets or Gets that have failed.
+    std::optional<PKeyLayout> last_known;
+    /// The port has refused `keys`, and the fabric can do without. They are not sent again.
+    bool refused = false;
     /// The sweep whose topology it was last checked against.
     Generation generation = 0;
   };
@@ -22,6 +27,8 @@ class ShadowPKeys {
   /// A node's tables by port number. Those that may have been lost since are made unknown.
   std::vector<Table>& check(const Topology& topology, NodeIndex index, Generation generation);
   void forget_all() { nodes_.clear(); }
+  /// Has the tables that were refused tried again.
+  void forget_refusals();
   /// Drops the tables of nodes that have left the fabric.
   void keep_only(const Topology& topology);
 
@@ -36,8 +43,8 @@ class PKeyJob : public SmpJob {
   /// `generation` is that of the sweep that made the topology. The shadow table outlives the job.
   PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
           Generation generation, ShadowPKeys& shadow);
-  /// Reads and mends the tables of some nodes, whatever the shadow table knows. It has no
-  /// `programmed`.
+  /// Reads and mends the tables of some nodes, whatever the shadow table knows, unless they were
+  /// refused. It has no `programmed`.
   PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
           Generation generation, ShadowPKeys& shadow, std::span<const NodeIndex> audited);
   ~PKeyJob() override;
@@ -45,9 +52,12 @@ class PKeyJob : public SmpJob {
   void produce(std::vector<SmpRequest>& requests, std::size_t room) override;
   void absorb(const SmpResult& result) override;
 
-  /// A port among the failures may hold keys that it should not: it must not be activated.
+  /// A port among the failures may hold keys that it should not: it must not be activated. A
+  /// refusal is no failure on a switch's port 0, or if the keys keep nobody apart.
   JobReport report() const;
-  /// The tables with each key at the index that it has on its port. For when the job is over.
+  /// The nodes that Sets were sent to.
+  std::set<NodeIndex> written() const;
+  /// The tables with what each port holds. For when the job is over.
   std::shared_ptr<const PKeyTables> programmed() const;
 
  private:

@@ -48,6 +48,12 @@ class PKeyTables::Builder {
   void build() {
     for (const Partition& partition : tables_.config_->partitions) add(partition);
     for (const PortIndex port : selections_[raw(PortSelector::all)]) finish(port);
+    tables_.isolates_ = std::ranges::any_of(selections_[raw(PortSelector::all)], [&](auto port) {
+      return topology_.port(port).number != 0 &&
+             std::ranges::count_if(tables_.keys(port), is_full_member) !=
+                 std::ssize(tables_.config_->partitions);
+    });
+    guard_against_strangers();
     for (const PKeyOverflow& overflow : tables_.overflows_) {
       if (tables_.diagnostics_.saturated()) break;
       tables_.diagnostics_.add(describe(overflow, topology_, *tables_.config_));
@@ -147,6 +153,22 @@ class PKeyTables::Builder {
       tables_.overflows_.push_back({port, limit, tables_.capacity(limit), cut.dropped});
   }
 
+  /// Nobody can say which keys a node that is left out should have, and it may hold old ones.
+  void guard_against_strangers() {
+    if (tables_.settings_.part_enforce == Enforcement::off) return;
+    // Partitions of which every known host is a full member may yet leave that node out.
+    if (!tables_.isolates_ && tables_.config_->partitions.size() == 1) return;
+    const std::uint32_t least = store({default_pkey}, default_pkey);
+    for (const PortIndex index : topology_.port_indices()) {
+      const Port& port = topology_.port(index);
+      if (port.number == 0 || port.peer != no_port || port.info.state != PortState::active ||
+          topology_.node(port.node).switch_info.partition_enforcement_capacity == 0)
+        continue;
+      set_up_guard(index);
+      tables_.ports_[index].set = least;
+    }
+  }
+
   void set_up_guard(PortIndex guard) {
     const SwitchInfo& info = topology_.node_of(guard).switch_info;
     const Enforcement mode = tables_.settings_.part_enforce;
@@ -238,18 +260,22 @@ bool PKeyTables::share(PortIndex a, PortIndex b, PKey key) const {
   return one && other && (is_full_member(*one) || is_full_member(*other));
 }
 
-PKeyTables PKeyTables::with_layouts(
-    const std::function<const PKeyLayout*(PortIndex)>& layout_of) const {
+PKeyTables PKeyTables::with_held(const std::function<HeldKeys(PortIndex)>& held_by) const {
   PKeyTables copy = *this;
   copy.layouts_.clear();
   std::map<PKeyLayout, std::uint32_t> places;
   for (PortIndex port = 0; port < ports_.size(); ++port) {
-    copy.ports_[port].layout = ~0U;
-    const PKeyLayout* layout = capacity(port) == 0 ? nullptr : layout_of(port);
-    if (layout == nullptr) continue;
-    const auto [place, added] = places.try_emplace(*layout, copy.layouts_.size());
-    if (added) copy.layouts_.push_back(*layout);
-    copy.ports_[port].layout = place->second;
+    if (capacity(port) == 0) continue;
+    const HeldKeys held = held_by(port);
+    Entry& entry = copy.ports_[port];
+    entry.layout = ~0U;
+    entry.is_current = held.is_current;
+    entry.refused = held.refused;
+    if (held.refused && !isolates_) entry.inbound = entry.outbound = false;
+    if (held.layout == nullptr) continue;
+    const auto [place, added] = places.try_emplace(*held.layout, copy.layouts_.size());
+    if (added) copy.layouts_.push_back(*held.layout);
+    entry.layout = place->second;
   }
   return copy;
 }
@@ -268,7 +294,9 @@ Diagnostic describe(const PKeyOverflow& overflow, const Topology& topology,
   const std::span<const PKey> dropped = overflow.dropped;
   const bool own = overflow.limit == overflow.end_port;
   const Partition* partition = config.find(dropped.front());
-  return {Severity::error, partition != nullptr ? partition->where : SourceLocation{},
+  const bool on_switch = topology.node_of(overflow.end_port).is_switch();
+  return {on_switch ? Severity::warning : Severity::error,
+          partition != nullptr ? partition->where : SourceLocation{},
           fmt::format("{} needs {}, but {} holds {}: there is no room for {}{}",
                       topology.port_name(overflow.end_port),
                       counted(overflow.capacity + dropped.size(), "P_Key"),
@@ -276,7 +304,7 @@ Diagnostic describe(const PKeyOverflow& overflow, const Topology& topology,
                       overflow.capacity,
                       fmt::join(dropped.first(std::min(dropped.size(), most_shown)), ", "),
                       dropped.size() > most_shown ? " and more" : ""),
-          topology.node_of(overflow.end_port).is_switch()
+          on_switch
               ? "take the switch out of some partitions; ALL_CAS, unlike ALL, leaves switches out"
               : "take the port out of some partitions"};
 }

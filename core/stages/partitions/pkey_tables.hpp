@@ -33,6 +33,15 @@ struct PKeyOverflow {
   std::vector<PKey> dropped;
 };
 
+/// What a port has said to its P_Key table.
+struct HeldKeys {
+  /// What it last acknowledged or returned. Null if that is unknown.
+  const PKeyLayout* layout = nullptr;
+  /// Whether that is what it is to hold.
+  bool is_current = false;
+  bool refused = false;
+};
+
 /// Which keys each port of one topology has. Equal sets are stored once. It never changes.
 class PKeyTables {
  public:
@@ -69,7 +78,11 @@ class PKeyTables {
   std::uint32_t set_of(PortIndex end_port) const { return ports_[end_port].set; }
   std::size_t set_count() const { return sets_.size(); }
 
-  /// The enforcement bits of a port's PortInfo. Only switch ports that face end ports have any.
+  /// Whether the keys keep anyone apart: not every host is a full member of every partition.
+  bool isolates() const { return isolates_; }
+
+  /// The enforcement bits of a port's PortInfo. Only switch ports that face end ports have any, and
+  /// those on an Active link to a node that is left out, which get the default limited key alone.
   bool enforces_inbound(PortIndex port) const { return ports_[port].inbound; }
   bool enforces_outbound(PortIndex port) const { return ports_[port].outbound; }
 
@@ -78,16 +91,23 @@ class PKeyTables {
   unsigned block_count(PortIndex port) const { return (capacity(port) + 31) / 32; }
   /// Every key that a port's table is to hold. The first belongs at index 0.
   std::span<const PKey> wanted(PortIndex port) const { return set(port).table; }
-  /// A block as programmed, if these are `PKeyJob::programmed()`; else as on a blank port.
+  /// A block as the port last acknowledged it, if that is known; else as on a blank port.
   PKeyBlock block(PortIndex port, unsigned number) const {
     const auto layout = ports_[port].layout;
     return block_of(layout < layouts_.size() ? layouts_[layout] : wanted(port), number);
   }
-  /// A copy in which `block` shows these layouts, for the ports that have one.
-  PKeyTables with_layouts(const std::function<const PKeyLayout*(PortIndex)>& layout_of) const;
+  /// Nothing is known unless these are `PKeyJob::programmed()`.
+  HeldKeys held(PortIndex port) const {
+    const Entry& entry = ports_[port];
+    return {entry.layout < layouts_.size() ? &layouts_[entry.layout] : nullptr, entry.is_current,
+            entry.refused};
+  }
+  /// A copy that knows what the ports hold. Unless the keys isolate, a switch port that has
+  /// refused its table enforces nothing.
+  PKeyTables with_held(const std::function<HeldKeys(PortIndex)>& held_by) const;
 
   std::span<const PKeyOverflow> overflows() const { return overflows_; }
-  /// An error for each overflow, and warnings of members that are not in the fabric.
+  /// Each overflow, and warnings of members that are not in the fabric.
   const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
@@ -105,6 +125,8 @@ class PKeyTables {
     std::uint16_t capacity = 0;
     bool inbound = false;
     bool outbound = false;
+    bool is_current = false;
+    bool refused = false;
   };
 
   const KeySet& set(PortIndex port) const { return sets_[ports_[port].set]; }
@@ -117,9 +139,11 @@ class PKeyTables {
   std::vector<PKeyLayout> layouts_;
   std::vector<PKeyOverflow> overflows_;
   Diagnostics diagnostics_;
+  bool isolates_ = false;
 };
 
-/// The message that names an overflow's port, its cause and the remedy.
+/// The message that names an overflow's port, its cause and the remedy. It is an error for a
+/// host, and a warning for a switch, whose own keys carry no host's traffic.
 Diagnostic describe(const PKeyOverflow& overflow, const Topology& topology,
                     const PartitionConfig& config);
 

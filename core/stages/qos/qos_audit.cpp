@@ -16,10 +16,12 @@ QosAudit::QosAudit(std::shared_ptr<const Topology> topology,
     : NodeJob(std::move(topology)),
       tables_(std::move(tables)),
       nodes_(std::move(nodes)),
-      round_(round) {}
+      round_(round) {
+  std::ranges::sort(nodes_);
+}
 
 std::uint32_t QosAudit::begin_node(NodeIndex node) {
-  if (!tables_->enabled() || std::ranges::count(nodes_, node) == 0) return 0;
+  if (!tables_->enabled() || !std::ranges::binary_search(nodes_, node)) return 0;
   return (topology().node(node).info.port_count + 1) * steps_per_port;
 }
 
@@ -27,10 +29,12 @@ std::optional<NodeJob::Step> QosAudit::expected(NodeIndex node, std::uint32_t nu
   const Node& own = topology().node(node);
   const PortIndex port = own.port(number / steps_per_port);
   if (const unsigned block = number % steps_per_port; block < steps_per_port - 1) {
+    if (tables_->arbitration_state(port) == TableState::refused) return std::nullopt;
     const auto set = arbitration_set(topology(), *tables_, port, block);
     return set ? std::optional(Step{port, *set}) : std::nullopt;
   }
-  if (!tables_->takes_sl2vl(port)) return std::nullopt;
+  if (!tables_->takes_sl2vl(port) || tables_->sl2vl_state(port) == TableState::refused)
+    return std::nullopt;
   const PortNumber input = own.is_switch() ? round_ % (own.info.port_count + 1) : 0;
   const auto modifier = own.is_switch() ? sl2vl_modifier(input, topology().port(port).number) : 0;
   return Step{port, Smp::set(SmpAttribute::sl2vl_table, modifier, tables_->sl2vl(port, input))};

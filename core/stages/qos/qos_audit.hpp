@@ -8,6 +8,7 @@
 namespace weft {
 
 /// Reads back the arbitration tables of some nodes, and one SL2VL map for each of their ports.
+/// What a port has refused is left out.
 class QosAudit final : public NodeJob {
  public:
   /// `round` picks the input port, so that audits in a row cover all maps.

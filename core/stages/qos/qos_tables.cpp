@@ -55,6 +55,25 @@ PortClass class_of(const Topology& topology, PortIndex port) {
   }
 }
 
+bool maps_sls(const Subnet& subnet, PortIndex port) {
+  return subnet.topology->has_capability(port, capability::sl_mapping) &&
+         !subnet.parameters[port].refuses_maps;
+}
+
+PortIndex first_unmapped_link(const Subnet& subnet) {
+  const Topology& topology = *subnet.topology;
+  for (const Node& node : topology.nodes()) {
+    if (!node.is_switch() || maps_sls(subnet, node.first_port)) continue;
+    for (const PortIndex port : node.ports()) {
+      const PortIndex peer = subnet.usable_peer(port);
+      if (peer != no_port && topology.node_of(peer).is_switch() &&
+          subnet.parameters[port].data_vls > 1)
+        return port;
+    }
+  }
+  return no_port;
+}
+
 class QosTables::Builder {
  public:
   Builder(QosTables& tables, const Subnet& subnet, const QosSettings& settings,
@@ -79,20 +98,13 @@ class QosTables::Builder {
     if (!enabled_ || !subnet_.parameters[port].usable || base_port0) return unprogrammed(port);
     const auto found = overrides_.find(port);
     const PortQosOverride& scope = found == overrides_.end() ? no_override_ : found->second;
-    Entry entry = has_sl2vl(port) ? with_maps(port, scope) : unprogrammed(port);
+    Entry entry = maps_sls(subnet_, port) ? with_maps(port, scope) : unprogrammed(port);
     if (subnet_.parameters[port].data_vls > 1)
       entry.arbitration = add_arbitration(port, scope, entry);
     return entry;
   }
 
  private:
-  /// Every switch with more than one data VL must map SLs, whether it sets the bit or not.
-  bool has_sl2vl(PortIndex port) const {
-    const Port& own = topology_.port(port);
-    return topology_.has_capability(port, capability::sl_mapping) ||
-           (class_of(topology_, port) == PortClass::switch_external && own.info.vl_capacity > 1);
-  }
-
   Entry unprogrammed(PortIndex port) {
     const unsigned data_vls = subnet_.parameters[port].data_vls;
     auto& place = default_maps_[data_vls];
@@ -191,7 +203,12 @@ class QosTables::Builder {
 
 QosTables::QosTables(const Subnet& subnet, const QosSettings& settings,
                      const QosOverrides& overrides, const QosHooks& hooks)
-    : enabled_(settings.enabled) {
+    : enabled_(settings.enabled),
+      knows_maps_(enabled_ && first_unmapped_link(subnet) == no_port),
+      maps_prevent_loops_(knows_maps_ &&
+                          (hooks.shapes_sl2vl() || std::ranges::any_of(overrides, [](auto& each) {
+                             return !each.second.sl2vl.empty();
+                           }))) {
   Builder builder(*this, subnet, settings, overrides, hooks);
   ports_.reserve(subnet.topology->ports().size());
   for (const PortIndex port : subnet.topology->port_indices())

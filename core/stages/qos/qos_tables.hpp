@@ -26,6 +26,15 @@ using QosOverrides = std::unordered_map<PortIndex, PortQosOverride>;
 
 PortClass class_of(const Topology& topology, PortIndex port);
 
+/// Whether a port has SL2VL maps that can be set.
+bool maps_sls(const Subnet& subnet, PortIndex port);
+/// A port on a usable link between switches that has several data VLs and no such maps, so that
+/// nobody knows which VL an SL takes there; `no_port` if there is none.
+PortIndex first_unmapped_link(const Subnet& subnet);
+
+/// What a device has said to a table.
+enum class TableState : std::uint8_t { intended, acknowledged, refused };
+
 /// The SL2VL maps and arbitration tables that every port should have. Equal ones are stored once.
 class QosTables {
  public:
@@ -36,6 +45,11 @@ class QosTables {
   /// Whether the tables are programmed at all. If not, devices keep maps that Weft does not know,
   /// and `sl2vl` is only a guess: the built-in default.
   bool enabled() const { return enabled_; }
+  /// Whether `sl2vl` is right for every link between switches, once the tables are programmed.
+  bool knows_maps_between_switches() const { return knows_maps_; }
+  /// Whether the maps between switches can be what keeps routes free of credit loops. Maps that
+  /// treat all input ports alike cannot, unless an engine chooses the SLs.
+  bool maps_prevent_loops() const { return maps_prevent_loops_; }
 
   /// What the tables of a class are worked out from, unless they are configured themselves.
   const std::optional<ShareRequest>& shares(PortClass port_class) const {
@@ -59,6 +73,14 @@ class QosTables {
     return index < arbitrations_.size() ? &arbitrations_[index] : nullptr;
   }
 
+  /// Both are `intended`, unless these are `QosWriter::programmed()`.
+  TableState sl2vl_state(PortIndex port) const { return ports_[port].sl2vl_state; }
+  TableState arbitration_state(PortIndex port) const { return ports_[port].arbitration_state; }
+  void set_states(PortIndex port, TableState sl2vl, TableState arbitration) {
+    ports_[port].sl2vl_state = sl2vl;
+    ports_[port].arbitration_state = arbitration;
+  }
+
  private:
   class Builder;
 
@@ -67,9 +89,13 @@ class QosTables {
     std::uint32_t arbitration = ~0U;
     bool per_input = false;
     bool takes_sl2vl = false;
+    TableState sl2vl_state = TableState::intended;
+    TableState arbitration_state = TableState::intended;
   };
 
   bool enabled_;
+  bool knows_maps_;
+  bool maps_prevent_loops_;
   std::vector<Entry> ports_;
   std::vector<Sl2VlMap> maps_;
   std::vector<Arbitration> arbitrations_;

@@ -26,11 +26,37 @@ QosWriter::QosWriter(const Subnet& subnet, std::shared_ptr<const QosTables> tabl
                      const QosSettings& settings, Generation generation, ShadowTable& shadow)
     : TableWriter(subnet.topology, generation, shadow),
       tables_(std::move(tables)),
-      tolerates_maps_(settings.suppress_sl2vl_mad_status_errors),
       models_(topology().nodes().size(), no_port) {
   if (!settings.use_optimized_slvl) return;
-  for (const NodeIndex node : topology().node_indices())
-    models_[node] = wildcard_model(topology().node(node));
+  for (const NodeIndex node : topology().node_indices()) {
+    if (!shadow.row(topology().node(node).guid()).refuses_overwrite)
+      models_[node] = wildcard_model(topology().node(node));
+  }
+}
+
+std::shared_ptr<const QosTables> QosWriter::programmed() const {
+  if (!tables_->enabled()) return tables_;
+  auto tables = std::make_shared<QosTables>(*tables_);
+  for (const PortIndex port : topology().port_indices())
+    tables->set_states(port, TableState::acknowledged, TableState::acknowledged);
+  for (const SmpFailure& failure : report().failures) {
+    // The wildcard Set goes by the name of port 0.
+    for (const PortIndex port : topology().node_of(failure.port).ports()) {
+      if (port == failure.port || topology().port(failure.port).number == 0)
+        tables->set_states(port, TableState::intended, TableState::intended);
+    }
+  }
+  for (const NodeIndex node : topology().node_indices()) {
+    if (row(node) == nullptr) continue;
+    for (const std::uint32_t slot : row(node)->refused) {
+      const auto step = desired(node, slot);
+      if (!step) continue;
+      const bool is_map = step->smp.attribute == SmpAttribute::sl2vl_table;
+      tables->set_states(step->port, is_map ? TableState::refused : tables->sl2vl_state(step->port),
+                         is_map ? tables->arbitration_state(step->port) : TableState::refused);
+    }
+  }
+  return tables;
 }
 
 /// The first port with the commonest map, so that the fewest Sets follow the wildcard one.
@@ -86,10 +112,6 @@ std::optional<NodeJob::Step> QosWriter::map_step(NodeIndex node, PortNumber outp
     return set(sl2vl_modifier(input, output));
   if (input != 0) return std::nullopt;
   return set(sl2vl_all_inputs | sl2vl_modifier(0, output));
-}
-
-bool QosWriter::tolerates(const SmpResult& refusal) const {
-  return tolerates_maps_ && refusal.smp.attribute == SmpAttribute::sl2vl_table;
 }
 
 bool QosWriter::overwrites_later_slots(NodeIndex /*node*/, std::uint32_t slot) const {

@@ -5,11 +5,14 @@
 
 namespace weft {
 
-/// Programs SL2VL maps and arbitration tables.
+/// Programs SL2VL maps and arbitration tables. One that a device refuses is no failure.
 class QosWriter final : public TableWriter {
  public:
   QosWriter(const Subnet& subnet, std::shared_ptr<const QosTables> tables,
             const QosSettings& settings, Generation generation, ShadowTable& shadow);
+
+  /// The tables with what each port has said to them. For when the job is over.
+  std::shared_ptr<const QosTables> programmed() const;
 
  private:
   /// How a node's slots are numbered: the wildcard map, the maps by output and input port, and
@@ -23,7 +26,7 @@ class QosWriter final : public TableWriter {
 
   std::uint32_t slot_count(NodeIndex node) const override;
   std::optional<Step> desired(NodeIndex node, std::uint32_t slot) const override;
-  bool tolerates(const SmpResult& refusal) const override;
+  bool is_optional() const override { return true; }
   bool overwrites_later_slots(NodeIndex node, std::uint32_t slot) const override;
   bool is_implied(NodeIndex node, std::uint32_t slot) const override;
 
@@ -32,7 +35,6 @@ class QosWriter final : public TableWriter {
   std::optional<Step> map_step(NodeIndex node, PortNumber output, PortNumber input) const;
 
   std::shared_ptr<const QosTables> tables_;
-  bool tolerates_maps_;
   /// By node: the port whose map the wildcard Set gives to all, or `no_port`.
   std::vector<PortIndex> models_;
 };

@@ -23,6 +23,7 @@ constexpr std::size_t flows_to_measure = 400'000;
 
 Routes chosen(Routes routes, std::string_view engine, std::string_view why) {
   routes.engine = engine;
+  routes.chosen_by_auto = true;
   routes.notes.insert(routes.notes.begin(), fmt::format("auto chose {}: {}", engine, why));
   return routes;
 }
@@ -30,6 +31,8 @@ Routes chosen(Routes routes, std::string_view engine, std::string_view why) {
 /// Why routing may not take the SLs for itself; nothing if it may.
 std::optional<std::string_view> why_one_vl(const RoutingInput& input) {
   if (!input.qos.enabled) return "QoS is off";
+  if (input.settings.keeps_path_sls) return "open connections keep their SLs";
+  if (first_unmapped_link(input.graph->subnet()) != no_port) return "a switch has no SL2VL maps";
   if (files_of(input).assign_sls) return "the QoS policy or a partition assigns SLs";
   const auto is_set = [](const QosKeys& keys) { return keys != QosKeys{}; };
   if (is_set(input.qos.common) || std::ranges::any_of(input.qos.classes, is_set)) {

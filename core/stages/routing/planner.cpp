@@ -28,6 +28,11 @@ RoutingResult run(const Engine& engine, const RoutingInput& input) {
 
 std::string advice(const Routes& routes, const Proof& proof, const QosTables& qos) {
   if (proof.loop_free() || !routes.hooks->shapes_path_sl()) return "choose another engine";
+  const Subnet& subnet = routes.graph->subnet();
+  if (const PortIndex port = first_unmapped_link(subnet); qos.enabled() && port != no_port) {
+    return fmt::format("{} takes no SL2VL map, so choose an engine that needs only one VL",
+                       subnet.topology->port_name(port));
+  }
   return qos.enabled() ? "map the engine's SLs to different VLs in qos_sl2vl"
                        : "set 'qos TRUE', so that the engine's SLs get VLs of their own";
 }

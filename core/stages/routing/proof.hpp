@@ -10,8 +10,9 @@ class QosTables;
 
 /// Whether routes deliver every packet and are free of credit loops.
 ///
-/// Routes between hosts (adapters and routers) decide whether the proof holds. Routes from or to a
-/// switch itself carry only management datagrams, so their faults are warnings.
+/// Routes between hosts (adapters and routers) decide whether the proof holds, and the SM's port
+/// counts as a host wherever it is, since all of them ask the SA. Routes from or to any other
+/// switch carry only management datagrams, so their faults are warnings.
 class Proof {
  public:
   /// One step of a credit loop: the switch port that packets wait to leave by, and their VL.
@@ -61,8 +62,8 @@ class Proof {
   DependencyGraph dependencies_;
 };
 
-/// Checks routes with every SL that a path can be given and the SL2VL maps of `qos`. With QoS off
-/// the maps in the devices are unknown, so all SLs are taken to share one VL.
+/// Checks routes with every SL that a path can be given and the SL2VL maps of `qos`. Where the maps
+/// in the devices are unknown, as with QoS off, all SLs are taken to share one VL.
 Proof prove(const Routes& routes, const QosTables& qos);
 
 /// Checks routes as if all SLs shared one VL. What holds so holds with any maps.

@@ -52,7 +52,7 @@ class MissingRoutes {
       if (tree.hops(at) != no_way || islands_[at] != islands_[to.endpoint->home]) continue;
       const Findings one{1, {{to.lid, at}}};
       merge(own_all, one);
-      if (to.endpoint->is_host() && graph_.host_count(at) > 0) merge(own_hosts, one);
+      if (graph_.talks_to_hosts(*to.endpoint) && graph_.talks_to_hosts(at)) merge(own_hosts, one);
     }
     if (own_all.missing_routes == 0) return;
     const std::scoped_lock lock(mutex_);
@@ -169,7 +169,8 @@ class FlowScan {
       }
       for (const Endpoint& source : graph_.endpoints(link.from)) {
         const auto map = vls_->map_of(index, source.port);
-        entering_[map] |= both(vls_->passing(map)) & (source.is_host() ? ~Flow{0} : any_traffic);
+        entering_[map] |=
+            both(vls_->passing(map)) & (graph_.talks_to_hosts(source) ? ~Flow{0} : any_traffic);
       }
     }
     turns_ = std::vector<std::atomic<Flow>>(cells);
@@ -206,7 +207,7 @@ class FlowScan {
     if (sources.empty()) return 0;
     const SlBits sls =
         asks_engine_ ? routes_.hooks->path_sls(sources.back().end_port, to.lid) : every_sl;
-    return to.endpoint->is_host() ? both(sls) : sls;
+    return graph_.talks_to_hosts(*to.endpoint) ? both(sls) : sls;
   }
 
   /// `flows` holds, by map, what has arrived from further away.
@@ -262,7 +263,7 @@ class FlowScan {
 }  // namespace
 
 Proof prove(const Routes& routes, const QosTables& qos) {
-  if (!qos.enabled()) return prove_on_one_vl(routes);
+  if (!qos.knows_maps_between_switches()) return prove_on_one_vl(routes);
   const auto destinations = list_destinations(*routes.graph);
   if (!routes.hooks->shapes_path_sl() && !routes.hooks->shapes_sl2vl()) {
     if (auto proof = RowScan(routes, destinations).run()) return std::move(*proof);

@@ -54,6 +54,8 @@ struct Routes {
   std::string engine;
   /// They began as the tables found in the fabric, which are not those that `engine` would make.
   bool adopted = false;
+  /// Whether `auto` picked that engine.
+  bool chosen_by_auto = false;
   /// For the operator: what the engine recognised or chose, and what is wrong or lost.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

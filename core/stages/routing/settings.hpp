@@ -26,6 +26,8 @@ struct RoutingSettings {
   std::uint32_t scatter_ports = 0;
   std::uint8_t lash_start_vl = 0;
   std::uint8_t nue_max_num_vls = 1;
+  /// No key: connections are open, so `auto` must find routes that are safe with any SLs.
+  bool keeps_path_sls = false;
 
   /// What the files of GUIDs, port orders, weights and tables say. Null if none is named.
   std::shared_ptr<const RoutingFiles> files;

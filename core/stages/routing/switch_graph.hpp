@@ -72,6 +72,14 @@ class SwitchGraph {
     const auto own = endpoints(home);
     return own.size() - (own.empty() || own.front().is_host() ? 0 : 1);
   }
+  /// Whether hosts exchange packets with an endpoint on data VLs: it is a host, or has the SA.
+  bool talks_to_hosts(const Endpoint& endpoint) const {
+    return endpoint.is_host() || endpoint.end_port == topology().sm_port();
+  }
+  /// Whether one of a switch's endpoints does.
+  bool talks_to_hosts(SwitchIndex home) const {
+    return !endpoints(home).empty() && talks_to_hosts(endpoints(home).back());
+  }
 
  private:
   void add_ports_of(SwitchIndex at);

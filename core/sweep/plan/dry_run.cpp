@@ -30,7 +30,9 @@ void DryRun::assume_ports(const SubnetView& view, const PortSettings& settings) 
     PortInfo addressed = held;
     plan_addresses(addressed, *view.subnet, settings, port);
     state_.ports[port].address_gap = gap_between(addressed, held);
-    if (!view.subnet->parameters[port].usable) continue;
+    const PortParameters& parameters = view.subnet->parameters[port];
+    if (parameters.refuses_maps) state_.ports.note_refused_maps(topology.node_of(port));
+    if (!parameters.usable) continue;
     PortInfo linked = held;
     plan_link(linked, view, settings, port);
     state_.ports[port].link_gap = gap_between(linked, held);
@@ -44,10 +46,10 @@ void DryRun::assume_pkeys(const SubnetView& view) {
     for (const PortIndex port : topology.node(node).ports()) {
       ShadowPKeys::Table& table = tables[topology.port(port).number];
       table.known = view.pkeys->capacity(port) > 0;
-      for (unsigned number = 0; number < view.pkeys->block_count(port); ++number) {
-        for (const PKey key : view.pkeys->block(port, number)) table.keys.push_back(key);
-      }
-      while (!table.keys.empty() && table.keys.back() == PKey{}) table.keys.pop_back();
+      const HeldKeys held = view.pkeys->held(port);
+      const auto keys = held.layout == nullptr || held.refused ? view.pkeys->wanted(port)
+                                                               : std::span(*held.layout);
+      table.keys.assign(keys.begin(), keys.end());
     }
   }
 }

@@ -27,7 +27,6 @@ SmpData DryRunDevices::answer(const SmpRequest& request) {
   };
   if (smp.attribute == SmpAttribute::port_info) return to_smp_data(answer_port_info(node(), smp));
   if (smp.method == Method::set) return smp.data;
-  if (smp.attribute == SmpAttribute::switch_info) return to_smp_data(node().switch_info);
   // Only the P_Key tables of ports that no SM has seen are read.
   PKeyBlock keys{};
   if (smp.attribute == SmpAttribute::pkey_table && (smp.modifier & 0xffff) == 0)
@@ -40,10 +39,10 @@ PortInfo DryRunDevices::answer_port_info(const Node& node, const Smp& smp) {
   PortInfo& held = written_.try_emplace(port, topology_.port(port).info).first->second;
   if (smp.method != Method::set) return held;
   auto info = decode<PortInfo>(smp.data);
-  if (info.state == PortState::down) ++retrained_;
+  if (info.state == PortState::down && held.state > PortState::init) ++retrained_;
+  if (info.state == PortState::down && held.state == PortState::init) info.state = held.state;
   if (info.state == PortState::no_change) info.state = held.state;
   info.physical_state = held.physical_state;
-  info.link_down_default_state = held.link_down_default_state;
   info.client_reregister = 0;
   return held = as_kept(info, held);
 }

@@ -1,5 +1,6 @@
 #include "core/sweep/plan/dry_stages.hpp"
 
+#include "core/fabric/discovery/switch_settings.hpp"
 #include "core/stages/addressing/lid_assignment.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/port_plan.hpp"
@@ -34,6 +35,15 @@ StageResult dry_ports(const DryRunStep& step) {
   return addresses_written(job, settings.ports.subnet_timeout, {});
 }
 
+StageResult dry_switches(const DryRunStep& step) {
+  const Subnet& subnet = *step.data.view.subnet;
+  SwitchSettings switches;
+  switches.set_unicast(subnet.lids.top(), step.settings.ports.packet_life_time);
+  SwitchInfoJob job(subnet.topology, switches, SwitchInfoJob::Fields::unicast);
+  step.devices.run(job);
+  return switches_written(job);
+}
+
 StageResult dry_routing(const DryRunStep& step) {
   const auto& [data, settings, state, devices, result] = step;
   const SubnetView& view = data.view;
@@ -65,11 +75,11 @@ StageResult dry_qos(const DryRunStep& step) {
   if (!view.qos->enabled()) step.state.qos.forget_all();
   QosWriter job(*view.subnet, view.qos, step.settings.qos, view.generation, step.state.qos);
   step.devices.run(job);
-  return {job.report()};
+  return qos_written(job);
 }
 
 StageResult dry_activation(const DryRunStep& step) {
-  ActivationJob job(step.data.view, step.settings.ports, step.state.ports, {}, false);
+  ActivationJob job(step.data.view, step.settings.ports, step.state.ports, {}, 0);
   step.devices.run(job);
   return links_activated(job);
 }

@@ -19,6 +19,7 @@ struct DryRunStep {
 
 StageResult dry_addressing(const DryRunStep& step);
 StageResult dry_ports(const DryRunStep& step);
+StageResult dry_switches(const DryRunStep& step);
 StageResult dry_routing(const DryRunStep& step);
 StageResult dry_partitions(const DryRunStep& step);
 StageResult dry_qos(const DryRunStep& step);

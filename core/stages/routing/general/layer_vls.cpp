@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/base/text.hpp"
+#include "core/stages/qos/qos_tables.hpp"
 #include "core/stages/routing/general/share_layers.hpp"
 
 namespace weft::general {
@@ -196,6 +197,8 @@ LayerVls find_layer_vls(const RoutingInput& input, Vl first) {
   if (!input.qos.enabled) {
     return {.limit = "QoS is off, so no SL2VL map is programmed; start with -Q or set qos TRUE"};
   }
+  if (const PortIndex port = first_unmapped_link(input.graph->subnet()); port != no_port)
+    return {.limit = input.graph->topology().port_name(port) + " takes no SL2VL map"};
   if (const auto request = input.qos.shares_of(PortClass::switch_external))
     return divide_vls(*input.graph, *request, first);
   const WeakestPort weakest = weakest_port(*input.graph);

@@ -1,5 +1,8 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 
+#include "core/stages/routing/install/kept_sls.hpp"
+#include "core/stages/routing/torus/engine.hpp"
+
 namespace weft {
 namespace {
 
@@ -11,11 +14,6 @@ struct Surplus {
 
   bool any() const { return links || addresses; }
 };
-
-SwitchIndex find_switch(const SwitchGraph& graph, Guid guid) {
-  const NodeIndex node = graph.topology().find_node(guid);
-  return node == no_node ? no_switch : graph.switch_of(node);
-}
 
 Surplus surplus_of(const SwitchGraph& graph, const SwitchGraph& other) {
   std::vector<SwitchIndex> twins;
@@ -44,10 +42,16 @@ bool all_links_are_active(const SwitchGraph& graph) {
   });
 }
 
-/// Routes that rest on VLs belong to their graph, and those of a file are to stay as they are.
+bool has_layers(const Routes& routes) { return routes.hooks->shapes_path_sl(); }
+
+/// Whether the tables mean the same without their engine. Those of a file are to stay as they are.
+bool stand_alone(const Routes& routes) {
+  return !has_layers(routes) && !routes.hooks->shapes_sl2vl() && routes.engine != "file";
+}
+
+/// A torus has detours of its own, which keep every SL.
 bool is_repairable(const Routes& routes) {
-  return !routes.hooks->shapes_path_sl() && !routes.hooks->shapes_sl2vl() &&
-         routes.engine != "file";
+  return stand_alone(routes) || (has_layers(routes) && torus_config_of(routes) == nullptr);
 }
 
 OldTable tables_of(const Routes& routes) {
@@ -66,15 +70,46 @@ bool any_differs(const OldTable& found, const Routes& routes) {
   });
 }
 
+RoutingPlan plan_of(Routes routes, Proof proof, const RouteRequest& request) {
+  RoutingPlan plan;
+  plan.qos = std::make_shared<const QosTables>(*request.subnet, request.qos, request.overrides,
+                                               *routes.hooks);
+  plan.routes = std::make_shared<const Routes>(std::move(routes));
+  plan.proof = std::make_shared<const Proof>(std::move(proof));
+  return plan;
+}
+
 RouteDecision decision_of(Repair repair, RouteOrigin origin, const std::string& engine,
                           const RouteRequest& request) {
   repair.routes.engine = engine;
-  RoutingPlan plan;
-  plan.qos = std::make_shared<const QosTables>(*request.subnet, request.qos, request.overrides,
-                                               *repair.routes.hooks);
-  plan.routes = std::make_shared<const Routes>(std::move(repair.routes));
-  plan.proof = std::make_shared<const Proof>(std::move(repair.proof));
-  return {std::move(plan), origin, repair.moved};
+  return {plan_of(std::move(repair.routes), std::move(repair.proof), request), origin,
+          repair.moved};
+}
+
+/// Repairs `old` within the SLs of `origin`.
+std::optional<Repair> repair_layers(const std::shared_ptr<const SwitchGraph>& graph,
+                                    const Routes& old, const std::shared_ptr<const Routes>& origin,
+                                    const RouteRequest& request) {
+  const auto hooks = keeping_sls_of(origin, graph, std::make_shared<RoutingHooks>());
+  const QosTables qos(*request.subnet, request.qos, request.overrides, *hooks);
+  if (!qos.knows_maps_between_switches()) return std::nullopt;
+  const Layers layers{hooks, qos, old};
+  auto repair = repair_routes(graph, tables_of(old), &layers);
+  if (repair) repair->routes.hooks = keeping_sls_of(origin, graph, repair->routes.hooks);
+  return repair;
+}
+
+/// The torus that `auto` recognised, whose origin and datelines a new look might move.
+RoutingPlan plan_same_torus(const TorusConfig& config, const RouteRequest& request) {
+  const auto route = [&config](const RoutingInput& input) {
+    RoutingResult result = route_torus_as(input, config);
+    if (auto* routes = std::get_if<Routes>(&result)) routes->chosen_by_auto = true;
+    return result;
+  };
+  RoutingSettings settings = request.settings;
+  settings.engines = {{std::string(torus_engine_name), route}};
+  settings.no_fallback = true;
+  return plan_routes(request.subnet, settings, request.qos, request.overrides);
 }
 
 }  // namespace
@@ -88,12 +123,14 @@ RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
   const auto graph = std::make_shared<const SwitchGraph>(request.subnet);
   const bool same_settings = current_ && settings_digest_ == request.settings_digest && !afresh_;
   std::optional<RouteDecision> decision;
-  if (same_settings && is_repairable(*current_)) decision = try_repair(request, graph);
+  if (same_settings && is_repairable(*computed_)) decision = try_repair(request, graph);
+  if (!decision && same_settings) decision = compute_within_sls(request, *graph);
   if (!decision) decision = compute(request);
   if (!decision->plan.routed()) return *decision;
+  if (decision->origin == RouteOrigin::computed) warn_of_new_sls(decision->plan, request);
 
   if (decision->origin == RouteOrigin::computed && same_settings && !request.rebalance &&
-      !is_repairable(*current_) && !all_links_are_active(*graph)) {
+      !stand_alone(*current_) && !all_links_are_active(*graph)) {
     const Surplus gained = surplus_of(*graph, *current_->graph);
     decision->deferred =
         gained.links && !gained.addresses && !surplus_of(*current_->graph, *graph).any();
@@ -109,22 +146,83 @@ std::optional<RouteDecision> InstalledRoutes::try_repair(
     const RouteRequest& request, const std::shared_ptr<const SwitchGraph>& graph) {
   const bool unbalanced = unbalanced_ || surplus_of(*graph, *current_->graph).any();
   const bool rebalance = unbalanced && request.rebalance && all_links_are_active(*graph);
-  if (rebalance && surplus_of(*graph, *computed_->graph).any()) return std::nullopt;
-  auto repair = repair_routes(graph, tables_of(rebalance ? *computed_ : *current_));
+  if (rebalance) {
+    // A better balance for new hosts is not worth new SLs for all others.
+    const Surplus gained = surplus_of(*graph, *computed_->graph);
+    if (has_layers(*computed_) ? gained.links : gained.any()) return std::nullopt;
+  }
+  const Routes& old = rebalance ? *computed_ : *current_;
+  auto repair = has_layers(*computed_) ? repair_layers(graph, old, computed_, request)
+                                       : repair_routes(graph, tables_of(old));
   if (!repair) return std::nullopt;
   repair->routes.adopted = current_->adopted && !rebalance;
   RouteDecision decision =
       decision_of(std::move(*repair), rebalance ? RouteOrigin::rebalanced : RouteOrigin::repaired,
-                  current_->engine, request);
+                  old.engine, request);
   decision.unbalanced = unbalanced && !rebalance;
   return decision;
+}
+
+/// Routes that are safe on one VL are safe with any SLs, so `auto` always has a way to keep them.
+/// Links that the fabric has never had are worth a new choice, once they can be used.
+std::optional<RouteDecision> InstalledRoutes::compute_within_sls(const RouteRequest& request,
+                                                                 const SwitchGraph& graph) {
+  if (!computed_->chosen_by_auto || !request.qos.enabled ||
+      first_unmapped_link(*request.subnet) != no_port)
+    return std::nullopt;
+  if (const TorusConfig* config = torus_config_of(*computed_)) {
+    RoutingPlan plan = plan_same_torus(*config, request);
+    if (plan.routed() && compare_path_sls(*computed_, *plan.routes).changed == 0) {
+      if (surplus_of(graph, *computed_->graph).any()) computed_ = plan.routes;
+      return RouteDecision{std::move(plan)};
+    }
+  }
+  const bool has_grown = surplus_of(graph, *computed_->graph).links;
+  if (has_grown && request.rebalance) return std::nullopt;
+
+  RoutingSettings settings = request.settings;
+  settings.keeps_path_sls = true;
+  RoutingPlan plan = plan_routes(request.subnet, settings, request.qos, request.overrides);
+  if (!plan.routed()) return std::nullopt;
+  if (has_layers(*computed_) && plan.routes->chosen_by_auto) {
+    Routes routes = *plan.routes;
+    Proof proof = prove_on_one_vl(routes);
+    if (!proof.holds()) return std::nullopt;
+    routes.hooks = keeping_sls_of(computed_, routes.graph, routes.hooks);
+    auto refusals = std::move(plan.refusals);
+    plan = plan_of(std::move(routes), std::move(proof), request);
+    plan.refusals = std::move(refusals);
+    return RouteDecision{.plan = std::move(plan), .unbalanced = has_grown};
+  }
+  computed_ = plan.routes;
+  return RouteDecision{std::move(plan)};
+}
+
+/// Old SLs do no harm to routes without layers, which are safe with any.
+void InstalledRoutes::warn_of_new_sls(RoutingPlan& plan, const RouteRequest& request) const {
+  if (!has_layers(*plan.routes)) return;
+  std::string cause;
+  if (current_) {
+    const auto [paths, changed] = compare_path_sls(*current_, *plan.routes);
+    if (changed > 0)
+      cause = fmt::format("{} of {} paths from a switch to a host get another SL", changed, paths);
+  } else if (request.found && torus_config_of(*plan.routes) == nullptr &&
+             any_differs(request.found, *plan.routes)) {
+    cause = "the routes differ from those found in the fabric, so paths may get other SLs";
+  }
+  if (cause.empty()) return;
+  auto routes = std::make_shared<Routes>(*plan.routes);
+  routes->warnings.push_back(
+      cause +
+      "; open connections keep the old one, and can form a credit loop until they reconnect");
+  plan.routes = std::move(routes);
 }
 
 RouteDecision InstalledRoutes::compute(const RouteRequest& request) {
   RoutingPlan plan = plan_routes(request.subnet, request.settings, request.qos, request.overrides);
   if (!plan.routed()) return {std::move(plan)};
   computed_ = plan.routes;
-  if (current_ || afresh_ || !request.found || !is_repairable(*plan.routes) ||
+  if (current_ || afresh_ || !request.found || !stand_alone(*plan.routes) ||
       !any_differs(request.found, *plan.routes))
     return {std::move(plan)};
 

@@ -44,7 +44,8 @@ struct RouteDecision {
   bool deferred = false;
 };
 
-/// Decides from sweep to sweep whether routes are repaired or computed afresh.
+/// Decides from sweep to sweep whether routes are repaired or computed afresh. An open connection
+/// keeps its SL, so paths keep theirs where they can, and a warning says where they do not.
 class InstalledRoutes {
  public:
   RouteDecision decide(const RouteRequest& request);
@@ -54,9 +55,12 @@ class InstalledRoutes {
  private:
   std::optional<RouteDecision> try_repair(const RouteRequest& request,
                                           const std::shared_ptr<const SwitchGraph>& graph);
+  std::optional<RouteDecision> compute_within_sls(const RouteRequest& request,
+                                                  const SwitchGraph& graph);
   RouteDecision compute(const RouteRequest& request);
+  void warn_of_new_sls(RoutingPlan& plan, const RouteRequest& request) const;
 
-  /// The routes in force, and those that an engine made last.
+  /// The routes in force, and those that an engine made last, whose SLs they have.
   std::shared_ptr<const Routes> current_;
   std::shared_ptr<const Routes> computed_;
   std::uint64_t settings_digest_ = 0;

@@ -24,12 +24,14 @@ void ShadowLfts::follow(const Topology& topology, Lid top, Generation generation
 
 LftReader::LftReader(std::shared_ptr<const Topology> topology, ShadowLfts& shadow,
                      std::vector<NodeIndex> audited)
-    : NodeJob(std::move(topology)), shadow_(shadow), audited_(std::move(audited)) {}
+    : NodeJob(std::move(topology)), shadow_(shadow), audited_(std::move(audited)) {
+  std::ranges::sort(audited_);
+}
 
 std::uint32_t LftReader::begin_node(NodeIndex node) {
   if (!topology().node(node).is_switch()) return 0;
   ShadowLfts::Table& table = shadow_.table(topology().node(node).guid());
-  const bool due = std::exchange(table.live, false) || std::ranges::count(audited_, node) > 0;
+  const bool due = std::exchange(table.live, false) || std::ranges::binary_search(audited_, node);
   return due ? table.block_count() : 0;
 }
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/stages/routing/routes.hpp"
+
+namespace weft {
+
+/// The same switch in another graph, or `no_switch`.
+SwitchIndex find_switch(const SwitchGraph& graph, Guid guid);
+
+/// Hooks for `graph` that give every path the SL that it has in `origin`, and every port its maps.
+/// A host that `origin` lacks takes the SLs of its switch. Multicast is left to `multicast`.
+std::shared_ptr<const RoutingHooks> keeping_sls_of(std::shared_ptr<const Routes> origin,
+                                                   std::shared_ptr<const SwitchGraph> graph,
+                                                   std::shared_ptr<const RoutingHooks> multicast);
+
+/// Of the paths between the switches with hosts and the hosts' LIDs that both have.
+struct SlChanges {
+  std::uint64_t paths = 0;
+  std::uint64_t changed = 0;
+};
+
+SlChanges compare_path_sls(const Routes& before, const Routes& after);
+
+}  // namespace weft

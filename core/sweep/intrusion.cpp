@@ -1,0 +1,25 @@
+#include "core/sweep/intrusion.hpp"
+
+namespace weft {
+
+PortIndex find_taken_port(const Topology& before, const Topology& after) {
+  const Lid own = before.port(before.sm_port()).info.lid;
+  for (const PortIndex port : after.port_indices()) {
+    const PortInfo& info = after.port(port).info;
+    const Lid master = info.master_sm_lid;
+    if (!after.is_end_port(port) || master == own || master == no_lid ||
+        (info.state != PortState::active && after.port(port).number != 0))
+      continue;
+    const PortIndex was = before.find_end_port(after.port(port).guid);
+    if (was != no_port && before.port(was).info.master_sm_lid.value() == own) return port;
+  }
+  return no_port;
+}
+
+std::optional<Duration> IntrusionWatch::look() {
+  if (wait_ < longest) return wait_ *= 2;
+  confirmed_ = false;
+  return std::nullopt;
+}
+
+}  // namespace weft
