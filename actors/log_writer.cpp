@@ -40,7 +40,7 @@ spdlog::sink_ptr file_sink(const LogOptions& options, bool erase) {
 
 std::shared_ptr<spdlog::logger> logger_of(spdlog::sink_ptr sink) {
   auto logger = std::make_shared<spdlog::logger>("weftd", std::move(sink));
-  logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %v");
+  logger->set_pattern("%Y-%m-%d %H:%M:%S.%e%z %v");
   logger->set_level(spdlog::level::trace);
   logger->flush_on(spdlog::level::trace);
   return logger;

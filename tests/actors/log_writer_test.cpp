@@ -40,8 +40,8 @@ TEST_F(LogWriterTest, EveryLineIsFlushedWithItsHeading) {
   options.log_prefix = "rail0";
   LogWriter writer(options, false);
   writer.write(Event(Remark{"one\ntwo"}));
-  EXPECT_THAT(content(), MatchesRegex("[-0-9]+ [:.0-9]+ rail0: info links: one\n"
-                                      "[-0-9]+ [:.0-9]+ rail0: info links: two\n"));
+  EXPECT_THAT(content(), MatchesRegex("[-0-9]+ [:.0-9]+[-+][0-9:]{5} rail0: info links: one\n"
+                                      "[-0-9]+ [:.0-9]+[-+][0-9:]{5} rail0: info links: two\n"));
 }
 
 TEST_F(LogWriterTest, FlagsAreAMaskAndWarningsAlsoGoToStandardError) {

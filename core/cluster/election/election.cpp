@@ -123,7 +123,7 @@ void Election::release(Instant now) {
     const bool planned = std::exchange(stepping_aside_, false);
     if (to != nullptr && to->is(SmState::standby) && (planned || outranks(*to->info, info()))) {
       aside_ = planned;
-      hand_over(*to, fmt::format(fmt::runtime(planned ? "handing over to {} as asked"
+      hand_over(*to, fmt::format(fmt::runtime(planned ? "handing over to {}"
                                                       : "handing over to {}, which ranks higher"),
                                  to->port.name));
     } else {
