@@ -3,6 +3,8 @@
 #include <deque>
 #include <map>
 
+#include "messages/events/daemon.hpp"
+
 namespace weft {
 namespace {
 
@@ -58,8 +60,25 @@ class EventHub {
     EventBatch batch{{subscription.queue.begin(), subscription.queue.end()},
                      std::exchange(subscription.lost, 0)};
     subscription.queue.clear();
-    self_->request(subscription.terms.subscriber, caf::infinite, std::move(batch))
-        .then([this, id](Done) { on_taken(id); }, [this, id](const caf::error&) { drop(id); });
+    offer(id, std::move(batch));
+  }
+
+  /// A subscriber that misses the deadline, such as a log on a hung disk, is asked again with no
+  /// events, so that they pile up only in its bounded queue.
+  void offer(caf::actor_id id, EventBatch batch) {
+    const auto found = subscriptions_.find(id);
+    if (found == subscriptions_.end()) return;
+    const bool is_first = !batch.events.empty();
+    self_->request(found->second.terms.subscriber, longest_request, std::move(batch))
+        .then([this, id](Done) { on_taken(id); },
+              [this, id, is_first](const caf::error& error) {
+                if (error != caf::sec::request_timeout) return drop(id);
+                if (is_first) {
+                  Publisher(Handle(self_), name)
+                      .publish(RequestFailed{name, "the log or the tap takes no events"});
+                }
+                offer(id, {});
+              });
   }
 
   void on_taken(caf::actor_id id) {

@@ -141,7 +141,9 @@ int run_daemon(const CommandLine& line) {
       self->send(log, ReopenLog{});
     } else if (signal < 0) {
       const auto actors = call<Children>(self, supervisor, Inspect{});
-      if (actors && actors->is_healthy) service.alive();
+      const bool hub_answers =
+          call<Pong>(self, caf::actor_cast<caf::actor>(hub), Ping{}).has_value();
+      if (actors && actors->is_healthy && hub_answers) service.alive();
     }
   }
   storage->close();

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "actors/stage.hpp"
+#include "actors/control_link.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/election.hpp"
 #include "messages/events/sweep.hpp"
@@ -77,6 +77,25 @@ TEST(Supervision, AStuckStageIsNamedAndASilentSaStarvesTheWatchdog) {
   EXPECT_TRUE(daemon.children().is_healthy);
   world.run_for(8s);
   EXPECT_FALSE(daemon.children().is_healthy);
+}
+
+TEST(Supervision, ASubscriberThatHangsIsToldOfOnceAndThenGetsItsEvents) {
+  World world("ft2:4");
+  TestDaemon& daemon = world.bring_up();
+  std::size_t taken = 0;
+  const Subscriber slow = spawn_event_sink(
+      world.system(), [&](std::span<const Event> events, auto) { taken += events.size(); });
+  caf::anon_send(daemon.hub, Subscribe{slow});
+  daemon.events.clear();
+  world.hold({slow.id()});
+  world.apply("pull leaf-1 3");
+  world.run_for(100s);
+  EXPECT_EQ(daemon.count<RequestFailed>(), 1);
+  world.hold({});
+  world.run_for(1s);
+  EXPECT_EQ(taken, daemon.events.size());
+  caf::anon_send_exit(slow, caf::exit_reason::user_shutdown);
+  world.run_for(1s);
 }
 
 TEST(Supervision, APauseOfTheWholeDaemonIsNoActorsFault) {
