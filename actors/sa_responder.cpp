@@ -88,6 +88,11 @@ class SaResponder {
  private:
   void follow(Announcement news) {
     const Announcement before = std::exchange(announced_, std::move(news));
+    if (sa_ && announced_.epoch != epoch_ && announced_.is_in_doubt) {
+      before_pause_ = sa_->state(now(self_));
+      before_pause_->complete = complete_;
+    }
+    if (announced_.role == SmState::standby) before_pause_.reset();
     if (sa_ ? announced_.epoch != epoch_ : announced_.knows_another_master()) stand_by();
     if (!sa_) return;
     sa_->set_managers(announced_.managers);
@@ -159,9 +164,9 @@ class SaResponder {
   std::shared_ptr<const SaState> starting_state(const RunStage& order) {
     const SweepContext& context = order.context;
     const bool may_load = std::exchange(may_load_, false);
+    SaState state = std::exchange(before_pause_, std::nullopt).value_or(SaState{});
     if (context.takeover && context.takeover->sa) return context.takeover->sa;
-    SaState state =
-        may_load ? store_.load(context.configuration->options.files.sa_db_file) : SaState{};
+    if (may_load) state = store_.load(context.configuration->options.files.sa_db_file);
     if (follows_another_sm(*order.data.topology)) state.complete = false;
     return std::make_shared<const SaState>(std::move(state));
   }
@@ -271,6 +276,8 @@ class SaResponder {
   bool file_is_void_ = false;
   /// The stored state holds only until another SM, or this one, has been master.
   bool may_load_ = true;
+  /// What it had when its lease ran out. That still holds if no other SM has taken over.
+  std::optional<SaState> before_pause_;
   /// See `SweepData::sa_state_lost`.
   Generation state_lost_ = 0;
   /// What was last wrong with the declared groups.

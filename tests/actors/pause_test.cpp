@@ -148,6 +148,21 @@ TEST(Pauses, AMasterThatNobodyReplacedKeepsWhatHostsRegistered) {
   }
 }
 
+TEST(Pauses, AMasterOutsideAClusterKeepsWhatHostsRegisteredToo) {
+  World world("ft2:4");
+  TestDaemon& master = world.bring_up();
+  Host client(world, 7);
+  ASSERT_TRUE(client.gets(service_request(1, client.gid())));
+  const unsigned told = client.port().reregistrations;
+  master.pause();
+  world.run_for(60s);
+  master.resume();
+  world.run_for(5s);
+  EXPECT_THAT(master.log(), ::testing::HasSubstr("this process was stopped"));
+  EXPECT_EQ(client.ask(with_key(whole_table(SaAttribute::service))).value().count(), 1);
+  EXPECT_EQ(client.port().reregistrations, told);
+}
+
 TEST(Pauses, AMasterThatWakesInTheMiddleOfARepairSendsNothingAndReadsTheTables) {
   for (Duration delay = 0us; delay < 3ms; delay += 200us) {
     WatchedCluster cluster;
