@@ -136,12 +136,12 @@ class OptionsReader {
     }
     if (std::ranges::count(lookalikes, name) != 0) return;
     const Option* by_flag = table_.find_flag(name);
-    auto meant = closest_word(name, known_);
-    if (meant && has_other_subject(name, *meant)) meant.reset();
+    std::string_view meant = closest_word(name, known_).value_or("");
+    if (!meant.empty() && has_other_subject(name, meant)) meant = {};
     if (by_flag != nullptr && !by_flag->key.empty()) meant = by_flag->key;
-    if (!meant) return;
+    if (meant.empty()) return;
     diagnostics_.warning(bare_location(key), fmt::format("unknown key '{}' is ignored", name),
-                         fmt::format("did you mean '{}'?", *meant));
+                         fmt::format("did you mean '{}'?", meant));
   }
 
   const SourceText& source_;
