@@ -85,7 +85,7 @@ SwitchInfo factory_switch_info(const Hardware& hardware, bool enhanced_port0) {
 
 Sl2VlMap factory_sl2vl(const Hardware& hardware) {
   if (!hardware.sl_mapping) return {};
-  // What ibsim's ports hold, although SLs 8 to 14 then have no lane on eight VLs.
+  // What ibsim's ports hold, although SLs 8 to 14 then map past the eight VLs that there are.
   constexpr Sl2VlMap wide{{0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd, 0xe7}};
   if (hardware.data_vls >= 8) return wide;
   Sl2VlMap folded{};

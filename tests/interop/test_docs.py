@@ -40,7 +40,7 @@ def run_script(script, folder):
 def test_the_readme_names_the_tested_commands():
     commands = [line.partition("#")[0].strip() for line in commands_of("README.md").splitlines()]
     # `scripts/test kernel` runs the third.
-    demos = ["scripts/demo", "scripts/demo cluster", "scripts/demo kernel"]
+    demos = ["scripts/demo", "scripts/demo cluster", "scripts/demo kernel", "scripts/demo qos"]
     assert commands == [*demos, "scripts/test"]
 
 
