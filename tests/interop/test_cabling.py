@@ -16,6 +16,7 @@ import topogen
 from harness.cluster import Cluster
 from harness.control import Operator, run_weft
 from harness.process import Process, clean_environment, eventually
+from test_operator import in_browser, needs_browser
 
 # rdma-core 49 or later, such as conda-forge's: the folder that holds its sbin.
 CURRENT_RDMA_CORE = os.environ.get("WEFT_RDMA_CORE")
@@ -68,6 +69,8 @@ def test_a_published_fabric_goes_by_the_names_that_its_operators_use(shared, sta
     assert findings("--socket", at.daemon.socket) == []
 
     spines = [each["short_name"] for each in at.json("switches", "*SPINE*")["switches"]]
+    page = at.text("status", "--html", "-").partition('"map":')[2]
+    assert re.findall(r'"short_name":"([^"]*SPINE[^"]*)"', page) == sorted(spines)
     assert len(spines) == 9 and at.json("plan", "--fail", spines[0])["safe"]
     drain_and_undrain(fabric, at, spines, 60)
 
@@ -78,6 +81,19 @@ def test_spines_and_cores_of_the_largest_published_fabric_drain(shared, start_fa
     at = Operator(fabric.weftd()).wait_up(300)
     names = [each["short_name"] for each in at.json("switches", "CSPINE*,CCORE*")["switches"]]
     drain_and_undrain(fabric, at, names[100::200], 300)
+
+
+@pytest.mark.slow
+@needs_browser
+def test_the_page_has_every_short_name_in_order(shared, folder):
+    capture = shared / "fabrics/ndr-582.topo"
+    assert run_weft("plan", "--topology", capture, "--html", folder / "page.html").returncode == 0
+    page = in_browser(folder / "page.html")
+    names = sorted(set(re.findall(r"MF0;(.*?):", capture.read_text())))
+    rows = [name for tier in ("LEAF", "SPINE") for name in names if tier in name]
+    # Each is there twice: as its box's title, and as its label.
+    assert [text for text in page.texts if text in names] == [n for n in rows for _ in range(2)]
+    assert page.count("text", class_="upright") == 40
 
 
 def start_slurm(folder, topology, servers):
@@ -128,6 +144,9 @@ def test_slurm_loads_the_tree_and_agrees_with_the_fabric(shared, folder):
 
     try:
         shown = eventually(lambda: scontrol("show", "topology"), guard=daemon.check_alive)
+        sockets = Path(f"/proc/{daemon.popen.pid}/net/tcp").read_text()
+        port = re.search(r"SlurmctldPort=(\d+)", (folder / "slurm.conf").read_text())[1]
+        assert set(re.findall(rf"(\w+):{int(port):04X} \S+ 0A", sockets)) == {"0100007F"}
         rows = [dict(word.split("=") for word in line.split()) for line in shown.splitlines()]
         groups = [(row, scontrol("show", "hostnames", row["Nodes"]).split()) for row in rows]
     finally:

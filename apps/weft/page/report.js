@@ -10,13 +10,17 @@ const figures = (pairs) =>
 const remarks = (tone, texts) =>
   texts.length ? html("ul", { class: tone }, texts.slice(0, 20).map((text) => html("li", {}, text)), texts.length > 20 ? html("li", {}, `and ${count(texts.length - 20)} more`) : null) : null;
 
+const hostPorts = (census) => census.hosts - (census.aggregation_nodes ?? 0);
+
 function statusParts() {
   const [tone, title] = {
     up: answer.degraded ? ["warn", "The subnet is up, and degraded"] : ["good", "The subnet is up"],
     not_up: ["bad", "The subnet is not fully up"],
     not_managed: ["faint", "Another SM manages the subnet"],
   }[answer.subnet] ?? ["warn", "The daemon is starting"];
-  const sizes = Object.entries(answer.fabric ?? {}).map(([name, number]) => [name.replace("_", " "), count(number)]);
+  const { switches, servers, links: cables } = answer.fabric ?? {};
+  const sizes = Object.entries(answer.fabric ? { switches, servers, "host ports": hostPorts(answer.fabric), links: cables } : {})
+    .map(([name, number]) => [name, count(number ?? 0)]);
   const time = (text) => text?.replace(/\.\d+/, "");
   const links = answer.faults.filter((link) => !link.cause && link.state !== "drained" && link.state !== "disabled");
   const lost = [["is lost", answer.lost_switches], ["does not answer", answer.silent_nodes]]
@@ -49,12 +53,12 @@ function statusParts() {
 
 function planFigures() {
   const compared = (member, show) => {
-    const values = [answer.before, answer.after].filter(Boolean).map((side) => show(side[member]));
+    const values = [answer.before, answer.after].filter(Boolean).map((side) => show(member === "host ports" ? hostPorts(side) : side[member]));
     return [...new Set(values)].join(" \u2192 ") || "-";
   };
   return figures([
     ["engine", compared("engine", String)],
-    ...["switches", "hosts", "links"].map((member) => [member, compared(member, count)]),
+    ...["switches", "host ports", "links"].map((member) => [member, compared(member, count)]),
     ["bisection bandwidth", compared("bandwidth", (share) => `${(100 * share).toFixed(1)}%`)],
     ["routes on the busiest link", compared("worst_link_load", count)],
     ["entries that change", answer.routes ? count(answer.routes.entries) : "-"],
