@@ -177,9 +177,8 @@ def test_graphviz_draws_every_switch_and_server_and_a_description_stays_text(fol
 @pytest.mark.parametrize("source", ["ft3:4", "fabrics/mixed-speeds.topo", "fabrics/qdr-144.topo"])
 def test_ibsim_loads_the_export_and_each_tool_finds_it_again(source, request, start_fabric, folder):
     source = source if ":" in source else request.getfixturevalue("shared") / source
+    # No SM runs, since some Sets of PortInfo make ibsim raise a link to the best speed that it has.
     fabric = start_fabric(exported(source))
-    fabric.weftd()
-    fabric.wait_up()
     (folder / "source").write_text(exported(source))
     for command in (
         ["ibnetdiscover"],
@@ -259,13 +258,16 @@ def test_infiniband_diags_see_a_port_disabled_and_enabled(simulator, start_fabri
     fabric = start_fabric(topogen.fat_tree_2(4), simulator)
     at = Operator(fabric.weftd()).wait_up()
     lid = at.json("port", "leaf-0/4")["lid"]
-    assert "Disabled leaf-0/4" in at.text("disable", "leaf-0/4", "--reason", "symbol errors")
+    disabled = at.call("disable", "leaf-0/4", "--reason", "symbol errors")
+    assert disabled.stdout.startswith("Disabled leaf-0/4.\n")
     assert fabric.smpquery("portinfo", lid, 4)["PhysLinkState"] == "Disabled"
-    assert re.search(r"Disabled leaf-0/4, by \S+ since \S+: symbol errors", at.text("status"))
+    status = at.call("status")
+    assert re.search(r"Disabled leaf-0/4, by \S+ since \S+: symbol errors", status.stdout)
     assert json.loads(at.call("enable", "leaf-0/4", "--json").stdout)["done"]
     assert fabric.smpquery("portinfo", lid, 4)["PhysLinkState"] != "Disabled"
-    # ibsim takes the cable out of a disabled port, and never puts it back.
+    # As with ibportstate, ibsim goes on showing the link as up, and never passes an SMP again.
     if simulator != "ibsim":
+        assert (disabled.returncode, status.returncode) == (0, 0)
         fabric.eventually(lambda: fabric.smpquery("portinfo", lid, 4)["LinkState"] == "Active")
 
 
