@@ -44,6 +44,20 @@ TEST(SwitchInfoWrites, JoinsNewLidsAndLinkChangesAtOnceUndoNoField) {
   }
 }
 
+TEST(SwitchInfoWrites, AnyPartOfTheFabricThatReturnsKeepsItsTopLid) {
+  for (const char* part : {"leaf-1", "leaf-3 spine-1", "leaf-2 leaf-3 spine-1", "spine-0"}) {
+    World world("ft2:4");
+    const TestDaemon& daemon = world.bring_up({.options = "sweep_interval 0"});
+    const auto before = addresses_and_routes_of(world.fabric());
+    world.apply(fmt::format("split {}", part));
+    world.run_for(2s);
+    world.apply("heal");
+    world.run_for(2s);
+    EXPECT_EQ(world.faults(), "") << part << '\n' << daemon.log();
+    EXPECT_EQ(addresses_and_routes_of(world.fabric()), before) << part;
+  }
+}
+
 TEST(SwitchInfoWrites, AMulticastTopThatWasLostIsSentAgain) {
   World world("ft2:4");
   world.bring_up({.options = "sweep_interval 0"});

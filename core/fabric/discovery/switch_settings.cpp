@@ -31,7 +31,8 @@ void SwitchSettings::keep_only(const Topology& topology) {
 }
 
 Smp SwitchSettings::set_for(Guid node, SwitchInfo held) const {
-  if (linear_top_) {
+  // Exploration clears the note before it knows which LIDs are in use, and records what it read.
+  if (linear_top_ && held.port_state_change == 0) {
     held.linear_top = *linear_top_;
     held.lifetime = lifetime_;
   }

@@ -21,7 +21,8 @@ class SwitchSettings {
   void learn(Guid node, const SwitchInfo& held);
   void keep_only(const Topology& topology);
 
-  /// The Set for a switch that holds `held`. It clears the note of change if `held` has one.
+  /// The Set for a switch that holds `held`. If that has a note of change, the Set clears it and
+  /// leaves the unicast fields as they are.
   Smp set_for(Guid node, SwitchInfo held) const;
 
  private:
