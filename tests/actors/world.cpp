@@ -1,5 +1,7 @@
 #include "tests/actors/world.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include "actors/event_hub.hpp"
 #include "actors/storage.hpp"
 #include "actors/supervisor.hpp"
@@ -139,7 +141,7 @@ void TestDaemon::crash(std::string_view actor) {
 std::string TestDaemon::log() const {
   std::string text;
   for (const Event& event : events) text += fmt::format("{} {}\n", event.generation, event.text());
-  return text;
+  return boost::algorithm::erase_all_copy(text, folder_.path());
 }
 
 World::World(sim::Fabric fabric, std::uint64_t seed, sim::TimeModel time)
@@ -242,7 +244,12 @@ std::vector<std::string> settings_of(const sim::Fabric& fabric) {
                     fabric.port_name(index), +info.operational_vls, raw(Mtu{info.neighbor_mtu}),
                     +info.hoq_life, +info.vl_stall_count, info.vl_high_limit, +info.enforce_inbound,
                     +info.enforce_outbound, info.m_key.value());
-    const auto keys = fabric.pkeys(index);
+    // Nothing reads the table of a port between switches that checks no keys. It may be left from a
+    // time when the far end did not answer.
+    const bool is_unread = port.number != 0 && fabric.device_of(index).is_switch() &&
+                           fabric.device_of(fabric.link_peer(index)).is_switch() &&
+                           info.enforce_inbound == 0 && info.enforce_outbound == 0;
+    const auto keys = is_unread ? std::vector<PKey>() : fabric.pkeys(index);
     for (const PKey key : std::set(keys.begin(), keys.end())) line += fmt::format(" {}", key);
     const sim::Device& device = fabric.device_of(index);
     for (unsigned input = 0; input <= (device.is_switch() ? device.info.port_count : 0); ++input)
