@@ -6,6 +6,7 @@
 #include "core/stages/links/port_disabling.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/quarantine.hpp"
+#include "core/stages/links/reregistration.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
@@ -127,19 +128,41 @@ class LinkManager : public Stage<LinkManagerActor> {
   /// Once the view is published the SA answers, so hosts may be asked to register again.
   void activate(const RunStage& request) {
     const SweepData& data = request.data;
+    // A new sweep may have begun in the pause between two rounds.
+    if (request.context.generation < context.generation) return;
     take_up(request.context, data.view.topology());
     if (*data.sa_state_lost > std::exchange(sa_state_lost_, *data.sa_state_lost))
       shadow_.set_all_owing(true);
-    answer_after(request,
-                 std::make_shared<ActivationJob>(data.view, options().ports, shadow_, data.unready,
-                                                 data.published ? SIZE_MAX : 0),
-                 [this, view = data.view](const ActivationJob& job) {
-                   tell_lacks(view, job.subnet());
-                   quarantine_.note_inactive(*job.subnet(), now(self));
-                   if (last_topology_) store_history(last_topology_);
-                   if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
-                   return links_activated(job);
-                 });
+    if (!data.published) earlier_rounds_ = {};
+    const auto pace = ReregistrationPace::of(data.view.topology());
+    // Ports that have failed would fill every further round, so the rest are told in one.
+    const std::size_t most_told = earlier_rounds_.failures.empty() ? pace.ports : SIZE_MAX;
+    jobs.run(
+        context.epoch,
+        std::make_shared<ActivationJob>(data.view, options().ports, shadow_, data.unready,
+                                        data.published ? most_told : 0),
+        [this, request, most_told, pace](const ActivationJob& job) {
+          if (request.data.published && job.report().sets >= most_told && job.owes_reregistration())
+            return plan_next_round(request, job, pace.pause);
+          end_activation(request, job);
+        });
+  }
+
+  void plan_next_round(RunStage request, const ActivationJob& job, Duration pause) {
+    earlier_rounds_.merge(job.report());
+    request.data.view.subnet = job.subnet();
+    self->delayed_send(Handle(self), pause, std::move(request));
+  }
+
+  void end_activation(const RunStage& request, const ActivationJob& job) {
+    tell_lacks(request.data.view, job.subnet());
+    quarantine_.note_inactive(*job.subnet(), now(self));
+    if (last_topology_) store_history(last_topology_);
+    if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
+    StageResult result = links_activated(job);
+    result.report.gets += earlier_rounds_.gets;
+    result.report.sets += earlier_rounds_.sets;
+    request.answer(std::move(result));
   }
 
   /// Adds to the sweep's data what is out of use.
@@ -212,6 +235,8 @@ class LinkManager : public Stage<LinkManagerActor> {
   std::set<PortId> to_enable_;
   Generation followed_ = 0;
   Generation sa_state_lost_ = 0;
+  /// The finished rounds of this sweep's reregistration.
+  JobReport earlier_rounds_;
 };
 
 const StageActorEntry<LinkManager> links_entry;

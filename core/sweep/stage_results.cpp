@@ -74,6 +74,8 @@ StageResult links_activated(const ActivationJob& job) {
   return {job.report(), [subnet = job.subnet(), owes = job.owes_reregistration()](SweepData& data) {
             data.view.subnet = subnet;
             data.owes_reregistration = owes;
+            // Hosts have only now been given the SM's address, which PortInfoRecords show.
+            if (data.published) data.published = std::make_shared<const SubnetView>(data.view);
           }};
 }
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "core/services/queries/fabric_records.hpp"
 #include "sim/checker.hpp"
 #include "tests/actors/host.hpp"
 
@@ -73,6 +74,26 @@ TEST(LinuxHosts, AreToldEvenIfTheNewMasterDiesAtAnyMoment) {
     site.world.run_for(3s);
     EXPECT_EQ(site.faults(), "") << delay.count();
   }
+}
+
+TEST(LinuxHosts, AreToldInRoundsAndEachOnlyOnce) {
+  World world("ft2:48");
+  world.bring_up().stop();
+  const auto told = [&](unsigned times) {
+    return std::ranges::count(world.fabric().ports(), times, &sim::DevicePort::reregistrations);
+  };
+  ASSERT_EQ(told(1), 1152);
+  const TestDaemon& master = world.start({.seat = world.fabric().seat(100)});
+  ASSERT_TRUE(world.run_until([&] { return told(2) > 0; }));
+  EXPECT_EQ(told(2), 1024);
+  world.run_for(100ms);
+  EXPECT_EQ(told(2), 1152);
+  EXPECT_THAT(master.log(), ::testing::HasSubstr("SUBNET UP"));
+
+  Host host(world, 7);
+  const auto reply = host.ask(
+      sa_request(Method::get, SaAttribute::port_info, PortInfoRecord{.lid = host.lid()}, with_lid));
+  EXPECT_EQ(reply->record<PortInfoRecord>().info.master_sm_lid.value(), Host(world, 100).lid());
 }
 
 TEST(LinuxHosts, ReturnToTheMasterAfterAStraySm) {

@@ -6,6 +6,12 @@
 namespace weft {
 namespace {
 
+constexpr std::size_t least_per_round = 1'024;
+/// Each round goes through all ports, so a larger fabric gets larger rounds and not more.
+constexpr std::size_t most_rounds = 12;
+/// A host sends about six requests, so the SA gets some 120,000 a second at most.
+constexpr std::chrono::microseconds pause_per_port{50};
+
 PortInfo with_cached_of(PortInfo info, const PortInfo& source) {
   info.gid_prefix = source.gid_prefix;
   info.master_sm_lid = source.master_sm_lid;
@@ -14,6 +20,11 @@ PortInfo with_cached_of(PortInfo info, const PortInfo& source) {
 }
 
 }  // namespace
+
+ReregistrationPace ReregistrationPace::of(const Topology& topology) {
+  const std::size_t ports = std::max(least_per_round, topology.nodes().size() / most_rounds);
+  return {ports, ports * pause_per_port};
+}
 
 bool can_reregister(const Topology& topology, const PortSettings& settings, PortIndex port) {
   return !settings.no_clients_rereg && topology.is_end_port(port) &&

@@ -5,10 +5,20 @@
 // port that still holds the old values thereby shows that it has not been told, whatever has become
 // of the SM that should have told it.
 
+#include "core/base/time.hpp"
 #include "core/fabric/topology/settings.hpp"
 #include "core/fabric/topology/topology.hpp"
 
 namespace weft {
+
+/// Hosts are told to register again in rounds, so that their joins do not all reach the SA at once.
+struct ReregistrationPace {
+  std::size_t ports = 0;
+  /// After each round.
+  Duration pause{};
+
+  static ReregistrationPace of(const Topology& topology);
+};
 
 /// Whether a port has clients that can be asked to register again.
 bool can_reregister(const Topology& topology, const PortSettings& settings, PortIndex port);
