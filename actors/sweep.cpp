@@ -172,7 +172,7 @@ class Sweep {
 
   /// Sends a request whose answer counts only while the same sweep is under way.
   template <class Reply, class Actor, class Request, class Next>
-  void ask(const Actor& actor, Request request, Next next) {
+  void ask(const Actor& actor, Request request, const Next& next) {
     const Generation generation = context_.generation;
     self_->request(actor, longest_request, std::move(request))
         .then(

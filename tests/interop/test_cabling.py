@@ -177,8 +177,9 @@ def test_graphviz_draws_every_switch_and_server_and_a_description_stays_text(fol
 @pytest.mark.parametrize("source", ["ft3:4", "fabrics/mixed-speeds.topo", "fabrics/qdr-144.topo"])
 def test_ibsim_loads_the_export_and_each_tool_finds_it_again(source, request, start_fabric, folder):
     source = source if ":" in source else request.getfixturevalue("shared") / source
-    # No SM runs, since some Sets of PortInfo make ibsim raise a link to the best speed that it has.
     fabric = start_fabric(exported(source))
+    fabric.weftd()
+    fabric.wait_up()
     (folder / "source").write_text(exported(source))
     for command in (
         ["ibnetdiscover"],

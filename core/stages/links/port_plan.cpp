@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint8_t disable_extended_speeds = 30;
 /// The codes that enable all that a port supports.
-constexpr std::uint8_t all_widths = 255, all_speeds = 15;
+constexpr std::uint8_t all_widths = 255, all_speeds = 15, all_extended_speeds = 31;
 
 /// An enabled-speeds or enabled-widths field under its `force_` key, in which 0 leaves it alone.
 std::uint8_t forced(std::uint8_t held, std::uint8_t supported, std::uint8_t force) {
@@ -119,6 +119,9 @@ PortInfo as_set(PortInfo wanted, const PortInfo& held) {
 PortInfo as_link_set(const PortInfo& wanted, const PortInfo& held) {
   PortInfo set = as_set(wanted, held);
   if (set.speed_enabled == held.speed_supported) set.speed_enabled = all_speeds;
+  if (set.extended_speed_enabled != 0 &&
+      set.extended_speed_enabled == held.extended_speed_supported)
+    set.extended_speed_enabled = all_extended_speeds;
   return set;
 }
 
@@ -128,6 +131,8 @@ PortInfo as_kept(PortInfo set, const PortInfo& held) {
   if (set.speed_enabled == 0) set.speed_enabled = held.speed_enabled;
   if (set.speed_enabled == all_speeds) set.speed_enabled = held.speed_supported;
   if (set.extended_speed_enabled == 0) set.extended_speed_enabled = held.extended_speed_enabled;
+  if (set.extended_speed_enabled == all_extended_speeds)
+    set.extended_speed_enabled = held.extended_speed_supported;
   if (set.extended_speed_enabled == disable_extended_speeds) set.extended_speed_enabled = 0;
   return set;
 }
