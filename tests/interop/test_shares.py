@@ -152,6 +152,14 @@ def test_weft_qos_names_the_link_and_a_plan_shows_the_change(site):
     assert up.percents("sl=1", "sl=2") == pytest.approx([80, 20], abs=0.5)
 
 
+@pytest.mark.parametrize("table, word", [("arbitration", "arbitration"), ("sl2vl", "SL2VL")])
+def test_weft_qos_names_a_port_that_refuses_its_tables(site, table, word):
+    files = {"opensm.conf": "qos TRUE\nqos_shares 1:70"}
+    up = site(files, profile=f'"host-5" refuses={table}')
+    (link,) = up.at.json("qos", status=1)["shortfalls"]
+    assert link["port"]["name"] == "host-5" and word in link["reason"]
+
+
 @pytest.mark.parametrize("name", ["qdr-144", "ndr-582", "irregular-125", "mixed-speeds"])
 def test_shares_hold_on_published_fabrics(site, shared, name):
     up = site(

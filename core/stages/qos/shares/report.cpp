@@ -122,6 +122,7 @@ class ShareReporter {
       if (!tables_.enabled() || subnet_.usable_peer(port) == no_port) continue;
       ports.push_back(port);
       mtus_.insert(subnet_.parameters[port].mtu);
+      is_programmed_ |= tables_.arbitration_state(port) != TableState::intended;
     }
     for (const PortIndex port : ports) add(port);
     return std::move(report_);
@@ -144,11 +145,24 @@ class ShareReporter {
     return index;
   }
 
+  /// Why nobody knows what a port gives, if that is so.
+  std::string_view doubt_about(PortIndex port) const {
+    if (tables_.sl2vl_state(port) == TableState::refused) return "it has refused its SL2VL maps";
+    if (tables_.arbitration_state(port) == TableState::refused)
+      return "it has refused its arbitration tables";
+    if (is_programmed_ && (tables_.sl2vl_state(port) == TableState::intended ||
+                           tables_.arbitration_state(port) == TableState::intended))
+      return "it has not acknowledged its tables";
+    return {};
+  }
+
   void add(PortIndex port) {
     const PortClass port_class = class_of(*subnet_.topology, port);
     const std::size_t index = group_of(port_class);
     ClassGrants& group = report_.grants[index];
     ++group.ports;
+    if (const std::string_view doubt = doubt_about(port); !doubt.empty())
+      return report_.shortfalls.push_back({port, std::string(doubt)});
     const PortParameters& parameters = subnet_.parameters[port];
     if (!tables_.takes_sl2vl(port) && parameters.data_vls > 1) {
       if (tables_.shares(port_class)) report_.shortfalls.push_back({port, "it takes no SL2VL map"});
@@ -175,6 +189,8 @@ class ShareReporter {
   const QosTables& tables_;
   const QosHooks& hooks_;
   std::uint16_t in_use_;
+  /// False for tables that no device has been sent yet.
+  bool is_programmed_ = false;
   std::set<Mtu> mtus_;
   std::map<std::tuple<std::size_t, const Sl2VlMap*, std::size_t, const Arbitration*, Mtu>,
            std::string>
