@@ -48,8 +48,7 @@ class Addressing : public Stage<StageActor> {
   /// known that no partitions were in force.
   void address(const RunStage& request) {
     const Configuration& configuration = *context.configuration;
-    if (!taking_over_ || configuration.partitions->source || configuration.has_dropped_partitions ||
-        request.data.on_trust)
+    if (!taking_over_ || configuration.partitions->source || request.data.on_trust)
       return request.answer(assign(request.data));
     if (stored_partitions_)
       return request.answer(refuse_to_open("the last run on this host had them"));

@@ -89,6 +89,10 @@ class Replicator {
         },
         [this](const Reconfigure& change) {
           configure(change.configuration);
+          write({epoch_,
+                 {.records =
+                      policy_changes(replication_.records(), policy_of(*change.configuration))}},
+                [](Journaled) {});
           act();
         },
         [this](Tick) {

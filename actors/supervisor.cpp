@@ -299,8 +299,9 @@ class Supervisor {
     parts_.configuration = std::move(loaded);
     services_.configuration = configuration;
     self_->send(services_.scheduler, Reconfigure{configuration});
-    self_->send(stages_.election, Reconfigure{configuration});
+    // The election may hand over at once, and the successor is to have the new policy.
     if (services_.replicator) self_->send(services_.replicator, Reconfigure{configuration});
+    self_->send(stages_.election, Reconfigure{configuration});
     if (parts_.reconfigured) parts_.reconfigured(configuration);
   }
 

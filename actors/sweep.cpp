@@ -1,5 +1,6 @@
 #include "actors/sweep.hpp"
 
+#include "config/loader.hpp"
 #include "config/validation.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/fabric/traps/trap_scope.hpp"
@@ -120,6 +121,8 @@ class Sweep {
     ReloadResult result;
     if (const auto& topology = sweeper_.topology())
       result.diagnostics = validate_against_fabric(*configuration, *topology);
+    // What is in force may be the last master's, of which the files know nothing.
+    refuse_to_open_partitions(*state().configuration, *configuration, result.diagnostics);
     result.accepted = !result.diagnostics.has_errors();
     if (!result.accepted) return result;
     configuration_ = configuration;

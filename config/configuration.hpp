@@ -21,8 +21,6 @@ struct Configuration {
   Options options;
   /// Without a partition file, the default partition with every port a full member.
   std::shared_ptr<const PartitionConfig> partitions;
-  /// A reload has taken the partition file away, so the fabric is meant to be opened.
-  bool has_dropped_partitions = false;
   /// Null without a policy file, or with QoS off.
   std::shared_ptr<const QosPolicy> policy;
   /// Empty without a node name map.

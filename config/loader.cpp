@@ -19,7 +19,7 @@
 #include "config/text_file.hpp"
 #include "config/torus_loader.hpp"
 #include "config/unhonoured_keys.hpp"
-#include "core/stages/partitions/partition_config.hpp"
+#include "core/stages/partitions/pkey_survey.hpp"
 
 namespace weft {
 namespace {
@@ -226,11 +226,13 @@ std::shared_ptr<const Configuration> load_all(const CommandLine& line, const Con
   }
   Options& options = configuration->options;
   if (running != nullptr) refuse_vanished_files(*running, options, found);
+  if (running != nullptr && line.config_path && configuration->files_read.empty() &&
+      std::ranges::count(running->files_read, *line.config_path) > 0)
+    found.error({.file = *line.config_path}, "this file is in use and has gone", "put it back");
   configuration->partitions = default_partitions();
   read_partitions_and_policy(*configuration, tolerance);
-  configuration->has_dropped_partitions =
-      running != nullptr && !configuration->partitions->source &&
-      (running->partitions->source || running->has_dropped_partitions);
+  if (running != nullptr && !found.has_errors())
+    refuse_to_open_partitions(*running, *configuration, found);
   read_routing_files(*configuration, tolerance);
   read_torus_file(options, found);
   if (options.routing.torus) configuration->files_read.push_back(options.files.torus_config);
@@ -277,6 +279,15 @@ std::shared_ptr<const Configuration> reload_configuration(const CommandLine& lin
   const auto [configuration, found] = result.get();
   Tolerance(diagnostics, nullptr).insist(found);
   return diagnostics.has_errors() ? nullptr : configuration;
+}
+
+void refuse_to_open_partitions(const Configuration& running, const Configuration& loaded,
+                               Diagnostics& diagnostics) {
+  if (loaded.partitions->source || !restricts(*running.partitions)) return;
+  diagnostics.error(
+      {.file = loaded.options.files.partition_config_file},
+      "the partition file is missing or empty, but partitions are in force",
+      "put it back; to open the fabric, write in it: Default=0x7fff, ipoib : ALL=full;");
 }
 
 std::vector<std::string> keys_needing_restart(const Options& running, const Options& loaded) {

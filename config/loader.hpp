@@ -29,6 +29,11 @@ std::shared_ptr<const Configuration> reload_configuration(const CommandLine& lin
                                                           const Configuration& running,
                                                           Diagnostics& diagnostics);
 
+/// It is an error to go from partitions that keep ports apart to no partition file, since that is
+/// what a lost file or key looks like.
+void refuse_to_open_partitions(const Configuration& running, const Configuration& loaded,
+                               Diagnostics& diagnostics);
+
 /// The keys that differ between the two, and that a reload cannot change.
 std::vector<std::string> keys_needing_restart(const Options& running, const Options& loaded);
 

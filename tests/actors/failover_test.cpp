@@ -310,6 +310,13 @@ TEST(Failover, ADifferentConfigurationIsToldOfAtOnce) {
   }
 }
 
+/// Empty if the first member is master again, and every host is served.
+std::string faults_at_the_end(Site& site, sim::LinuxHosts& hosts) {
+  if (site.logs().find("actor failed") != std::string::npos) return site.logs();
+  const std::string found = faults_of(site.world, hosts);
+  return found.empty() ? site.faults(0) : found + site.logs();
+}
+
 /// Plays crashes, pauses, splits and cut links in a seeded order, while a client registers
 /// services.
 std::string play_failovers(std::uint64_t seed) {
@@ -353,9 +360,7 @@ std::string play_failovers(std::uint64_t seed) {
   serve(99);
   // A service that was confirmed is still there, unless its host has been told to register again.
   if (site.registrations()[1] < confirmed.size()) return "a service was lost\n" + site.logs();
-  if (site.logs().find("actor failed") != std::string::npos) return site.logs();
-  if (const std::string found = faults_of(world, hosts); !found.empty()) return found + site.logs();
-  return site.faults(0);
+  return faults_at_the_end(site, hosts);
 }
 
 /// WEFT_SEEDS says how many schedules to play, and WEFT_FIRST_SEED where to begin.

@@ -229,6 +229,36 @@ TEST(Takeover, PartitionsAndQosStayUntilTheNewMasterIsReloaded) {
   }
 }
 
+TEST(Takeover, AReloadThatHandsOverBringsItsPolicyAlong) {
+  WatchedCluster cluster;
+  const auto before = settings_of(cluster.world.fabric());
+  cluster.sms[0]->setup.partitions += "Tenant=0x10:ALL_CAS=full;";
+  cluster.sms[0]->setup.options += "sm_priority 1\n";
+  ASSERT_TRUE(cluster.sms[0]->reload().accepted);
+  cluster.world.run_for(3s);
+  ASSERT_TRUE(cluster.is_master(1));
+  EXPECT_EQ(cluster.sms[1]->count<PolicyInherited>(), 1);
+  EXPECT_NE(settings_of(cluster.world.fabric()), before);
+}
+
+TEST(Takeover, NoReloadGoesFromOwnOrInheritedPartitionsToNoFile) {
+  for (const unsigned master : {0, 1}) {
+    WatchedCluster cluster;
+    cluster.sms[1]->setup.partitions.clear();
+    ASSERT_TRUE(cluster.sms[1]->reload().accepted);
+    cluster.sms[0]->setup.partitions += "Tenant=0x10:ALL_CAS=full;";
+    ASSERT_TRUE(cluster.sms[0]->reload().accepted);
+    cluster.world.run_for(1s);
+    const auto in_force = settings_of(cluster.world.fabric());
+    if (master == 1) cluster.sms[0]->stop();
+    cluster.world.run_for(3s);
+    cluster.sms[master]->setup.partitions.clear();
+    EXPECT_FALSE(cluster.sms[master]->reload().accepted);
+    cluster.world.run_for(3s);
+    EXPECT_EQ(settings_of(cluster.world.fabric()), in_force);
+  }
+}
+
 /// One member at a time stands still, for 1 ms to 40 s, while cables change and a client registers.
 void play_pauses(WatchedCluster& cluster) {
   World& world = cluster.world;

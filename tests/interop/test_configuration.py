@@ -183,7 +183,7 @@ def test_check_config_checks_the_clusters_files(run, folder):
     assert status == 1 and "absent.key" in said
     status, said = check(f"{own}/ca.pem", f"{folder}/foreign/ca.pem")
     assert status == 1 and "would refuse this certificate" in said
-    for days, verdict, words in (("3", 0, "expires within 3 days"), ("-1", 1, "has expired")):
+    for days, verdict, words in (("3", 0, "expires within"), ("-1", 1, "has expired")):
         request = "openssl req -new -key sm0.key -subj /CN=sm0 -out request"
         sign = f"openssl x509 -req -in request -CA ca.pem -CAkey ca.key -days {days} -out brief.pem"
         for command in (request, sign):

@@ -18,6 +18,12 @@ constexpr seconds announcement_period{5};
 constexpr seconds longest_inactivity{60};
 /// OpenSM may answer no poll while it routes, and its own standbys wait this long.
 constexpr seconds longest_busy_silence{40};
+constexpr milliseconds renewal_period{200};
+
+Duration patience_under(const ElectionSettings& settings) {
+  // The first poll that is missed comes one period after the last answer.
+  return settings.sminfo_polling_timeout * (std::max(settings.polling_retry_number, 1U) - 1);
+}
 
 bool has_default_timers(const ElectionSettings& settings) {
   const ElectionSettings defaults;
@@ -28,18 +34,16 @@ bool has_default_timers(const ElectionSettings& settings) {
 }  // namespace
 
 Duration Election::patience() const {
-  // The first poll that is missed comes one period after the last answer.
-  const std::uint32_t further_polls = std::max(rules_.settings.polling_retry_number, 1U) - 1;
-  return std::max<Duration>(rules_.settings.sminfo_polling_timeout * further_polls,
-                            rules_.answer_time);
+  return std::max(patience_under(rules_.settings), rules_.answer_time);
 }
 
-/// A standby takes over no sooner than `patience` and `answer_time` after the master's last answer.
-/// An SM that starts later waits as it does for a busy master.
+/// A standby takes over no sooner than its `patience` and `answer_time` after the master's last
+/// answer, and may have the default timers whatever this SM has. An SM that starts later waits as
+/// it does for a busy master.
 void Election::renew_lease() {
-  const Duration period = peers_.empty() ? idle_period : rules_.answer_time / 4;
+  const Duration period = peers_.empty() ? Duration(idle_period) : renewal_period;
   const Duration longest_pause =
-      peers_.empty() ? std::max<Duration>(patience(), longest_busy_silence / 2) : patience();
+      peers_.empty() ? longest_busy_silence / 2 : std::min(patience(), patience_under({}));
   const Instant end = now_ + period + longest_pause;
   if (!has_lease() || (now_ < renewal_ && lease_end_ <= end)) return;
   lease_end_ = end;
@@ -52,8 +56,8 @@ Duration Election::retry_period() const {
 }
 
 bool Election::may_be_busy(const Peer& peer) const {
-  return peer.was_master && !peer.is_weft && !peer.hung && has_default_timers(rules_.settings) &&
-         now_ - peer.heard_at < longest_busy_silence;
+  const Duration longest = has_default_timers(rules_.settings) ? longest_busy_silence : patience();
+  return peer.was_master && !peer.is_weft && !peer.hung && now_ - peer.heard_at < longest;
 }
 
 bool Election::is_polled(const Peer& peer) const {

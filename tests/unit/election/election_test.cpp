@@ -96,6 +96,28 @@ TEST(Election, AnOpenSmThatEndsOrIsCutOffIsReplacedWithinTwoSeconds) {
   }
 }
 
+TEST(Election, WithAnyTimersTheLeaseEndsBeforeAnotherSmTakesOver) {
+  for (const auto masters : {400ms, 10'000ms}) {
+    for (const auto others : {400ms, 10'000ms}) {
+      for (const bool starts_later : {false, true}) {
+        Society sms({10, 1});
+        sms[0].rules.settings.sminfo_polling_timeout = masters;
+        sms[1].rules.settings.sminfo_polling_timeout = others;
+        sms.start(0);
+        sms.run(1s);
+        sms.named_master = sms[0].guid;
+        if (!starts_later) sms.start(1);
+        sms.run(3s);
+        sms[0].paused = true;
+        if (starts_later) sms.start(1);
+        EXPECT_LT(sms.run_until_master(1, 100s), 100s);
+        EXPECT_LT(sms[0].election->lease_end(), sms.now())
+            << masters.count() << ' ' << others.count() << ' ' << starts_later;
+      }
+    }
+  }
+}
+
 TEST(Election, AnSmThatStartsBesideASilentMasterWaitsForIt) {
   Society sms({10, 1});
   sms[0].is_opensm = true;
