@@ -57,8 +57,11 @@ void FabricNews::tell_changes(const Topology& before, const Topology& after, con
     const auto is_meant = [&](PortIndex link) {
       return is_under_maintenance(before, link, drains);
     };
-    const NodeOutage outage{Place::of_node(before, cause.node), cause.links.size(), cause.switches,
-                            cause.hosts,
+    // The links to a node fall silent one by one, over several sweeps.
+    const std::size_t silent_links = std::ranges::count(
+        silent_ | std::views::values, before.node(cause.node).guid(), &Place::guid);
+    const NodeOutage outage{Place::of_node(before, cause.node),
+                            std::max(cause.links.size(), silent_links), cause.switches, cause.hosts,
                             std::ranges::all_of(cause.links, is_meant) && cause.hosts == 0};
     cause.is_silent ? events_.publish(NodeSilent{outage}) : events_.publish(SwitchLost{outage});
   }

@@ -289,6 +289,14 @@ Json accept_cabling(const Call& call) {
                                          "it: weft topology > {} && weft reload",
                                          printable(file)));
   }
+  for (const DownLink& link : fabric.down_links) {
+    const std::string_view why = lost_link_state(fabric, link);
+    if (why.empty() || why == "down") continue;
+    throw Refused("refused",
+                  fmt::format("links that are {} would be left out, and found unexpected on their "
+                              "return; `weft links` lists them: bring them back first",
+                              why));
+  }
   announce(call, "accept the cabling");
   const auto cabling = std::make_shared<const Cabling>(Cabling::of(*fabric.subnet->topology));
   DaemonLink& daemon = call.dispatcher.daemon();

@@ -32,8 +32,10 @@ Exit change(const Invocation& invocation, const Json& request, std::string_view 
   if (!answer.value("accepted", true) || !answer.value("done", true)) return Exit::negative_answer;
   if (answer.value("up", true))
     return answer.value("unstored", Json::array()).empty() ? Exit::success : Exit::done_in_part;
-  // Files that are in force must not be taken for refused ones.
-  return answer.contains("accepted") ? Exit::done_in_part : Exit::negative_answer;
+  // What is in force must not be taken for refused. These commands have always answered with 1.
+  const std::string command = request.at("command");
+  const bool asks_if_up = command == "sweep" || command == "drain" || command == "undrain";
+  return asks_if_up ? Exit::negative_answer : Exit::done_in_part;
 }
 
 Json waiting_request(std::string_view command, const Invocation& invocation) {

@@ -117,7 +117,7 @@ void show_plan(const Json& plan, std::ostream& out) {
   show_diagnostics(plan.at("diagnostics"), out);
   out << (plan.at("safe")
               ? toned(Tone::good,
-                      plan.value("loss_allowed", false)
+                      plan.value("loss_allowed", false) || !plan.at("lost_hosts").empty()
                           ? "Safe: only the allowed paths are lost, and no credit loop forms."
                           : "Safe: no host loses a path, and no credit loop forms.")
               : toned(Tone::bad, "Not safe:"))

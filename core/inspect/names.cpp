@@ -69,6 +69,20 @@ std::optional<Named> by_number(const Subnet& subnet, std::string_view name) {
   return port == no_port ? std::nullopt : std::optional(of_end_port(topology, port, lid));
 }
 
+/// A host chooses its own description, so it must not be able to stand in for a switch.
+void refuse_host_named_as_switch(const Topology& topology, std::string_view name,
+                                 const std::vector<Named>& found) {
+  const auto is_switch = [&](const Named& each) { return topology.node(each.node).is_switch(); };
+  const auto host = std::ranges::find_if_not(found, is_switch);
+  if (host == found.end()) return;
+  auto others = by_description(topology, name, is_other_name);
+  others.insert(others.end(), found.begin(), found.end());
+  const auto twin = std::ranges::find_if(others, is_switch);
+  if (twin == others.end()) return;
+  throw BadName(fmt::format("\"{}\" fits both the switch {} and the host {}; name one by its GUID",
+                            printable(name), topology.name(twin->node), topology.name(host->node)));
+}
+
 std::vector<Named> by_whole_name(const Subnet& subnet, std::string_view name) {
   const Topology& topology = *subnet.topology;
   const auto numbered = by_number(subnet, name);
@@ -78,6 +92,7 @@ std::vector<Named> by_whole_name(const Subnet& subnet, std::string_view name) {
   if (is_text) found = by_description(topology, name, is_spelt);
   if (found.empty() && numbered) return {*numbered};
   if (found.empty() && is_text) found = by_description(topology, name, is_other_name);
+  refuse_host_named_as_switch(topology, name, found);
   return found;
 }
 
@@ -85,6 +100,12 @@ std::vector<Named> by_name_or_pattern(const Subnet& subnet, std::string_view nam
   auto found = by_whole_name(subnet, name);
   if (!found.empty() || !is_pattern(name)) return found;
   return by_description(*subnet.topology, name, fits_any_name);
+}
+
+std::string without_digits(std::string_view name) {
+  std::string rest(name);
+  std::erase_if(rest, [](char each) { return each >= '0' && each <= '9'; });
+  return rest;
 }
 
 BadName unknown_name(const Topology& topology, std::string_view name) {
@@ -97,9 +118,15 @@ BadName unknown_name(const Topology& topology, std::string_view name) {
   const std::vector<std::string_view> known(names.begin(), names.end());
   const bool is_word = !parse_number(name) && name.size() <= sizeof(NodeDescription);
   const auto close = is_word ? closest_word(name, known) : std::nullopt;
+  std::string hint;
+  // The name may be right and its node gone, and then its sibling is the last one to act on.
+  if (close && without_digits(*close) == without_digits(name)) {
+    hint = "; `weft status` lists the switches that are lost and the nodes that do not answer";
+  } else if (close) {
+    hint = fmt::format("; did you mean \"{}\"?", printable(*close));
+  }
   return BadName(
-      fmt::format("no node has the description, GUID or LID \"{}\"{}", printable(name),
-                  close ? fmt::format("; did you mean \"{}\"?", printable(*close)) : ""));
+      fmt::format("no node has the description, GUID or LID \"{}\"{}", printable(name), hint));
 }
 
 /// `ports` is a number, or a pattern for numbers.

@@ -67,6 +67,7 @@ TEST_F(RunningSite, ADeadSwitchIsOneFaultAndIsDrawnAsASwitch) {
 
 TEST_F(RunningSite, AHungSwitchDoesNotAnswerAndItsLinksAreNotDown) {
   after("silence spine-1", 90s);
+  EXPECT_EQ(daemon->all<NodeSilent>().at(0).links, 8U);
   EXPECT_EQ(news(Severity::info), (News{{"node_silent", 1}}));
   const Json status = ask("status");
   ASSERT_EQ(status["problems"].size(), 1U) << status["problems"];
@@ -99,6 +100,7 @@ TEST_F(RunningSite, ADrainHasItsReasonAndSaysWhatIsLeftAndItsSwitchMayBeSwitched
   EXPECT_EQ(drained["capacity"]["least"]["gbps"], 100);
   after("kill spine-1");
   EXPECT_EQ(news(Severity::warning), News{});
+  EXPECT_EQ(ask("accept_cabling")["code"], "refused");
   restart();
   const Json status = ask("status");
   EXPECT_EQ(status["degraded"], false) << status;

@@ -7,6 +7,7 @@
 // of the far end.
 
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "core/base/text.hpp"
@@ -108,6 +109,7 @@ class LinkListReader {
       if (line.far->guid != Guid{}) note_port(*line.far);
       by_addresses_.emplace(std::pair{line.near.address(), line.far->address()}, &line);
     }
+    refuse_a_part();
     each_line([&](LinkLine& line) { line.claim.node = node_at(line.near, line.type, line.at); });
     each_line([&](LinkLine& line) {
       if (!line.far) return;
@@ -161,6 +163,27 @@ class LinkListReader {
       draft_.read_rate(width, speed_name_in(rate.rest()), line.claim);
     }
     lines_.push_back(line);
+  }
+
+  /// Each link is listed from both ends, except that `--switches-only` leaves out every host.
+  void refuse_a_part() {
+    const bool lists_hosts = std::ranges::any_of(lines_, [this](const LinkLine& line) {
+      return line.type ? *line.type != NodeType::switch_node : !switches_.contains(line.near.guid);
+    });
+    std::map<Lid, std::set<PortNumber>> ports_of;
+    for (const LinkLine& line : lines_) {
+      ports_of[line.near.lid].insert(line.near.number);
+      if (line.far) ports_of[line.far->lid].insert(line.far->number);
+    }
+    each_line([&](LinkLine& line) {
+      if (!line.far || by_addresses_.contains({line.far->address(), line.near.address()})) return;
+      if (!lists_hosts && !(is_unicast(line.far->lid) && ports_of[line.far->lid].size() > 1))
+        return;
+      throw BadLine{
+          line.at,
+          fmt::format("port {} of \"{}\" is not listed", line.far->number, line.far->description),
+          "if the file was cut short, capture it again"};
+    });
   }
 
   /// Only a switch has several ports under one GUID.

@@ -21,6 +21,8 @@ Switch: 0x0000000000000100 MF0;sw:Q3400/U1:
            1    1[  ] ==( 4X   212.5 Gbps Active/  LinkUp)==>   2    1[  ] "node1 mlx5_0" ( )
            1    2[  ] ==( 1X  10.0 Gbps (FDR10) Active/  LinkUp)==>   3    2[  ] "node2 HCA-1" (Could be 4X )
            1    3[  ] ==(                Down/ Polling)==>             [  ] "" ( )
+CA: node2 HCA-1:
+      0x0000000000000022      3    2[  ] ==( 1X  10.0 Gbps (FDR10) Active/  LinkUp)==>   1    2[  ] "MF0;sw:Q3400/U1" ( )
 )";
 
 constexpr std::string_view ndt_listing =
@@ -49,7 +51,10 @@ TEST(CablingFile, TheOutputOfIblinkinfoIsAFabric) {
   EXPECT_EQ(std::tuple(leaf.ports[2].lanes, leaf.ports[2].speed, leaf.ports[2].peer_port),
             std::tuple(1, LaneSpeed::fdr10, 2));
   EXPECT_EQ(plan.nodes[0].ports[1].guid, Guid{0x11});
-  EXPECT_TRUE(plan.nodes[planned(plan, "node2 HCA-1")].guid_is_made_up);
+  const auto switches_only =
+      link_listing.substr(0, link_listing.rfind("CA:")).substr(link_listing.find("Switch"));
+  const Blueprint without_hosts = parse_topology({"f", switches_only}, diagnostics).value();
+  EXPECT_TRUE(without_hosts.nodes[planned(without_hosts, "node2 HCA-1")].guid_is_made_up);
 
   const Topology topology = survey(plan);
   for (const PortIndex end : {topology.sm_port(), topology.port(topology.sm_port()).peer})
@@ -100,6 +105,7 @@ TEST(CablingFile, AMalformedOneGetsItsLineAndCause) {
            {"weft-cabling 1\nswitch 0x1 \"a\"\n", "f:", "cut short"},
            {" 1 1[  ] ==( 4X 2.5 Gbps Active/ LinkUp)==> 2 1[  ] \"a\"", "f:1:", "no node"},
            {std::string(link_listing.substr(0, link_listing.find("Switch"))), "f:3:", "not listed"},
+           {std::string(link_listing.substr(0, link_listing.rfind("CA:"))), "f:6:", "not listed"},
            {std::string(link_listing.substr(0, link_listing.find("Polling"))),
             "f:7:", "cut short"}})
     EXPECT_THAT(complaint_about(text), ::testing::AllOf(HasSubstr(where), HasSubstr(cause)));

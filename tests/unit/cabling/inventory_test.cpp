@@ -75,6 +75,19 @@ TEST(Names, AListingTakesShortNamesServersGlobsAndHostLists) {
   EXPECT_EQ(find_named_end(*subnet, "gpu1").port, find_named_port(*subnet, "gpu1 mlx5_0"));
 }
 
+TEST(Names, NoHostPassesForASwitchAndNoSiblingIsOfferedForANodeThatHasGone) {
+  for (const char* description : {"top-4", "top-4 mlx5_0"}) {
+    Blueprint plan = two_rails();
+    plan.nodes[planned(plan, "leaf-4")].description = "MF0;top-4:MQM9701/U1";
+    plan.nodes[planned(plan, "gpu1 mlx5_0")].description = description;
+    const auto subnet = make_subnet(survey(plan));
+    for (const char* name : {"top-4", "top-4/1", "leaf-0,top-4"})
+      EXPECT_THROW(find_all_named(*subnet, name), BadName) << name;
+    EXPECT_THAT([&] { find_named(*subnet, "spine-7"); },
+                ::testing::ThrowsMessage<BadName>(::testing::HasSubstr("do not answer")));
+  }
+}
+
 TEST(Inventory, ServersHaveRailsAndSwitchesHaveTiersAndChassis) {
   Blueprint plan = two_rails();
   plan.nodes[planned(plan, "spine-1")].system_image_guid =
