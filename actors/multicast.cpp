@@ -82,8 +82,9 @@ class Multicast {
   /// The blocks are read, and mended, between the writes for joins. The sweep does not wait.
   void audit(const RunStage& order) {
     ++progress_;
-    if (has_view() && order.data.audited.size() == order.data.view.topology().nodes().size()) {
-      router_.tables().doubt_all();
+    if (has_view()) {
+      for (const NodeIndex node : order.data.audited)
+        router_.tables().doubt(order.data.view.topology().node(node).guid());
       write_after({});
     }
     order.answer({});

@@ -167,6 +167,10 @@ void Sweeper::explored(Explored found, Instant now) {
   if (!own_link_is_up()) return end_cut_off(now);
   if (phase_ == SweepPhase::claiming) return decide(now);
   if (view_ && before != topology_ && looks_again_after_intrusion(*before, now)) return;
+  // What a failing cable has hidden may be the members that hold the state which this one lacks.
+  if (rules_.is_clustered && epoch_ == not_master && tables_ != Tables::inherited &&
+      !current_.unfinished.empty() && !std::exchange(current_.has_explored_again, true))
+    return explore(SweepPhase::exploring, current_.unfinished);
   phase_ = SweepPhase::electing;
   steps_.emplace_back(sweep_step::Elect{topology_});
 }

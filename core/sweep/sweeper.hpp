@@ -170,6 +170,7 @@ class Sweeper {
     std::vector<std::string> isolated;
     std::vector<NodeIndex> audited;
     std::optional<Pipeline> pipeline;
+    bool has_explored_again = false;
     bool has_programmed = false;
     bool audits_all = false;
   };

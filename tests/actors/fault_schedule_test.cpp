@@ -65,6 +65,8 @@ Played play_seed(std::uint64_t seed) {
 
   const auto faults = [&]() -> std::string {
     if (std::string found = world.faults(); !found.empty()) return found;
+    // An MFT block that a late Set has put back is mended when the audit comes to its switch.
+    if (const auto found = hosts.faults(); !found.empty()) return found.front();
     const auto held = settings_of(world.fabric());
     const auto [ours, theirs] = std::ranges::mismatch(held, wanted);
     if (ours == held.end() && theirs == wanted.end()) return {};

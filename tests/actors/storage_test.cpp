@@ -200,7 +200,11 @@ std::string play_storage_seed(std::uint64_t seed) {
   for (unsigned step = 0; step < 12; ++step) {
     switch (random() % 5) {
       case 0: daemon->disk->set(any_disk()); break;
-      case 1: daemon->crash(std::array{"sa", "links", "addressing"}[random() % 3]); break;
+      case 1:
+        // One more within a minute would rightly stop the daemon.
+        if (daemon->count<ActorRestarted>() < 5)
+          daemon->crash(std::array{"sa", "links", "addressing"}[random() % 3]);
+        break;
       case 2: world.apply(random() % 2 == 0 ? "kill spine-1" : "heal"); break;
       case 3: confirmed += host.gets(service_request(step + 1, host.gid())) ? 1 : 0; break;
       default:

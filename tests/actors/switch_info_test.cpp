@@ -76,6 +76,23 @@ TEST(SwitchInfoWrites, AMulticastTopThatWasLostIsSentAgain) {
   EXPECT_EQ(leaf.switch_info.multicast_top.value(), before + 32);
 }
 
+TEST(Audits, PeriodicSweepsMendTheMftOfAnySwitch) {
+  for (const char* name : {"leaf-0", "leaf-2"}) {
+    World world("ft2:4");
+    world.bring_up();
+    for (const NodeIndex node : {1, 4}) {
+      Host host(world, node);
+      ASSERT_TRUE(host.gets(plain_join(broadcast_mgid, host.gid())));
+    }
+    world.run_for(1s);
+    world.fabric().device(world.fabric().node_named(name)).multicast.clear();
+    const auto cut = sim::check(world.fabric()).receivers;
+    world.run_for(70s);
+    EXPECT_NE(sim::check(world.fabric()).receivers, cut) << name;
+    EXPECT_EQ(world.faults(), "") << name;
+  }
+}
+
 TEST(SwitchInfoWrites, AFullSweepMendsMulticastTablesAndTheirTop) {
   World world("ft2:4");
   TestDaemon& daemon = world.bring_up({.options = "sweep_interval 0"});

@@ -72,6 +72,11 @@ void Election::notice_requester(const SmpPacket& request) {
       leader->next_poll = now_;
     if (requester.state != SmState::master) return;
     if (Peer* const master = peers_.find(requester.guid)) master->is_weft = true;
+    // It takes state only from the SM that it follows, and may be handed mastership by this one.
+    const Peer* const followed = peers_.find(leader_);
+    if (state_ == SmState::standby && leader == nullptr && followed != nullptr && !followed->info &&
+        may_be_busy(*followed))
+      discover(peers_.name(requester.guid) + " says that it is master");
     const Watermark mark{card.stream, card.version};
     testimony_ = {requester.guid, testimony_.mark.covers(mark) ? testimony_.mark : mark, now_};
     return;

@@ -225,6 +225,13 @@ void Mfts::doubt_all() {
   }
 }
 
+void Mfts::doubt(Guid node) {
+  const auto found = tables_.find(node);
+  if (found == tables_.end()) return;
+  for (std::uint32_t slot = 0; slot < found->second.due.size(); ++slot)
+    found->second.unread.insert(slot);
+}
+
 bool Mfts::has_unread() const {
   return std::ranges::any_of(bound_, [](const Table* table) { return !table->unread.empty(); });
 }

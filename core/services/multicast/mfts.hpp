@@ -43,6 +43,8 @@ class Mfts {
   void take_on_trust(std::size_t mlid_span);
   /// Has all blocks read back in the same way, since another SM may have written them.
   void doubt_all();
+  /// The same for one node, if it is a switch that is bound.
+  void doubt(Guid node);
   /// Whether blocks are still to be read back.
   bool has_unread() const;
 
