@@ -1,5 +1,7 @@
 #include "core/stages/routing/switch_graph.hpp"
 
+#include "core/fabric/topology/link_speed.hpp"
+
 namespace weft {
 
 SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet)
@@ -24,6 +26,8 @@ void SwitchGraph::add_ports_of(SwitchIndex at) {
     } else if (const SwitchIndex to = switches_[peer.node]; to != no_switch && to != at) {
       link_by_port_.back() = links_.size();
       links_.push_back({at, to, number, peer.number});
+      megabits_.push_back(active_speed(topology(), index).megabits());
+      fastest_ = std::max(fastest_, megabits_.back());
     }
   }
   first_port_.push_back(link_by_port_.size());

@@ -61,6 +61,12 @@ class SwitchGraph {
   }
   const Link& reverse(const Link& link) const { return *link_at(link.to, link.peer_port); }
 
+  /// The rate at which a link has trained, by its index.
+  std::uint32_t megabits(std::uint32_t link) const { return megabits_[link]; }
+  /// What one route weighs on a link: `least_cost` on the fastest, and twice that at half its rate.
+  std::uint32_t cost(std::uint32_t link) const { return least_cost * fastest_ / megabits_[link]; }
+  static constexpr std::uint32_t least_cost = 16;
+
   /// All endpoints, ordered by `home` and then by port.
   std::span<const Endpoint> endpoints() const { return endpoints_; }
   std::span<const Endpoint> endpoints(SwitchIndex home) const {
@@ -88,6 +94,8 @@ class SwitchGraph {
   std::vector<NodeIndex> nodes_;
   std::vector<SwitchIndex> switches_;
   std::vector<Link> links_;
+  std::vector<std::uint32_t> megabits_;
+  std::uint32_t fastest_ = 0;
   std::vector<Endpoint> endpoints_;
   std::vector<std::uint32_t> first_link_{0};
   std::vector<std::uint32_t> first_endpoint_{0};
