@@ -2,6 +2,7 @@
 
 #include "core/cluster/replication/status.hpp"
 #include "core/services/multicast/group.hpp"
+#include "messages/health.hpp"
 #include "messages/inspection.hpp"
 #include "messages/storage.hpp"
 
@@ -42,6 +43,7 @@ class DaemonLink {
   virtual Groups groups() = 0;
   virtual Managers managers() = 0;
   virtual StorageState storage() = 0;
+  virtual HealthState health(InspectHealth /*request*/) { return {}; }
 
   /// Returns the state from before that sweep.
   virtual SweepState sweep(bool full) = 0;

@@ -5,8 +5,9 @@
 namespace weft {
 
 std::string_view to_string(Topic topic) {
-  constexpr std::array names{"daemon", "config", "sweep",     "links",    "traps",    "routing",
-                             "qos",    "sa",     "multicast", "election", "messages", "mads"};
+  constexpr std::array names{"daemon",  "config",   "sweep", "links",     "traps",
+                             "routing", "qos",      "sa",    "multicast", "election",
+                             "health",  "messages", "mads"};
   return names.at(raw(topic));
 }
 

@@ -23,6 +23,7 @@ enum class Topic : std::uint8_t {
   sa,
   multicast,
   election,
+  health,
   /// These two never pass through the hub, and are made only while someone taps them.
   messages,
   mads

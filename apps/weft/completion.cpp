@@ -36,7 +36,7 @@ _weft() {
     LEVEL) _weft_words 'debug verbose info warning error'; return ;;
     *)
       [[ $before != --topic ]] ||
-        _weft_words 'daemon config sweep links traps routing qos sa multicast election messages mads'
+        _weft_words 'daemon config sweep links traps routing qos sa multicast election health messages mads'
       return ;;
   esac
   if [[ -z $command ]]; then
