@@ -3,11 +3,18 @@ weft_sources(answers answers)
 add_library(weft_answers STATIC ${answers})
 target_link_libraries(weft_answers PUBLIC weft_config nlohmann_json::nlohmann_json)
 
+# An HTTP server. Beast and Asio are slow to compile, so each has one source and no batch.
+weft_sources(http http)
+add_library(weft_http STATIC ${http})
+target_link_libraries(weft_http PUBLIC weft_core PRIVATE OpenSSL::SSL Threads::Threads)
+target_compile_options(weft_http PRIVATE ${WEFT_JSON_OPTIONS})
+
 # The daemon's end of the control socket.
 weft_sources(serving ${CMAKE_CURRENT_SOURCE_DIR})
-list(REMOVE_ITEM serving ${answers})
+list(REMOVE_ITEM serving ${answers} ${http})
 add_library(weft_control STATIC ${serving})
-target_link_libraries(weft_control PUBLIC weft_answers weft_messages PRIVATE prometheus::core)
+target_link_libraries(weft_control PUBLIC weft_answers weft_http weft_messages
+                      PRIVATE prometheus::core)
 
 foreach(target weft_answers weft_control)
   target_compile_options(${target} PRIVATE ${WEFT_JSON_OPTIONS})

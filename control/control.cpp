@@ -1,6 +1,7 @@
 #include "control/control.hpp"
 
 #include "control/answers/socket_path.hpp"
+#include "control/http/server.hpp"
 #include "core/base/text.hpp"
 #include "messages/events/daemon.hpp"
 
@@ -11,7 +12,7 @@ Control::Control(const Options& options, CommandLine line, std::string release)
   open_socket(options);
   const std::string& address = options.control.metrics_address;
   try {
-    if (!address.empty()) metrics_ = listen_on_tcp(address);
+    if (!address.empty()) metrics_ = http::listen_on_tcp(address);
   } catch (const std::runtime_error& error) {
     metrics_problem_ =
         fmt::format("cannot serve metrics on {}: {}", printable(address), error.what());

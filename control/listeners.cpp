@@ -1,7 +1,6 @@
 #include "control/listeners.hpp"
 
 #include <grp.h>
-#include <netdb.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -60,26 +59,6 @@ SocketFile::SocketFile(std::string path, const std::string& group) : path_(std::
 SocketFile::~SocketFile() {
   struct stat found {};
   if (lstat(path_.c_str(), &found) == 0 && found.st_ino == inode_) unlink(path_.c_str());
-}
-
-Descriptor listen_on_tcp(const std::string& address) {
-  const std::size_t colon = address.rfind(':');
-  std::string host = colon == std::string::npos ? "127.0.0.1" : address.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const auto port = parse_number(address.substr(colon + 1));
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (!port || *port == 0 || *port > 0xffff ||
-      getaddrinfo(host == "localhost" ? "127.0.0.1" : host.c_str(), std::to_string(*port).c_str(),
-                  &hints, &found) != 0)
-    throw std::runtime_error("give PORT or ADDRESS:PORT, such as 9683 or 0.0.0.0:9683");
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  Descriptor listener(checked(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  const int yes = 1;
-  setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  checked(bind(listener.get(), found->ai_addr, found->ai_addrlen), "bind");
-  checked(listen(listener.get(), listen_backlog), "listen");
-  return listener;
 }
 
 }  // namespace weft::control

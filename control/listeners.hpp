@@ -35,7 +35,4 @@ class SocketFile {
   ino_t inode_ = 0;
 };
 
-/// Listens on `PORT` of 127.0.0.1, on `ADDRESS:PORT` or on `[ADDRESS]:PORT`.
-Descriptor listen_on_tcp(const std::string& address);
-
 }  // namespace weft::control

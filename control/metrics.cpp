@@ -157,22 +157,16 @@ std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
   return scrape.text();
 }
 
-std::string http_response(std::string_view status, std::string_view body) {
-  return fmt::format(
-      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-      "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-      status, body.size(), body);
-}
-
 }  // namespace
 
-std::string metrics_response(const Dispatcher& dispatcher, std::string_view head, TapFigures tap) {
-  if (!head.starts_with("GET /metrics ") && !head.starts_with("GET /metrics?"))
-    return http_response("404 Not Found", "There is only GET /metrics.\n");
+http::Response metrics_response(const Dispatcher& dispatcher, const http::Request& request,
+                                TapFigures tap) {
+  if (request.method != "GET" || request.path != "/metrics")
+    throw http::Failure(404, "There is only GET /metrics.");
   try {
-    return http_response("200 OK", metrics_text(dispatcher, tap));
-  } catch (const std::exception& error) {
-    return http_response("503 Service Unavailable", fmt::format("{}\n", error.what()));
+    return {200, metrics_text(dispatcher, tap), "text/plain; version=0.0.4; charset=utf-8"};
+  } catch (const NoAnswer& error) {
+    throw http::Failure(503, error.what());
   }
 }
 

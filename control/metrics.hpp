@@ -1,6 +1,7 @@
 #pragma once
 
 #include "control/dispatcher.hpp"
+#include "control/http/message.hpp"
 
 namespace weft::control {
 
@@ -10,7 +11,8 @@ struct TapFigures {
   std::uint64_t lost = 0;
 };
 
-/// The whole HTTP response to a request that begins with `head`. It asks the daemon's actors.
-std::string metrics_response(const Dispatcher& dispatcher, std::string_view head, TapFigures tap);
+/// It asks the daemon's actors.
+http::Response metrics_response(const Dispatcher& dispatcher, const http::Request& request,
+                                TapFigures tap);
 
 }  // namespace weft::control

@@ -6,14 +6,17 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/packaged_task.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
+#include <future>
 #include <thread>
 
 #include "control/answers/request.hpp"
+#include "control/http/server.hpp"
 #include "control/metrics.hpp"
 #include "control/tap.hpp"
 
@@ -29,7 +32,6 @@ using Failure = boost::system::error_code;
 /// Events gather for this long, so that a burst wakes each subscriber once.
 constexpr auto gathering_time = 20ms;
 constexpr std::size_t write_size = 64 << 10;
-constexpr std::size_t http_head_limit = 8 << 10;
 constexpr auto scraper_patience = 5s;
 /// What subscribers get to read the last events of a daemon that stops.
 constexpr auto farewell_time = 200ms;
@@ -60,7 +62,6 @@ struct Connection {
 
   Protocol::socket socket;
   asio::steady_timer deadline;
-  bool is_scraper = false;
   Caller caller;
   std::string input;
   /// Empty unless a write is under way.
@@ -77,8 +78,11 @@ class SocketServer final : public Server {
   SocketServer(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox, Descriptor control,
                Descriptor metrics)
       : dispatcher_(std::move(dispatcher)), inbox_(std::move(inbox)) {
-    listen(control_, std::move(control));
-    listen(metrics_, std::move(metrics));
+    if (control.is_open()) {
+      control_.assign(Protocol(AF_UNIX, 0), control.release());
+      accept();
+    }
+    if (metrics.is_open()) serve_metrics(std::move(metrics));
     inbox_->set_wake([this] { asio::post(io_, [this] { gather(); }); });
     thread_ = std::thread([this] {
       yield_to_actors();
@@ -87,6 +91,7 @@ class SocketServer final : public Server {
   }
 
   ~SocketServer() override {
+    metrics_.reset();
     inbox_->set_wake({});
     asio::post(io_, [this] { say_farewell(); });
     thread_.join();
@@ -96,43 +101,37 @@ class SocketServer final : public Server {
   }
 
  private:
-  void listen(Acceptor& acceptor, Descriptor socket) {
-    if (!socket.is_open()) return;
-    sockaddr_storage address{};
-    socklen_t size = sizeof address;
-    getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
-    acceptor.assign(Protocol(address.ss_family, 0), socket.release());
-    accept(acceptor);
-  }
-
-  void accept(Acceptor& acceptor) {
-    acceptor.async_accept([this, &acceptor](Failure failure, Protocol::socket socket) {
-      if (!acceptor.is_open()) return;
-      if (!failure) {
-        admit(std::make_shared<Connection>(std::move(socket)), &acceptor == &metrics_);
-        return accept(acceptor);
-      }
-      // Out of descriptors, most likely, and asking again at once would spin.
-      const auto pause = std::make_shared<asio::steady_timer>(io_, 100ms);
-      pause->async_wait([this, &acceptor, pause](Failure) { accept(acceptor); });
+  void serve_metrics(Descriptor listener) {
+    const http::Server::Terms terms{.most_connections = most_scrapers,
+                                    .requests_per_second = most_guest_requests,
+                                    .patience = scraper_patience};
+    metrics_ = http::serve(std::move(listener), terms, [this](const http::Request& request) {
+      std::packaged_task figures([this] { return TapFigures{tap_.subscribers(), tap_.lost()}; });
+      return metrics_response(dispatcher_, request, asio::post(io_, std::move(figures)).get());
     });
   }
 
-  void admit(const Client& client, bool is_scraper) {
-    client->is_scraper = is_scraper;
-    const std::size_t scrapers = std::ranges::count_if(clients_, &Connection::is_scraper);
-    if (is_scraper) {
-      if (scrapers == most_scrapers || !scrape_rate_.admits_another()) return;
-      clients_.insert(client);
-      return read_scrape(client);
-    }
+  void accept() {
+    control_.async_accept([this](Failure failure, Protocol::socket socket) {
+      if (!control_.is_open()) return;
+      if (!failure) {
+        admit(std::make_shared<Connection>(std::move(socket)));
+        return accept();
+      }
+      // Out of descriptors, most likely, and asking again at once would spin.
+      const auto pause = std::make_shared<asio::steady_timer>(io_, 100ms);
+      pause->async_wait([this, pause](Failure) { accept(); });
+    });
+  }
+
+  void admit(const Client& client) {
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(client->socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
       return;
     client->caller = {peer.uid, peer.uid == 0 || peer.uid == geteuid()};
     const std::size_t limit = client->caller.is_owner ? most_connections : most_guests;
-    if (clients_.size() - scrapers >= limit) {
+    if (clients_.size() >= limit) {
       const std::string text = fmt::format("the daemon has {} connections already", limit);
       return write(client, refusal_line("busy", text) + '\n', &SocketServer::close);
     }
@@ -152,7 +151,7 @@ class SocketServer final : public Server {
   }
 
   void set_deadline(const Client& client) {
-    client->deadline.expires_after(client->is_scraper ? scraper_patience : patience);
+    client->deadline.expires_after(patience);
     client->deadline.async_wait([this, client](Failure cancelled) {
       if (!cancelled) close(client);
     });
@@ -278,28 +277,9 @@ class SocketServer final : public Server {
     });
   }
 
-  void read_scrape(const Client& client) {
-    set_deadline(client);
-    asio::async_read_until(client->socket, asio::dynamic_buffer(client->input, http_head_limit),
-                           "\r\n\r\n", [this, client](Failure failure, std::size_t) {
-                             if (failure) return close(client);
-                             client->deadline.cancel();
-                             const TapFigures tap{tap_.subscribers(), tap_.lost()};
-                             delegate(
-                                 Queue::look,
-                                 [this, head = client->input, tap] {
-                                   return metrics_response(dispatcher_, head, tap);
-                                 },
-                                 [this, client](std::string text) {
-                                   write(client, std::move(text), &SocketServer::close);
-                                 });
-                           });
-  }
-
   void say_farewell() {
     stopping_ = true;
     control_.close();
-    metrics_.close();
     deliver();
     gathering_.expires_after(clients_.empty() ? 0ms : farewell_time);
     gathering_.async_wait([this](Failure) { io_.stop(); });
@@ -310,11 +290,10 @@ class SocketServer final : public Server {
   asio::io_context io_;
   asio::executor_work_guard<asio::io_context::executor_type> running_{io_.get_executor()};
   Acceptor control_{io_};
-  Acceptor metrics_{io_};
+  std::unique_ptr<http::Server> metrics_;
   asio::steady_timer gathering_{io_};
   std::set<Client> clients_;
   RequestRate guest_rate_;
-  RequestRate scrape_rate_;
   Tap tap_;
   bool taps_mads_ = false;
   bool looking_up_ = false;

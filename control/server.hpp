@@ -13,7 +13,7 @@ class Server {
   static constexpr std::size_t most_connections = 128;
   static constexpr std::size_t most_guests = 96;
   static constexpr std::size_t most_scrapers = 8;
-  /// In one second: from all others than the owner together, and likewise scrapes.
+  /// In one second: from all others than the owner together, and scrapes from one address.
   static constexpr std::size_t most_guest_requests = 100;
   /// The changes, and the plans, that may wait or run at once. Reloads merge, and have no limit.
   static constexpr std::size_t most_slow_jobs = 4;
