@@ -1,5 +1,7 @@
 // The commands that change the fabric, and the dry run of a change.
 
+#include "control/changes.hpp"
+
 #include <pwd.h>
 
 #include "config/loader.hpp"
@@ -8,7 +10,6 @@
 #include "control/answers/health.hpp"
 #include "control/answers/plan_answer.hpp"
 #include "control/answers/port_maintenance.hpp"
-#include "control/commands.hpp"
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/losses.hpp"
@@ -24,15 +25,6 @@ constexpr std::chrono::minutes longest_sweep_wait{5};
 constexpr Generation most_awaited_sweeps = 3;
 constexpr std::size_t longest_note = 200;
 
-/// Its number if it has no name.
-std::string user_name(std::uint32_t uid) {
-  std::array<char, 4096> buffer{};
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
-  return found == nullptr ? std::to_string(uid) : printable(entry.pw_name);
-}
-
 MaintenanceNote note_of(const Call& call) {
   const auto text_of = [&](const char* field) {
     const std::string text = call.request.has(field) ? call.request.text(field) : "";
@@ -46,11 +38,6 @@ MaintenanceNote note_of(const Call& call) {
   return {std::move(owner), text_of("reason"), static_cast<std::uint64_t>(now)};
 }
 
-void announce(const Call& call, std::string command, std::string subject = {}) {
-  call.dispatcher.daemon().publish(Event(CommandGiven{
-      std::move(command), std::move(subject), call.caller.uid, user_name(call.caller.uid)}));
-}
-
 template <class Condition>
 SweepState await_sweeps(DaemonLink& daemon, Condition is_over) {
   for (Duration waited{}; waited < longest_sweep_wait; waited += look_period) {
@@ -60,33 +47,6 @@ SweepState await_sweeps(DaemonLink& daemon, Condition is_over) {
     daemon.pause(look_period);
   }
   throw Refused("busy", "the daemon has been sweeping for five minutes; see `weft tap`");
-}
-
-/// Waits for a sweep that began after `before`, and adds its outcome to an answer.
-Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before) {
-  const SweepState after = await_sweeps(daemon, [&](const SweepState& state) {
-    return state.generation > before.generation + (state.sweeping ? most_awaited_sweeps : 0);
-  });
-  answer["generation"] = after.generation;
-  answer["up"] = after.view && after.missing.empty();
-  answer["problems"] = after.missing;
-  return answer;
-}
-
-/// The daemon's state between two sweeps, when its actors agree with each other.
-PlanTerms at_rest(const Dispatcher& dispatcher) {
-  PlanTerms terms;
-  await_sweeps(dispatcher.daemon(), [&](const SweepState& state) {
-    if (state.sweeping) return false;
-    terms = {.state = dispatcher.fabric(state), .configuration = state.configuration};
-    if (state.view) {
-      terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration),
-                             dispatcher.daemon().installed_routes(), terms.state.holds);
-    }
-    return dispatcher.daemon().sweep_state().generation == state.generation;
-  });
-  if (!terms.state.subnet) throw Refused("not_ready", "the fabric has not been explored yet");
-  return terms;
 }
 
 Json put_in_force(const Call& call, const ChangeHolds& change, const std::string& subject) {
@@ -165,6 +125,44 @@ Json with_membership(Json plan, const DaemonLink::Managers& managers) {
 }
 
 }  // namespace
+
+std::string user_name(std::uint32_t uid) {
+  std::array<char, 4096> buffer{};
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? std::to_string(uid) : printable(entry.pw_name);
+}
+
+void announce(const Call& call, std::string command, std::string subject) {
+  call.dispatcher.daemon().publish(Event(CommandGiven{
+      std::move(command), std::move(subject), call.caller.uid, user_name(call.caller.uid)}));
+}
+
+Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before) {
+  const SweepState after = await_sweeps(daemon, [&](const SweepState& state) {
+    return state.generation > before.generation + (state.sweeping ? most_awaited_sweeps : 0);
+  });
+  answer["generation"] = after.generation;
+  answer["up"] = after.view && after.missing.empty();
+  answer["problems"] = after.missing;
+  return answer;
+}
+
+PlanTerms at_rest(const Dispatcher& dispatcher) {
+  PlanTerms terms;
+  await_sweeps(dispatcher.daemon(), [&](const SweepState& state) {
+    if (state.sweeping) return false;
+    terms = {.state = dispatcher.fabric(state), .configuration = state.configuration};
+    if (state.view) {
+      terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration),
+                             dispatcher.daemon().installed_routes(), terms.state.holds);
+    }
+    return dispatcher.daemon().sweep_state().generation == state.generation;
+  });
+  if (!terms.state.subnet) throw Refused("not_ready", "the fabric has not been explored yet");
+  return terms;
+}
 
 Json sweep_fabric(const Call& call) {
   const bool full = call.request.flag("full");

@@ -1,6 +1,7 @@
 // The commands that change something.
 
-#include "apps/weft/client.hpp"
+#include "apps/weft/changes.hpp"
+
 #include "apps/weft/commands.hpp"
 #include "apps/weft/terminal.hpp"
 
@@ -10,33 +11,6 @@ namespace {
 constexpr CommandOption no_wait_option{"no-wait", "", "Do not wait for the sweep to end."};
 constexpr CommandOption reason_option{"reason", "TEXT", "Why, for `weft status` to show."};
 constexpr CommandOption owner_option{"owner", "NAME", "Whom to ask about it. By default you."};
-
-void show_outcome(const Json& answer, std::ostream& out) {
-  if (!answer.contains("up")) return;
-  const bool up = answer.at("up");
-  out << fmt::format(
-      "Sweep {} is over: {}.\n", shown(answer, "generation"),
-      up ? toned(Tone::good, "the subnet is up") : toned(Tone::bad, "the subnet is not fully up"));
-  for (const Json& problem : answer.at("problems")) out << "  " << shown(problem) << '\n';
-  for (const Json& file : answer.value("unstored", Json::array())) {
-    out << toned(Tone::bad, "Not stored:")
-        << fmt::format(" cannot write {}: {}.\n", shown(file, "path"), shown(file, "cause"))
-        << "The daemon keeps trying. Until it succeeds, a restart would undo this change.\n";
-  }
-}
-
-Exit change(const Invocation& invocation, const Json& request, std::string_view doing,
-            void (*show)(const Json&, std::ostream&)) {
-  const Json answer = Client(invocation, request).answer(doing);
-  print_answer(invocation, answer, show);
-  if (!answer.value("accepted", true) || !answer.value("done", true)) return Exit::negative_answer;
-  if (answer.value("up", true))
-    return answer.value("unstored", Json::array()).empty() ? Exit::success : Exit::done_in_part;
-  // What is in force must not be taken for refused. These commands have always answered with 1.
-  const std::string command = request.at("command");
-  const bool asks_if_up = command == "sweep" || command == "drain" || command == "undrain";
-  return asks_if_up ? Exit::negative_answer : Exit::done_in_part;
-}
 
 Json waiting_request(std::string_view command, const Invocation& invocation) {
   Json request = request_for(command, invocation, {"full"});
@@ -128,6 +102,33 @@ Exit run_handover(const Invocation& invocation) {
 }
 
 }  // namespace
+
+void show_outcome(const Json& answer, std::ostream& out) {
+  if (!answer.contains("up")) return;
+  const bool up = answer.at("up");
+  out << fmt::format(
+      "Sweep {} is over: {}.\n", shown(answer, "generation"),
+      up ? toned(Tone::good, "the subnet is up") : toned(Tone::bad, "the subnet is not fully up"));
+  for (const Json& problem : answer.at("problems")) out << "  " << shown(problem) << '\n';
+  for (const Json& file : answer.value("unstored", Json::array())) {
+    out << toned(Tone::bad, "Not stored:")
+        << fmt::format(" cannot write {}: {}.\n", shown(file, "path"), shown(file, "cause"))
+        << "The daemon keeps trying. Until it succeeds, a restart would undo this change.\n";
+  }
+}
+
+Exit change(const Invocation& invocation, const Json& request, std::string_view doing,
+            void (*show)(const Json&, std::ostream&)) {
+  const Json answer = Client(invocation, request).answer(doing);
+  print_answer(invocation, answer, show);
+  if (!answer.value("accepted", true) || !answer.value("done", true)) return Exit::negative_answer;
+  if (answer.value("up", true))
+    return answer.value("unstored", Json::array()).empty() ? Exit::success : Exit::done_in_part;
+  // What is in force must not be taken for refused. These commands have always answered with 1.
+  const std::string command = request.at("command");
+  const bool asks_if_up = command == "sweep" || command == "drain" || command == "undrain";
+  return asks_if_up ? Exit::negative_answer : Exit::done_in_part;
+}
 
 Command sweep_command() {
   return {
