@@ -5,11 +5,6 @@
 #include "core/fabric/topology/topology_file.hpp"
 
 namespace weft {
-namespace {
-
-constexpr std::size_t topology_limit = 128 << 20;
-
-}  // namespace
 
 std::optional<Blueprint> load_fabric(const std::string& file_or_shape, Diagnostics& diagnostics) {
   const bool misspelt_shape = file_or_shape.find(':') != std::string::npos &&

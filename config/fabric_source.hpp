@@ -8,6 +8,9 @@
 
 namespace weft {
 
+/// The most bytes in a topology file.
+inline constexpr std::size_t topology_limit = 128 << 20;
+
 /// The fabric that a shape such as `torus:4x4x4` or an ibnetdiscover file describes. A file whose
 /// name looks like a shape is given as `./NAME`.
 std::optional<Blueprint> load_fabric(const std::string& file_or_shape, Diagnostics& diagnostics);

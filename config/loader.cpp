@@ -24,7 +24,6 @@
 namespace weft {
 namespace {
 
-constexpr const char* default_config_path = "/etc/opensm/opensm.conf";
 constexpr std::chrono::seconds longest_reading{20};
 
 void read_environment(const char* variable, std::string& member) {

@@ -13,6 +13,8 @@
 
 namespace weft {
 
+inline constexpr const char* default_config_path = "/etc/opensm/opensm.conf";
+
 /// The defaults, overridden by the environment, then by `opensm.conf`, then by the flags.
 /// It reads no other file. Empty on any error.
 std::optional<Options> load_options(const CommandLine& line, Diagnostics& diagnostics);

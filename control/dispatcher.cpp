@@ -6,6 +6,7 @@
 #include "control/answers/path_answer.hpp"
 #include "control/answers/plan_answer.hpp"
 #include "control/answers/qos_answer.hpp"
+#include "control/answers/report/report_basis.hpp"
 #include "control/commands.hpp"
 #include "core/base/text.hpp"
 #include "core/inspect/names.hpp"
@@ -56,6 +57,13 @@ Reply answer_cabling(const Call& call) {
   return {to_line(report_cabling(explored_fabric(call.dispatcher), call.request))};
 }
 
+Reply answer_report(const Call& call) {
+  if (!call.caller.is_owner) throw owner_only("write a report");
+  const SweepState state = call.dispatcher.daemon().sweep_state();
+  return {to_line(report_basis(*state.configuration, call.dispatcher.terms().line.config_path,
+                               state.topology.get()))};
+}
+
 Reply answer_tap(const Call& call) {
   const auto subnet = call.request.has("nodes")
                           ? call.dispatcher.fabric(call.dispatcher.daemon().sweep_state()).subnet
@@ -93,6 +101,7 @@ const Verb& find_verb(std::string_view name) {
       {"partitions", {"node", "members"}, answer_partitions},
       {"groups", {"node", "members"}, answer_groups},
       {"qos", {}, answer_qos},
+      {"report", {}, answer_report},
       {"path",
        {"source", "destination", "service_id", "pkey", "qos_class", "sl", "mtu", "rate",
         "packet_life", "reversible"},

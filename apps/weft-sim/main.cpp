@@ -17,7 +17,8 @@ constexpr std::string_view help = R"(Usage:
   weft-sim ctl --socket PATH COMMAND [ARGUMENT...]
 
 Simulates an InfiniBand fabric, on which programs that use libibumad run unmodified.
-FABRIC is the output of ibnetdiscover, or a shape such as ft2:8 or torus:4x4x4.
+FABRIC is the output of ibnetdiscover or iblinkinfo, a FILE.tar.gz from `weft report`, or a
+generated topology such as ft2:8 or torus:4x4x4.
 A NODE is given by its name in that file, its description or its GUID.
 
 Options of serve:

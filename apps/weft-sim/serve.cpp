@@ -2,10 +2,12 @@
 
 #include <iostream>
 
+#include "apps/archive/archive.hpp"
 #include "apps/weft-sim/invocation.hpp"
 #include "config/fabric_source.hpp"
 #include "config/text_file.hpp"
 #include "core/base/text.hpp"
+#include "core/fabric/topology/topology_file.hpp"
 #include "sim/hardware_profile.hpp"
 #include "sim/server/server.hpp"
 
@@ -43,18 +45,40 @@ TimeModel time_model(const Invocation& invocation) {
   return timed ? time : TimeModel{};
 }
 
+/// A fabric, and the hardware profile that has come with it.
+struct Source {
+  std::optional<Blueprint> blueprint;
+  std::optional<SourceText> profile;
+};
+
+Source read_report(const std::string& path, Diagnostics& diagnostics) {
+  try {
+    ArchiveFiles files = unpack_report(path, {report_topology, report_hardware}, topology_limit);
+    if (files.size() < 2)
+      throw std::runtime_error("it is no file of `weft report`, or weftd did not know the fabric");
+    const auto text = [&](const char* name) { return SourceText(path + ':' + name, files[name]); };
+    return {parse_topology(text(report_topology), diagnostics), text(report_hardware)};
+  } catch (const std::runtime_error& error) {
+    diagnostics.error({.file = path}, fmt::format("no fabric can be read: {}", error.what()));
+    return {};
+  }
+}
+
 std::optional<Fabric> build_fabric(const Invocation& invocation, std::uint64_t seed,
                                    Diagnostics& diagnostics) {
-  auto blueprint = load_fabric(invocation.operands.front(), diagnostics);
+  const std::string& name = invocation.operands.front();
+  auto [blueprint, profile] = is_report_name(name) ? read_report(name, diagnostics)
+                                                   : Source{load_fabric(name, diagnostics), {}};
   if (!blueprint) return std::nullopt;
-  const auto profile = invocation.option("hardware");
-  if (!profile) return Fabric(*blueprint);
-  std::optional<std::vector<Hardware>> hardware;
-  if (*profile == "mixed") {
-    hardware = mix_hardware(*blueprint, seed);
-  } else if (const auto source = read_text_file(*profile, diagnostics)) {
-    hardware = apply_hardware_profile(*source, *blueprint, diagnostics);
+  const auto chosen = invocation.option("hardware");
+  if (chosen == "mixed") {
+    const auto mixed = mix_hardware(*blueprint, seed);
+    return Fabric(*blueprint, mixed);
   }
+  if (!chosen && !profile) return Fabric(*blueprint);
+  if (chosen) profile = read_text_file(*chosen, diagnostics);
+  if (!profile) return std::nullopt;
+  const auto hardware = apply_hardware_profile(*profile, *blueprint, diagnostics);
   if (!hardware) return std::nullopt;
   return Fabric(*blueprint, *hardware);
 }

@@ -28,6 +28,7 @@ Command release_command();
 Command reroute_command();
 Command handover_command();
 Command torus_config_command();
+Command report_command();
 Command completion_command();
 
 /// Every command, in the order of the help.
@@ -38,7 +39,7 @@ inline std::vector<Command> all_commands() {
           cabling_command(),   topology_command(), sweep_command(),      reload_command(),
           drain_command(),     undrain_command(),  disable_command(),    enable_command(),
           release_command(),   reroute_command(),  handover_command(),   torus_config_command(),
-          completion_command()};
+          report_command(),    completion_command()};
 }
 
 }  // namespace weft::cli

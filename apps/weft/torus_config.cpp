@@ -104,9 +104,9 @@ Command torus_config_command() {
       .operands = {"FABRIC"},
       .summary = "Write torus-2QoS.conf from the cabling alone.",
       .details =
-          "FABRIC is the output of ibnetdiscover, or a shape such as torus:4x4x4. The file goes\n"
-          "to standard output. Missing switches, missing links and wrong cables are reported\n"
-          "on standard error. The exit status is 1 if the cabling forms no torus or mesh.\n",
+          "FABRIC is the output of ibnetdiscover, or a generated topology such as torus:4x4x4.\n"
+          "The file goes to standard output. Missing switches, missing links and wrong cables go\n"
+          "to standard error. The exit status is 1 if the cabling forms no torus or mesh.\n",
       .examples = {"weft torus-config fabric.topo > torus-2QoS.conf",
                    "ibnetdiscover | weft torus-config /dev/stdin",
                    "weft torus-config torus:4x4x4 --json"},
