@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(weft VERSION 0.1.0 DESCRIPTION "An InfiniBand subnet manager" LANGUAGES CXX)
+project(weft VERSION 0.2.0 DESCRIPTION "An InfiniBand subnet manager" LANGUAGES CXX)
 
 option(WEFT_TESTS "Build the tests and benchmarks" ON)
 

@@ -2,8 +2,8 @@
 
 # These files go only into the package: `cmake --install` writes nothing into /etc.
 set(only_deb COMPONENT debian EXCLUDE_FROM_ALL)
-install(FILES debian/default DESTINATION /etc/default RENAME weft ${only_deb})
-install(FILES debian/logrotate DESTINATION /etc/logrotate.d RENAME weft ${only_deb})
+install(FILES default DESTINATION /etc/default RENAME weft ${only_deb})
+install(FILES logrotate DESTINATION /etc/logrotate.d RENAME weft ${only_deb})
 
 set(changelog ${CMAKE_CURRENT_BINARY_DIR}/changelog)
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)

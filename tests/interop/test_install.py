@@ -1,4 +1,4 @@
-"""Weft as a site gets it: from the .deb, from `cmake --install`, and from a clone."""
+"""Weft as a site gets it: from the .deb, from the RPM, from `cmake --install`, and from a clone."""
 
 import gzip
 import re
@@ -38,6 +38,40 @@ def from_deb(package):
 
 
 @pytest.fixture(scope="module")
+def rpm(tmp_path_factory):
+    """The spec from %install on, with this build. Debian has no RPMs of what the build needs."""
+    folder = tmp_path_factory.mktemp("rpm")
+    macros = {
+        "_topdir": folder,
+        "_dbpath": folder / "db",
+        "_builddir": ROOT,
+        "weft_build": BIN.parent,
+        "_binary_payload": "w0.ufdio",
+    }
+    flags = [f"--define={name} {value}" for name, value in macros.items()]
+    for stage in ("-bi", "-bb"):
+        run(
+            "rpmbuild",
+            stage,
+            "--short-circuit",
+            "--nodeps",
+            "--build-in-place",
+            "--noclean",
+            *flags,
+            "packaging/weft.spec",
+            cwd=ROOT,
+        )
+    (package,) = folder.glob("RPMS/*/weft-[0-9]*.rpm")
+    return package
+
+
+@pytest.fixture(scope="module")
+def from_rpm(rpm):
+    run("sh", "-c", 'rpm2cpio "$0" | cpio --extract --make-directories', rpm, cwd=rpm.parent)
+    return rpm.parent / "usr"
+
+
+@pytest.fixture(scope="module")
 def from_cmake(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("prefix")
     run("cmake", "--install", BIN.parent, "--prefix", prefix)
@@ -54,7 +88,7 @@ def from_clone(tmp_path_factory):
     return folder / "prefix"
 
 
-@pytest.fixture(params=["deb", "cmake", pytest.param("clone", marks=pytest.mark.slow)])
+@pytest.fixture(params=["deb", "rpm", "cmake", pytest.param("clone", marks=pytest.mark.slow)])
 def prefix(request):
     return request.getfixturevalue(f"from_{request.param}")
 
@@ -122,3 +156,14 @@ def test_the_package_needs_its_libraries_and_starts_nothing(package):
     assert not re.search(r"^[^#]*(start|enable)", (root / "DEBIAN/postinst").read_text(), re.M)
     settings = {f"/{path.relative_to(root)}" for path in root.glob("etc/*/*")}
     assert settings == set((root / "DEBIAN/conffiles").read_text().split())
+
+
+def test_the_rpm_has_this_version_and_keeps_the_sites_settings(rpm, from_rpm):
+    def query(*words):
+        return run("rpm", "--dbpath", rpm.parent / "db", "--query", "--package", rpm, *words)
+
+    assert run(BIN / "weftd", "--version").split()[-1] == query("--queryformat", "%{VERSION}")
+    assert query("--configfiles").split() == ["/etc/default/weft", "/etc/logrotate.d/weft"]
+    assert "libibumad.so" in query("--requires")
+    assert not re.search(r"systemctl (\w*start|enable)", query("--scripts"))
+    assert sorted(path.name for path in (from_rpm / "lib/systemd/system").iterdir()) == UNITS

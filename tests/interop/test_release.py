@@ -3,6 +3,9 @@
 import re
 import signal
 import struct
+import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -88,6 +91,46 @@ def test_what_the_release_stored_opens_whole(site, folder):
     assert {line for line in stored["weft-routing"].splitlines()[1:]} <= entries(
         master.folder / "weft-routing"
     )
+
+
+def install_package(build, root):
+    """Makes a build's .deb, and has dpkg install it below `root`. Its scripts reach no systemd."""
+    packages = Path(tempfile.mkdtemp(dir=root.parent))
+    subprocess.run(["cpack", "--config", build / "CPackConfig.cmake", "-B", packages], check=True)
+    (packages / "systemctl").write_text(f'#!/bin/sh\necho "$@" >>{root.parent}/asked\n')
+    (packages / "systemctl").chmod(0o755)
+    (root / "var/lib/dpkg").mkdir(parents=True, exist_ok=True)
+    dpkg = ["dpkg", f"--root={root}", f"--log={packages}/log"]
+    forces = "--force-script-chrootless,not-root,depends"
+    path = {"PATH": f"{packages}:/usr/sbin:/usr/bin:/sbin:/bin"}
+    subprocess.run([*dpkg, forces, "--install", *packages.glob("*.deb")], env=path, check=True)
+    return subprocess.check_output([root / "usr/sbin/weftd", "--version"], text=True).split()[-1]
+
+
+@pytest.mark.slow
+def test_the_package_upgrades_the_releases_with_its_state(site, folder, released):
+    root = folder / "root"
+    assert install_package(released.parent, root) == "0.1.0"
+    flags = root / "etc/default/weft"
+    flags.write_text('WEFTD_FLAGS="-p 7"\n')
+    state = {"OSM_CACHE_DIR": str(root / "var/cache/opensm")}
+
+    def start():
+        command = [str(root / "usr/sbin/weftd"), "--control-socket", "weft.sock"]
+        return site.start(*command, files={"opensm.conf": OPTIONS}, environment=state)
+
+    old = start()
+    register_one_of_each(site, old)
+    lids = site.survey(CLIENT).lids()
+    assert install_package(BIN.parent, root) != "0.1.0"
+    assert "-p 7" in flags.read_text() and old.is_running()
+    asked = (folder / "asked").read_text() if (folder / "asked").exists() else ""
+    assert not re.search("start|stop|enable", asked)
+    assert old.stop() == 0
+    new = start()
+    Operator(new).wait_up()
+    site.eventually(lambda: check_one_of_each(site, new))
+    assert site.survey(CLIENT).lids() == lids and "warning" not in new.log()
 
 
 def test_the_releases_hardware_profile_means_what_it_did(site):

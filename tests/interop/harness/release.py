@@ -24,13 +24,15 @@ def programs() -> Path:
     if "WEFT_RELEASED" in os.environ:
         return Path(os.environ["WEFT_RELEASED"]).resolve()
     source = ROOT / "build-released" / COMMIT
-    if not (source / "build" / "bin" / "weftd").exists():
+    if not (source / "build" / "packaging" / "weftd.8.gz").exists():
         source.mkdir(parents=True, exist_ok=True)
         archive = subprocess.check_output(["git", "-C", str(ROOT), "archive", COMMIT])
         subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
         subprocess.run(["cmake", "--preset", "release", "-DWEFT_TESTS=OFF"], cwd=source, check=True)
         jobs = str(len(os.sched_getaffinity(0)))
         subprocess.run(
-            ["cmake", "--build", "build", "-j", jobs, "--target", "weftd"], cwd=source, check=True
+            ["cmake", "--build", "build", "-j", jobs, "--target", "programs"],
+            cwd=source,
+            check=True,
         )
     return source / "build" / "bin"
