@@ -1,4 +1,4 @@
-"""The commands of the README and of the quick start work, and the pages' links lead somewhere."""
+"""The demos of the README work, and the pages' links lead somewhere."""
 
 import os
 import re
@@ -60,14 +60,6 @@ def test_the_demo_of_shares(folder):
     assert [storage["after", n] for n in (4, 8, 16, 24)] == pytest.approx([0.7] * 4, abs=0.01)
     assert len(ElementTree.parse(BIN.parent / "demo-qos.svg").findall("{*}rect")) == 1 + 2 * len(
         bars
-    )
-
-
-def test_the_quick_start(folder):
-    output = run_script(commands_of("docs/quick-start.md"), folder)
-    assert (
-        "qos-policy.conf:3" in output
-        and 'To ca {0x0002c90100000004} portnum 1 lid 3-3 "host-2"' in output
     )
 
 

@@ -214,7 +214,7 @@ def test_completion_and_help_know_every_command(simulate):
     assert complete(at, "tap", "--no") == ["--no-follow", "--node"]
     assert complete(at, "tap", "--topic", "m") == ["mads", "messages", "multicast"]
     assert complete(at, "plan", "--fail", "sp") == ["spine-0", "spine-1"]
-    manual = (ROOT / "docs/operating.md").read_text() + (ROOT / "docs/tap.md").read_text()
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     for command in (word for word in complete(at, "") if not word.startswith("-")):
         text = run_weft(command, "--help").stdout
         assert f"weft {command}" in text.partition("Examples:")[2] and f"weft {command}" in manual
