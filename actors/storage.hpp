@@ -47,6 +47,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   bool has_folder() const { return !terms_.folder.empty(); }
   std::string path_of(const std::string& name) const;
+  /// The path, once the folder's owner is known. It waits for the disk.
+  std::string locate(const std::string& name);
   std::chrono::system_clock::time_point date() const { return disk_->date(); }
 
   /// The file as this daemon last wanted it, or else as the disk has it. One in the cache folder
@@ -94,8 +96,6 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   std::string locked_path_of(const std::string& name) const;
   std::string mark_of(const std::string& name) const;
-  /// The path, once the folder's owner is known. It waits for the disk.
-  std::string locate(const std::string& name);
   std::string locate_to_read(const std::string& name);
 
   Found read_disk(Lock& lock, const std::string& name, std::size_t limit, Diagnostics& diagnostics);

@@ -38,6 +38,18 @@ function(weft_batch target size)
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 endfunction()
 
+# Adds to a target the source that `template` becomes with the text of each file for its @NAME@.
+function(weft_embed target template)
+  foreach(file ${ARGN})
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER ${name} name)
+    file(READ ${file} ${name})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  configure_file(${template} page_parts.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_parts.cpp)
+endfunction()
+
 # Makes a static library of the current folder.
 #   weft_library(NAME [BATCH size] [PUBLIC libraries...] [PRIVATE libraries...]
 #                [PRECOMPILE headers...])

@@ -55,6 +55,10 @@ struct ControlOptions {
   std::string control_group;
   /// `PORT` or `ADDRESS:PORT`. Empty for no metrics.
   std::string metrics_address;
+  /// Likewise, for the live page.
+  std::string page_address;
+  /// In megabytes. 0 keeps no history.
+  std::uint32_t history_max_size = 1024;
 };
 
 /// An empty path means that no file is named.

@@ -13,6 +13,7 @@
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/fabric/discovery/losses.hpp"
+#include "core/inspect/names.hpp"
 #include "core/stages/links/port_disabling.hpp"
 #include "messages/events/control.hpp"
 
@@ -36,6 +37,24 @@ MaintenanceNote note_of(const Call& call) {
   std::ranges::replace(owner, ' ', '_');
   const auto now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   return {std::move(owner), text_of("reason"), static_cast<std::uint64_t>(now)};
+}
+
+/// Those of a request's target that are in the fabric, with the far end of each port's cable.
+std::vector<Place> targets_of(const Call& call) try {
+  std::vector<Place> places;
+  const auto subnet =
+      call.request.has("target") ? call.dispatcher.daemon().sweep_state().subnet : nullptr;
+  if (!subnet) return places;
+  const Topology& topology = *subnet->topology;
+  for (const Named& each : find_all_named(*subnet, call.request.text("target"))) {
+    const PortIndex peer = each.port == no_port ? no_port : topology.port(each.port).peer;
+    if (peer != no_port) places.push_back(Place::of_port(topology, peer));
+    places.push_back(each.port == no_port ? Place::of_node(topology, each.node)
+                                          : Place::of_port(topology, each.port));
+  }
+  return places;
+} catch (const BadName&) {
+  return {};
 }
 
 template <class Condition>
@@ -135,8 +154,9 @@ std::string user_name(std::uint32_t uid) {
 }
 
 void announce(const Call& call, std::string command, std::string subject) {
-  call.dispatcher.daemon().publish(Event(CommandGiven{
-      std::move(command), std::move(subject), call.caller.uid, user_name(call.caller.uid)}));
+  call.dispatcher.daemon().publish(
+      Event(CommandGiven{std::move(command), std::move(subject), call.caller.uid,
+                         user_name(call.caller.uid), targets_of(call)}));
 }
 
 Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before) {

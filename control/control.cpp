@@ -2,6 +2,8 @@
 
 #include "control/answers/socket_path.hpp"
 #include "control/http/server.hpp"
+#include "control/page/page.hpp"
+#include "control/recorder/recorder.hpp"
 #include "core/base/text.hpp"
 #include "messages/events/daemon.hpp"
 
@@ -10,6 +12,9 @@ namespace weft::control {
 Control::Control(const Options& options, CommandLine line, std::string release)
     : line_(std::move(line)), configured_guid_(options.guid), release_(std::move(release)) {
   open_socket(options);
+  page_address_ = options.control.page_address;
+  if (options.control.history_max_size > 0 && !options.files.cache_dir.empty())
+    recorder_ = std::make_shared<Recorder>(std::int64_t{options.control.history_max_size} << 20);
   const std::string& address = options.control.metrics_address;
   try {
     if (!address.empty()) metrics_ = http::listen_on_tcp(address);
@@ -45,11 +50,13 @@ void Control::open_socket(const Options& options) {
 }
 
 EventSink Control::event_sink() const {
-  if (!socket_ && !metrics_.is_open()) return [](std::span<const Event>, std::uint64_t) {};
-  return [observations = observations_, inbox = inbox_](std::span<const Event> events,
-                                                        std::uint64_t lost) {
+  const auto inbox = socket_ || metrics_.is_open() ? inbox_ : nullptr;
+  return [observations = observations_, inbox, recorder = recorder_](std::span<const Event> events,
+                                                                     std::uint64_t lost) {
     observations->take(events);
-    inbox->add(events, lost);
+    // A tap that resumes counts on the inbox having whatever the history has.
+    if (inbox) inbox->add(events, lost);
+    if (recorder) recorder->take(events, lost);
   };
 }
 
@@ -58,8 +65,38 @@ std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon
   if (!metrics_problem_.empty())
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, metrics_problem_}}));
   if (!socket_ && !metrics_.is_open()) return nullptr;
-  return start_server(Dispatcher({daemon, observations_, line_, configured_guid_, release_}),
-                      inbox_, socket_ ? socket_->take_socket() : Descriptor(), std::move(metrics_));
+  return start_server(dispatcher(daemon), inbox_, socket_ ? socket_->take_socket() : Descriptor(),
+                      std::move(metrics_));
+}
+
+std::unique_ptr<http::Server> Control::serve_page(const std::shared_ptr<DaemonLink>& daemon) {
+  if (page_address_.empty()) return nullptr;
+  try {
+    return start_page(dispatcher(daemon), http::listen_on_tcp(page_address_));
+  } catch (const std::runtime_error& error) {
+    const std::string problem =
+        fmt::format("cannot serve the page on {}: {}", printable(page_address_), error.what());
+    daemon->publish(Event(
+        FileDiagnostic{{Severity::warning, {}, problem, "mend page_address, and restart weftd"}}));
+    return nullptr;
+  }
+}
+
+std::jthread Control::record(const std::shared_ptr<DaemonLink>& daemon,
+                             std::function<std::string(const std::string&)> locate) {
+  if (!recorder_) return {};
+  recorder_->open(daemon, std::bind_front(std::move(locate), history::file_name));
+  return std::jthread([recorder = recorder_, daemon](const std::stop_token& stop) {
+    recorder->watch(*daemon, stop);
+  });
+}
+
+void Control::close_history() {
+  if (recorder_) recorder_->close();
+}
+
+Dispatcher Control::dispatcher(const std::shared_ptr<DaemonLink>& daemon) const {
+  return Dispatcher({daemon, observations_, line_, configured_guid_, release_, recorder_});
 }
 
 }  // namespace weft::control

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <thread>
+
 #include "config/command_line.hpp"
 #include "config/options.hpp"
+#include "control/http/server.hpp"
 #include "control/listeners.hpp"
 #include "control/observations.hpp"
 #include "control/server.hpp"
@@ -9,7 +12,7 @@
 
 namespace weft::control {
 
-/// A daemon's control socket and metrics, from its options.
+/// A daemon's control socket, metrics, history and page, from its options.
 class Control {
  public:
   /// Opens the sockets, so that a mistake shows before the fabric is touched. It throws
@@ -20,9 +23,17 @@ class Control {
   EventSink event_sink() const;
   /// Answers requests for as long as the result lives, which the daemon's actor system outlives.
   std::unique_ptr<Server> serve(const std::shared_ptr<DaemonLink>& daemon);
+  /// The same for the page. Null if there is none.
+  std::unique_ptr<http::Server> serve_page(const std::shared_ptr<DaemonLink>& daemon);
+  /// The same for the history. `locate` gives the path of a file in the cache folder.
+  std::jthread record(const std::shared_ptr<DaemonLink>& daemon,
+                      std::function<std::string(const std::string&)> locate);
+  /// Stores the last events, unless the disk hangs.
+  void close_history();
 
  private:
   void open_socket(const Options& options);
+  Dispatcher dispatcher(const std::shared_ptr<DaemonLink>& daemon) const;
 
   CommandLine line_;
   Guid configured_guid_;
@@ -30,7 +41,9 @@ class Control {
   std::optional<SocketFile> socket_;
   Descriptor metrics_;
   std::string metrics_problem_;
+  std::string page_address_;
   ControlOpened outcome_;
+  std::shared_ptr<Recorder> recorder_;
   std::shared_ptr<Observations> observations_ = std::make_shared<Observations>();
   std::shared_ptr<TapInbox> inbox_ = std::make_shared<TapInbox>();
 };

@@ -8,6 +8,8 @@
 #include "control/answers/qos_answer.hpp"
 #include "control/answers/report/report_basis.hpp"
 #include "control/commands.hpp"
+#include "control/recorder/history_commands.hpp"
+#include "control/recorder/recorder.hpp"
 #include "core/base/text.hpp"
 #include "core/inspect/names.hpp"
 
@@ -75,6 +77,7 @@ Reply answer_tap(const Call& call) {
   for (const Topic topic : terms.topics) answer["topics"].push_back(to_string(topic));
   for (const std::string& name : terms.absent_names)
     answer["unresolved_nodes"].push_back(printable(name));
+  if (terms.after) resume_tap(call, terms, answer);
   return {to_line(answer), std::move(terms)};
 }
 
@@ -106,7 +109,13 @@ const Verb& find_verb(std::string_view name) {
        {"source", "destination", "service_id", "pkey", "qos_class", "sl", "mtu", "rate",
         "packet_life", "reversible"},
        answer_path},
-      {"tap", {"topics", "nodes", "severity", "history", "follow"}, answer_tap},
+      {"tap", {"topics", "nodes", "severity", "history", "follow", "after"}, answer_tap},
+      {"history",
+       {"node", "since", "until", "topics", "severity", "limit"},
+       of_history<history::answer_history>},
+      {"diff", {"node", "since", "until", "limit"}, of_history<history::answer_diff>},
+      {"counters", {"port", "since", "until", "step"}, of_history<history::answer_counters>},
+      {"top", {"node", "since", "until", "by", "limit"}, of_history<history::answer_top>},
       {"plan", {plan_fields.begin(), plan_fields.end()}, as_json<plan_change>, Queue::plan},
       {"sweep", {"full", "wait"}, as_json<sweep_fabric>, Queue::change},
       {"reload", {"wait"}, as_json<reload_files>, Queue::change},
@@ -190,6 +199,13 @@ Dispatcher::Job Dispatcher::merged_reload(bool waits, std::function<Reply()> rel
             return last.reply;
           },
           true};
+}
+
+StorageState Dispatcher::storage() const {
+  StorageState state = daemon().storage();
+  if (const auto fault = terms_.recorder ? terms_.recorder->fault() : std::nullopt)
+    state.unstored.push_back(*fault);
+  return state;
 }
 
 FabricState Dispatcher::fabric(const SweepState& state) const {

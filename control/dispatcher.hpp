@@ -9,6 +9,8 @@
 
 namespace weft::control {
 
+class Recorder;
+
 /// Who is at the other end of the socket.
 struct Caller {
   std::uint32_t uid = 0;
@@ -49,6 +51,8 @@ class Dispatcher {
     CommandLine line;
     Guid configured_guid{};
     std::string release;
+    /// Null if there is no history.
+    std::shared_ptr<Recorder> recorder;
     std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   };
 
@@ -59,6 +63,8 @@ class Dispatcher {
 
   const Terms& terms() const { return terms_; }
   DaemonLink& daemon() const { return *terms_.daemon; }
+  /// The daemon's files, with the history.
+  StorageState storage() const;
   /// Its subnet is null before the first exploration.
   FabricState fabric(const SweepState& state) const;
 

@@ -144,7 +144,7 @@ std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
   scrape.counter("sweeps", "Sweeps begun.", state.generation);
   scrape.gauge("tap_subscribers", "Subscribers of the tap.", tap.subscribers);
   scrape.counter("tap_lost_events", "Events that slow subscribers have lost.", tap.lost);
-  const StorageState storage = dispatcher.daemon().storage();
+  const StorageState storage = dispatcher.storage();
   scrape.gauge("unstored_files", "Files whose writes fail or hang.", unstored_json(storage).size());
   scrape.counter("file_write_failures", "Writes that have failed or hung.", storage.failures);
   scrape_port(scrape, dispatcher.daemon().scheduler_state());

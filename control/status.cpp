@@ -55,7 +55,7 @@ Json report_status(const Call& call) {
   answer["role"] = to_string(role);
   answer["subnet"] = subnet_state(state, role);
   answer["problems"] = state.missing;
-  answer["unstored"] = unstored_json(terms.daemon->storage());
+  answer["unstored"] = unstored_json(call.dispatcher.storage());
   answer["lacking"] = state.view ? find_lacks(*state.view, state.configuration->options.qos)
                                  : std::vector<std::string>();
   answer["generation"] = state.generation;

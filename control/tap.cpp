@@ -1,36 +1,10 @@
 #include "control/tap.hpp"
 
 #include "control/answers/json.hpp"
+#include "control/recorder/event_json.hpp"
 #include "messages/events/traces.hpp"
 
 namespace weft::control {
-namespace {
-
-struct FieldJson {
-  Json operator()(const Place& place) const {
-    return place_json(place.description, place.guid, place.port);
-  }
-  Json operator()(const auto& value) const { return value; }
-};
-
-std::string event_line(const Event& event, const std::optional<Place>& node) {
-  Json json = new_answer();
-  json["sequence"] = event.sequence;
-  json["time"] = utc_text(event.time);
-  json["source"] = event.source;
-  json["generation"] = event.generation;
-  json["topic"] = to_string(event.kind.topic);
-  json["event"] = event.kind.name;
-  json["severity"] = to_string(event.kind.severity);
-  json["text"] = node ? event.text() + ", " + node->to_string() : event.text();
-  Json& fields = json["fields"] = Json::object();
-  for (const Field& field : event.fields())
-    fields[std::string(field.name)] = std::visit(FieldJson{}, field.value);
-  if (node) fields["node"] = FieldJson{}(*node);
-  return to_line(json) + '\n';
-}
-
-}  // namespace
 
 std::optional<Tap::Id> Tap::subscribe(TapTerms terms) {
   const auto traces = [](const auto& each) { return each.second.terms.traces(); };
@@ -42,8 +16,21 @@ std::optional<Tap::Id> Tap::subscribe(TapTerms terms) {
     if (reader.queue.size() == reader.terms.history) break;
     if (passes(*entry, reader.terms)) reader.queue.push_front(entry);
   }
+  if (reader.terms.after && !reader.terms.is_cut_short) resume(reader);
   if (!reader.terms.follow) reader.terms.topics.clear();
   return last_id_;
+}
+
+void Tap::resume(Reader& reader) {
+  if (history_.empty()) return;
+  // Any other position is of another run, so all events of this one follow it.
+  std::uint64_t seen = *reader.terms.after - first_position();
+  if (seen > history_.back()->event.sequence) seen = 0;
+  if (const std::uint64_t oldest = history_.front()->event.sequence; oldest > seen + 1)
+    lose(reader, oldest - seen - 1);
+  for (const auto& entry : history_) {
+    if (entry->event.sequence > seen) offer(entry, reader);
+  }
 }
 
 bool Tap::wants(Topic topic) const {
@@ -107,12 +94,13 @@ void Tap::lose(Reader& reader, std::uint64_t count) {
 
 std::string Tap::take(Id id, std::size_t bytes) {
   Reader& reader = readers_.at(id);
+  if (!reader.terms.backlog.empty()) return std::exchange(reader.terms.backlog, {});
   std::string lines;
   if (const std::uint64_t lost = std::exchange(reader.lost, 0))
     lines = fmt::format("{{\"version\":{},\"lost\":{}}}\n", protocol_version, lost);
   for (; !reader.queue.empty() && lines.size() < bytes; reader.queue.pop_front()) {
     Entry& entry = *reader.queue.front();
-    if (entry.line.empty()) entry.line = event_line(entry.event, other_end(entry.event));
+    if (entry.line.empty()) entry.line = event_json(entry.event, other_end(entry.event)) + '\n';
     lines += entry.line;
   }
   return lines;

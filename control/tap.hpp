@@ -54,6 +54,8 @@ class Tap {
   /// The node at the other end, if the event is a MAD.
   std::optional<Place> other_end(const Event& event) const;
   bool passes(Entry& entry, const TapTerms& terms) const;
+  /// Queues the recent events that follow the reader's position.
+  void resume(Reader& reader);
   void offer(const std::shared_ptr<Entry>& entry, Reader& reader);
   void lose(Reader& reader, std::uint64_t count);
 

@@ -1,22 +1,12 @@
 #include "control/tap_terms.hpp"
 
 #include "control/answers/request.hpp"
+#include "control/history/topics.hpp"
 #include "core/inspect/inventory/host_list.hpp"
 #include "core/inspect/names.hpp"
 
 namespace weft::control {
 namespace {
-
-/// The value up to `last` that has this name.
-template <class Enum>
-Enum value_named(std::string_view kind, std::string_view name, Enum last) {
-  std::vector<std::string_view> names;
-  for (unsigned value = 0; value <= raw(last); ++value)
-    names.push_back(to_string(static_cast<Enum>(value)));
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw unknown_word("bad_request", kind, name, names);
-  return static_cast<Enum>(found - names.begin());
-}
 
 void add_tapped_node(TapTerms& terms, const std::string& name, const Subnet* subnet) {
   try {
@@ -34,19 +24,21 @@ void add_tapped_node(TapTerms& terms, const std::string& name, const Subnet* sub
 TapTerms TapTerms::of(const Request& request, const Subnet* subnet) {
   TapTerms terms;
   for (const std::string& name : request.texts("topics"))
-    terms.topics.insert(value_named("topic", name, Topic::mads));
+    terms.topics.insert(topic_named(name, Topic::mads));
   if (terms.topics.empty()) {
     for (unsigned topic = 0; topic < raw(Topic::messages); ++topic)
       terms.topics.insert(static_cast<Topic>(topic));
   }
-  if (request.has("severity"))
-    terms.least = value_named("severity", request.text("severity"), Severity::error);
+  if (request.has("severity")) terms.least = severity_named(request.text("severity"));
   const std::vector<std::string> nodes = request.texts("nodes");
   if (nodes.size() > most_nodes)
     throw Refused("too_large", fmt::format("a tap takes at most {} nodes", most_nodes));
   for (const std::string& name : nodes) add_tapped_node(terms, name, subnet);
   terms.history = request.number("history", history_size).value_or(0);
   terms.follow = !request.has("follow") || request.flag("follow");
+  terms.after = request.number("after", INT64_MAX);
+  if (terms.after && terms.history > 0)
+    throw Refused("bad_request", "a tap takes a position or a count of past events, not both");
   return terms;
 }
 

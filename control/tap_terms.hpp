@@ -35,6 +35,11 @@ struct TapTerms {
   std::size_t history = 0;
   /// Whether new events follow those of the history.
   bool follow = true;
+  /// The position to resume after, and the lines from the stored history that go before that.
+  std::optional<std::uint64_t> after;
+  std::string backlog;
+  /// There are more of those, so nothing else is sent, and the subscriber asks again.
+  bool is_cut_short = false;
 };
 
 }  // namespace weft::control

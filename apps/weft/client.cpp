@@ -94,6 +94,15 @@ Json request_for(std::string_view command, const Invocation& invocation,
   return request;
 }
 
+Json listed_values(const Invocation& invocation, std::string_view option) {
+  Json values = Json::array();
+  for (const std::string& list : invocation.values(option)) {
+    for (const auto name : std::views::split(list, ','))
+      values.push_back(std::string(name.begin(), name.end()));
+  }
+  return values;
+}
+
 void print_answer(const Invocation& invocation, const Json& answer,
                   void (*show)(const Json&, std::ostream&)) {
   if (invocation.wants_json()) {

@@ -36,6 +36,9 @@ class Client {
 Json request_for(std::string_view command, const Invocation& invocation,
                  std::initializer_list<std::string_view> fields = {});
 
+/// The values of an option that is repeated, or has commas between them.
+Json listed_values(const Invocation& invocation, std::string_view option);
+
 /// Prints an answer as JSON if that was asked for, and else by `show`.
 void print_answer(const Invocation& invocation, const Json& answer,
                   void (*show)(const Json&, std::ostream&));

@@ -6,6 +6,10 @@ namespace weft::cli {
 
 Command status_command();
 Command tap_command();
+Command history_command();
+Command diff_command();
+Command counters_command();
+Command top_command();
 Command path_command();
 Command plan_command();
 Command qos_command();
@@ -34,6 +38,7 @@ Command completion_command();
 /// Every command, in the order of the help.
 inline std::vector<Command> all_commands() {
   return {status_command(),    tap_command(),      path_command(),       plan_command(),
+          history_command(),   diff_command(),     counters_command(),   top_command(),
           qos_command(),       nodes_command(),    servers_command(),    switches_command(),
           links_command(),     port_command(),     partitions_command(), groups_command(),
           cabling_command(),   topology_command(), sweep_command(),      reload_command(),

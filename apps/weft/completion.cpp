@@ -33,6 +33,7 @@ _weft() {
     FILE | PATH | FABRIC) compopt -o default 2>/dev/null; return ;;
     NODE | TARGET) _weft_nodes; return ;;
     FORMAT) _weft_words 'slurm slurm-block kubernetes ibnetdiscover dot json'; return ;;
+    MEASURE) _weft_words 'traffic errors wait'; return ;;
     LEVEL) _weft_words 'debug verbose info warning error'; return ;;
     *)
       [[ $before != --topic ]] ||

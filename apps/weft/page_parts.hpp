@@ -4,7 +4,7 @@
 
 namespace weft::cli {
 
-// The files of the folder `page`, which the build embeds.
+// The files of the page, which the build embeds.
 
 std::string_view page_style();
 std::string_view page_script();

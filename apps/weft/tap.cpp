@@ -72,29 +72,15 @@ Lid daemon_lid(const Invocation& invocation) {
 }
 
 Json tap_request(const Invocation& invocation) {
-  Json request = request_for("tap", invocation, {"severity", "history"});
-  Json& topics = request["topics"] = Json::array();
-  for (const std::string& list : invocation.values("topic")) {
-    for (const auto name : std::views::split(list, ','))
-      topics.push_back(std::string(name.begin(), name.end()));
-  }
+  Json request = request_for("tap", invocation, {"severity", "history", "after"});
+  Json& topics = request["topics"] = listed_values(invocation, "topic");
   if (invocation.has("pcap")) topics.push_back("mads");
   if (invocation.has("node")) request["nodes"] = invocation.values("node");
   if (invocation.has("no-follow")) {
     request["follow"] = false;
-    request.emplace("history", 100);
+    if (!invocation.has("after")) request.emplace("history", 100);
   }
   return request;
-}
-
-std::string shown_event(const Json& event) {
-  const std::string severity = shown(event, "severity");
-  Tone tone = severity == "info" ? Tone::plain : Tone::faint;
-  if (severity == "warning") tone = Tone::warning;
-  if (severity == "error") tone = Tone::bad;
-  return toned(Tone::faint, shown(event, "time").substr(0, 23) + "Z") +
-         toned(tone, fmt::format(" {:>3} {:<9} {:<7} {}", shown(event, "generation"),
-                                 shown(event, "topic"), severity, shown(event, "text")));
 }
 
 std::uint64_t event_limit(const Invocation& invocation) {
@@ -133,8 +119,11 @@ Exit run_tap(const Invocation& invocation) {
   if (captures && invocation.value("pcap") == "-" &&
       (invocation.has("topic") || invocation.wants_json() || isatty(STDOUT_FILENO) == 1))
     throw Refused("bad_request", "--pcap - needs a pipe to itself, without --topic and --json");
-  Client client(invocation, tap_request(invocation));
-  const Json terms = client.answer();
+  Json request = tap_request(invocation);
+  Client client(invocation, request);
+  Json terms = client.answer();
+  if (!terms.value("complete", true))
+    invocation.err << "weft: warning: the history does not reach back to that position\n";
   for (const Json& name : terms.at("unresolved_nodes")) {
     invocation.err << fmt::format(
         "weft: warning: \"{}\" is not one node of the fabric now; any node of that name will do\n",
@@ -150,6 +139,12 @@ Exit run_tap(const Invocation& invocation) {
   if (follows && is_terminal(STDERR_FILENO)) invocation.err << "Listening; Ctrl-C ends it.\n";
   while (left > 0 && invocation.out) {
     const auto line = client.next_line(flush);
+    if (!line && terms.contains("resume_after")) {
+      request["after"] = terms.at("resume_after");
+      client = Client(invocation, request);
+      terms = client.answer();
+      continue;
+    }
     if (!line && follows) throw Refused("unreachable", "the daemon has stopped");
     if (!line) break;
     if (take_line(invocation, *line, capture ? &*capture : nullptr)) --left;
@@ -167,6 +162,7 @@ Command tap_command() {
                   {"node", "NODE", "Only events that name this node. Repeatable."},
                   {"severity", "LEVEL", "At least debug, verbose, info, warning or error."},
                   {"history", "N", "First replay the last N that fit, up to 4096."},
+                  {"after", "POSITION", "First replay all after that event, also of past runs."},
                   {"no-follow", "", "End after the history, by default of 100 events."},
                   {"count", "N", "End after N events."},
                   {"pcap", "FILE", "Write MADs for Wireshark; - is standard output."},

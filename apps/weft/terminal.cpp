@@ -71,6 +71,16 @@ void show_diagnostics(const Json& diagnostics, std::ostream& out) {
 
 std::string shown_time(const Json& time) { return shown(time).substr(0, 19) + "Z"; }
 
+std::string shown_event(const Json& event) {
+  const std::string severity = shown(event, "severity");
+  Tone tone = severity == "info" ? Tone::plain : Tone::faint;
+  if (severity == "warning") tone = Tone::warning;
+  if (severity == "error") tone = Tone::bad;
+  return toned(Tone::faint, shown(event, "time").substr(0, 23) + "Z") +
+         toned(tone, fmt::format(" {:>3} {:<9} {:<7} {}", shown(event, "generation"),
+                                 shown(event, "topic"), severity, shown(event, "text")));
+}
+
 std::string shown_capacity(const Json& capacity) {
   std::string text = fmt::format("{} of the bandwidth between switches is left",
                                  shown_share(capacity.at("share")));

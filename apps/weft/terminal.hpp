@@ -38,6 +38,8 @@ void show_diagnostics(const Json& diagnostics, std::ostream& out);
 
 /// A time to the second.
 std::string shown_time(const Json& time);
+/// An event as one line, without its end.
+std::string shown_event(const Json& event);
 /// What is left of the capacity between switches, as a sentence without its stop.
 std::string shown_capacity(const Json& capacity);
 /// Each finding about the cabling, and what to do. Those beyond `most` are only counted.

@@ -12,6 +12,7 @@
 #include "apps/weftd/service.hpp"
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
+#include "control/changes.hpp"
 #include "control/control.hpp"
 #include "messages/events/daemon.hpp"
 #include "transport/member_network.hpp"
@@ -42,10 +43,11 @@ sigset_t take_signals() {
 }
 
 /// The next signal, or -1 after the period.
-int wait_for(const sigset_t& signals, std::optional<std::chrono::microseconds> period) {
-  if (!period) return sigwaitinfo(&signals, nullptr);
+int wait_for(const sigset_t& signals, std::optional<std::chrono::microseconds> period,
+             siginfo_t& sender) {
+  if (!period) return sigwaitinfo(&signals, &sender);
   const timespec timeout{*period / 1s, (*period % 1s) / 1ns};
-  return sigtimedwait(&signals, nullptr, &timeout);
+  return sigtimedwait(&signals, &sender, &timeout);
 }
 
 /// Asks an actor from the main thread. There is no answer if it did not come in time.
@@ -125,16 +127,21 @@ int run_daemon(const CommandLine& line) {
                      exit_status = status;
                      pthread_kill(main, stopped_signal);
                    }});
-  const auto serving = control.serve(link_to_daemon(system, supervisor, hub));
+  const auto link = link_to_daemon(system, supervisor, hub);
+  const auto recording = control.record(link, std::bind_front(&Storage::locate, storage));
+  const auto serving = control.serve(link);
+  const auto page = control.serve_page(link);
   service.ready();
 
   while (exit_status < 0) {
-    const int signal = wait_for(signals, service.watchdog_period());
+    siginfo_t sender{};
+    const int signal = wait_for(signals, service.watchdog_period(), sender);
     if (signal == SIGTERM || signal == SIGINT) {
       service.stopping();
       self->send(supervisor, Stop{signal == SIGTERM ? "SIGTERM" : "SIGINT", 0, true});
     } else if (signal == SIGHUP) {
       service.reloading();
+      events.publish(CommandGiven{"reload", {}, sender.si_uid, control::user_name(sender.si_uid)});
       call<ReloadResult>(self, supervisor, Reload{});
       service.ready();
     } else if (signal == SIGUSR1) {
@@ -147,8 +154,10 @@ int run_daemon(const CommandLine& line) {
     }
   }
   storage->close();
+  const bool is_flushed = call<Done>(self, hub, Flush{}).has_value();
+  control.close_history();
   // CAF would wait for ever for an actor that is stuck. The kernel releases the port.
-  if (!call<Done>(self, hub, Flush{}) || any_stuck) std::quick_exit(exit_status);
+  if (!is_flushed || any_stuck) std::quick_exit(exit_status);
   self->send_exit(hub, caf::exit_reason::user_shutdown);
   self->send_exit(tap, caf::exit_reason::user_shutdown);
   self->send_exit(log, caf::exit_reason::user_shutdown);

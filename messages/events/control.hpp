@@ -28,13 +28,19 @@ struct CommandGiven {
   std::uint64_t uid = 0;
   /// The name of that user, safe to print.
   std::string user;
+  /// The nodes and ports that the subject names.
+  std::vector<Place> targets;
 
   std::string text() const {
     return fmt::format("user {} asks to {}{}{}", user, command, subject.empty() ? "" : " ",
                        subject);
   }
   std::vector<Field> fields() const {
-    return {{"command", command}, {"subject", subject}, {"uid", uid}, {"user", user}};
+    std::vector<Field> all{
+        {"command", command}, {"subject", subject}, {"uid", uid}, {"user", user}};
+    // Filters go by all of them, and JSON keeps the last of a name.
+    for (const Place& target : targets) all.push_back({"target", target});
+    return all;
   }
 };
 

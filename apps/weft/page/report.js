@@ -4,20 +4,10 @@ const answer = JSON.parse(document.getElementById("answer").textContent);
 const drawing = answer.map?.switches.length ? new FabricMap(answer.map) : null;
 const place = (at) => (at && drawing ? drawing.button(at) : at && nameOf(at));
 
-const figures = (pairs) =>
-  html("div", { class: "figures" }, pairs.map(([name, value]) => html("div", {}, html("b", {}, value), html("span", {}, name))));
-
-const remarks = (tone, texts) =>
-  texts.length ? html("ul", { class: tone }, texts.slice(0, 20).map((text) => html("li", {}, text)), texts.length > 20 ? html("li", {}, `and ${count(texts.length - 20)} more`) : null) : null;
-
 const hostPorts = (census) => census.hosts - (census.aggregation_nodes ?? 0);
 
 function statusParts() {
-  const [tone, title] = {
-    up: answer.degraded ? ["warn", "The subnet is up, and degraded"] : ["good", "The subnet is up"],
-    not_up: ["bad", "The subnet is not fully up"],
-    not_managed: ["faint", "Another SM manages the subnet"],
-  }[answer.subnet] ?? ["warn", "The daemon is starting"];
+  const [tone, title] = subnetVerdict(answer);
   const { switches, servers, links: cables } = answer.fabric ?? {};
   const sizes = Object.entries(answer.fabric ? { switches, servers, "host ports": hostPorts(answer.fabric), links: cables } : {})
     .map(([name, number]) => [name, count(number ?? 0)]);

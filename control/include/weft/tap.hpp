@@ -109,6 +109,8 @@ struct Event {
   std::string source, topic, name, severity, text;
   nlohmann::json fields;
   Body body;
+  /// For `Filter::after`. It is 0 for a MAD or a message.
+  std::uint64_t position = 0;
 
   /// The body if it is a `T`, else null.
   template <class T>
@@ -144,6 +146,9 @@ struct Filter {
   std::vector<std::string> nodes;
   std::string severity = "debug";
   unsigned history = 0;
+  /// The position to resume after. If very many events follow it, the subscription is closed after
+  /// the first of them, and the next one goes on from there.
+  std::optional<std::uint64_t> after = std::nullopt;
 };
 
 inline Body body_of(const std::string& name, const nlohmann::json& fields) {
@@ -174,12 +179,13 @@ class Subscription {
   Subscription(caf::actor_system& system, const std::string& socket_path, Listener listener,
                const Filter& filter = {})
       : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    const nlohmann::json request{{"version", 1},
-                                 {"command", "tap"},
-                                 {"topics", filter.topics},
-                                 {"nodes", filter.nodes},
-                                 {"severity", filter.severity},
-                                 {"history", filter.history}};
+    nlohmann::json request{{"version", 1},
+                           {"command", "tap"},
+                           {"topics", filter.topics},
+                           {"nodes", filter.nodes},
+                           {"severity", filter.severity},
+                           {"history", filter.history}};
+    if (filter.after) request["after"] = *filter.after;
     const std::string line =
         request.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
     sockaddr_un address{};
@@ -228,7 +234,8 @@ class Subscription {
       if (!json.contains("event")) continue;
       tell(Event{json.at("sequence"), json.at("generation"), json.at("time"), json.at("source"),
                  json.at("topic"), json.at("event"), json.at("severity"), json.at("text"),
-                 json.at("fields"), body_of(json.at("event"), json.at("fields"))});
+                 json.at("fields"), body_of(json.at("event"), json.at("fields")),
+                 json.value("position", std::uint64_t{0})});
     }
     return "the connection has ended";
   }

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "control/answers/request.hpp"
+#include "control/recorder/event_json.hpp"
 #include "core/inspect/reply_timer.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
@@ -73,6 +74,18 @@ TEST_F(TapTest, ReplaysTheLastEventsThatFitAndForgetsOldOnes) {
   publish(lost_link);
   EXPECT_THAT(read(two), ElementsAre(4096, 4097, 4098));
   EXPECT_THAT(read(past), ElementsAre(4095, 4096, 4097));
+}
+
+TEST_F(TapTest, ResumesAfterAPositionAndCountsWhatIsGone) {
+  publish(SweepStarted{}, TapTerms::history_size);
+  publish(lost_link, 3);
+  const auto after = [&](std::uint64_t position) {
+    return read(subscribe(fmt::format(R"(,"topics":"links","after":{})", position)));
+  };
+  EXPECT_THAT(after(first_position() + 4098), ElementsAre(4099));
+  EXPECT_THAT(after(first_position() + 4099), ElementsAre());
+  EXPECT_THAT(after(first_position() + 1), ElementsAre(-2, 4097, 4098, 4099));
+  EXPECT_THAT(after(first_position() - 5), ElementsAre(-3, 4097, 4098, 4099));
 }
 
 TEST_F(TapTest, ASlowSubscriberLosesTheOldestOfItsOwnEventsAndIsToldHowMany) {

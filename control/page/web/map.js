@@ -16,7 +16,20 @@ const MOST_LETTERS = 32;
 
 class FabricMap {
   constructor(map) {
+    this.frame = html("div", { class: "frame" });
+    this.details = html("div", { id: "details" });
+    this.legend = html("span", { class: "legend" });
+    this.zoom = html("input", { type: "range", min: 0, max: 6, step: 0.5, value: 0 });
+    this.zoom.oninput = () => this.draw();
+    addEventListener("resize", () => this.draw());
+    this.element = html("section", {}, this.tools(), this.frame, this.details);
+    this.load(map);
+  }
+
+  /** Takes a map in place of the last one. */
+  load(map) {
     this.map = map;
+    this.chosen = map.switches.find((node) => node.guid === this.chosen?.guid);
     this.rows = [];
     for (const node of map.switches) {
       Object.assign(node, { links: [], hosts: [] });
@@ -33,30 +46,31 @@ class FabricMap {
     map.hosts.sort((a, b) => a.switch_port - b.switch_port);
     for (const host of map.hosts) map.switches[host.switch]?.hosts.push(host);
     this.peak = map.links.reduce((most, link) => Math.max(most, link.routes), 0);
-    this.frame = html("div", { class: "frame" });
-    this.details = html("div", { id: "details" });
-    this.zoom = html("input", { type: "range", min: 0, max: 6, step: 0.5, value: 0 });
-    this.zoom.oninput = () => this.draw();
-    addEventListener("resize", () => this.draw());
-    this.element = html("section", {}, this.tools(), this.frame, this.details);
   }
 
   tools() {
     const search = html("input", { type: "search", placeholder: "Name, GUID or LID" });
     search.oninput = () => this.find(search.value.trim());
-    const key = (colour, text) =>
-      html("span", { class: "key" }, html("i", { style: `background: var(--${colour})` }), text);
-    const keys = [];
+    return html("div", { class: "tools" }, search, html("label", {}, "Zoom ", this.zoom), this.legend);
+  }
+
+  /** The colour and the meaning of each shade. */
+  shadeKeys() {
     const shades = new Set(this.map.links.filter((link) => link.state === "active").map((link) => this.shadeOf(link)));
-    for (const shade of this.peak > 0 ? [...shades].sort() : []) {
+    return (this.peak > 0 ? [...shades].sort() : []).map((shade) => {
       const most = count(Math.floor((this.peak * shade) / SHADES));
-      keys.push(key(`load${shade}`, shade === 0 ? "no routes" : `up to ${most} routes`));
-    }
+      return [`load${shade}`, shade === 0 ? "no routes" : `up to ${most} routes`];
+    });
+  }
+
+  keys() {
+    const keys = this.shadeKeys();
     const states = new Set([...this.map.links, ...this.map.hosts].map((each) => each.state));
     for (const [state, colour] of Object.entries(STATE_COLOURS))
-      if (states.has(state)) keys.push(key(colour, state));
-    if (this.map.switches.some((node) => node.moved)) keys.push(key("change", "table changes"));
-    return html("div", { class: "tools" }, search, html("label", {}, "Zoom ", this.zoom), keys);
+      if (states.has(state)) keys.push([colour, state]);
+    if (this.map.switches.some((node) => node.moved)) keys.push(["change", "table changes"]);
+    return keys.map(([colour, text]) =>
+      html("span", { class: "key" }, html("i", { style: `background: var(--${colour})` }), text));
   }
 
   shadeOf(link) {
@@ -141,17 +155,30 @@ class FabricMap {
     return node.moved ? "change" : "node";
   }
 
+  hostColour(host) {
+    return STATE_COLOURS[host.state] ?? "load1";
+  }
+
+  /** Whether a link or a host is to be noticed, however small it is drawn. */
+  standsOut(item) {
+    return item.state !== "active";
+  }
+
+  press(node) {
+    this.choose(node === this.chosen ? null : node);
+  }
+
   shapesOf(node) {
-    const box = (x, y, [width, height], colour, kind, title) => {
+    const box = (x, y, [width, height], colour, kind, title, host) => {
       const shape = svg("rect", { x, y, width, height, fill: `var(--${colour})`, class: kind }, svg("title", {}, title));
-      shape.onclick = () => this.choose(node === this.chosen ? null : node);
+      shape.onclick = () => this.press(node, host);
       return shape;
     };
     const shapes = [box(node.x - node.box / 2, node.y, [node.box, BOX_HEIGHT], this.colourOf(node), "switch", nameOf(node))];
     for (const host of node.hosts) {
-      const colour = STATE_COLOURS[host.state] ?? "load1";
-      shapes.push(box(host.x, host.y, host.size, colour, "host", `${nameOf(host)}: ${host.state}`));
-      if (host.state !== "active" && host.size[1] < 6)
+      const colour = this.hostColour(host);
+      shapes.push(box(host.x, host.y, host.size, colour, "host", `${nameOf(host)}: ${host.state}`, host));
+      if (this.standsOut(host) && host.size[1] < 6)
         this.rings.push(svg("circle", { cx: host.x + 1, cy: host.y + 1, r: 5, stroke: `var(--${colour})` }));
     }
     const letters = Math.floor((node.box - 4) / LETTER_WIDTH);
@@ -201,6 +228,7 @@ class FabricMap {
     const links = svg("g", { class: "links" }, this.loadPaths(this.map.links));
     this.picture = svg("svg", { width, height, role: "img", "aria-label": "The fabric" }, links, this.focus, this.faultPaths(), nodes, tiers, this.labels);
     this.frame.replaceChildren(this.picture);
+    this.legend.replaceChildren(...this.keys());
     this.choose(this.chosen);
   }
 
@@ -208,7 +236,7 @@ class FabricMap {
     this.chosen = node;
     this.picture.classList.toggle("chosen", Boolean(node));
     this.focus.replaceChildren(...(node ? this.loadPaths(node.links) : []));
-    const faults = (each) => [...each.links, ...each.hosts].filter((one) => one.state !== "active").length;
+    const faults = (each) => [...each.links, ...each.hosts].filter((one) => this.standsOut(one)).length;
     const worst = this.map.switches.filter((each) => faults(each) > 0).sort((a, b) => faults(b) - faults(a));
     const width = Number(this.picture.getAttribute("width"));
     this.labels.replaceChildren(...this.flags(node ? [node, ...worst] : worst, width));

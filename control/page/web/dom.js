@@ -34,3 +34,17 @@ function table(title, headings, items, cellsOf) {
   return html("section", {}, html("h2", {}, title), html("table", {}, head, body), more);
 }
 
+const figures = (pairs) =>
+  html("div", { class: "figures" }, pairs.map(([name, value]) => html("div", {}, html("b", {}, value), html("span", {}, name))));
+
+const remarks = (tone, texts) =>
+  texts.length ? html("ul", { class: tone }, texts.slice(0, 20).map((text) => html("li", {}, text)), texts.length > 20 ? html("li", {}, `and ${count(texts.length - 20)} more`) : null) : null;
+
+/** The tone and the title for a status. */
+const subnetVerdict = (status) =>
+  ({
+    up: status.degraded ? ["warn", "The subnet is up, and degraded"] : ["good", "The subnet is up"],
+    not_up: ["bad", "The subnet is not fully up"],
+    not_managed: ["faint", "Another SM manages the subnet"],
+  })[status.subnet] ?? ["warn", "The daemon is starting"];
+
