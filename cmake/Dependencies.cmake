@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(pegtl REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(SQLite3 3.38 REQUIRED)
+find_package(SQLite3 3.34 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 

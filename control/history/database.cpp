@@ -49,9 +49,11 @@ CREATE TABLE counters(id INTEGER PRIMARY KEY, block BLOB NOT NULL);
 int checked(sqlite3* connection, int status) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return status;
   const std::string cause = printable(sqlite3_errmsg(connection));
-  // Statements are constant, so one that makes no sense or breaks a rule has met other tables.
-  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR ||
-      status == SQLITE_CONSTRAINT)
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) throw Damage(cause);
+  // Statements are constant, so one that fails has met other tables. That is the writer's to find,
+  // since a question alone must not cost the history.
+  if ((status == SQLITE_ERROR || status == SQLITE_CONSTRAINT) &&
+      sqlite3_txn_state(connection, nullptr) == SQLITE_TXN_WRITE)
     throw Damage(cause);
   if (status == SQLITE_BUSY) throw DatabaseError("another process is using it");
   const int error = sqlite3_system_errno(connection);

@@ -219,7 +219,7 @@ void Recorder::close() {
 
 void Recorder::read(std::function<void(history::Database&)> question) {
   Lock lock(mutex_);
-  if (readers_ == most_readers)
+  if (readers_ >= most_readers)
     throw Refused("busy", fmt::format("{} questions to the history are under way", most_readers));
   if (const std::uint64_t wanted = added_; wanted != tried_ && fault_.empty() && !hangs()) {
     is_urgent_ = true;

@@ -12,7 +12,7 @@ function statusParts() {
   const sizes = Object.entries(answer.fabric ? { switches, servers, "host ports": hostPorts(answer.fabric), links: cables } : {})
     .map(([name, number]) => [name, count(number ?? 0)]);
   const time = (text) => text?.replace(/\.\d+/, "");
-  const links = answer.faults.filter((link) => !link.cause && link.state !== "drained" && link.state !== "disabled");
+  const links = linksToLookAt(answer);
   const lost = [["is lost", answer.lost_switches], ["does not answer", answer.silent_nodes]]
     .flatMap(([state, nodes]) => (nodes ?? []).map((node) => ({ node, state })));
   const maintenance = [["drained", answer.drains], ["disabled", answer.disabled_ports]]

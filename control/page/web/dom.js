@@ -40,6 +40,9 @@ const figures = (pairs) =>
 const remarks = (tone, texts) =>
   texts.length ? html("ul", { class: tone }, texts.slice(0, 20).map((text) => html("li", {}, text)), texts.length > 20 ? html("li", {}, `and ${count(texts.length - 20)} more`) : null) : null;
 
+const linksToLookAt = (status) =>
+  status.faults.filter((link) => !link.cause && link.state !== "drained" && link.state !== "disabled");
+
 /** The tone and the title for a status. */
 const subnetVerdict = (status) =>
   ({

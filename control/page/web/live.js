@@ -17,9 +17,10 @@ async function ask(name, fields = {}) {
 }
 
 const parts = Object.fromEntries(
-  ["title", "ranges", "figures", "shades", "map", "measured", "findings", "port", "events", "strip", "top", "changes"].map((id) => [id, html("div", { id })]));
+  ["title", "ranges", "figures", "shades", "map", "measured", "findings", "notes", "port", "events", "strip", "top", "changes"].map((id) => [id, html("div", { id })]));
 const plots = new PortPlots(zoomTo);
 let drawing = null;
+let topPort = null;
 
 const card = (kind, title, tools, ...content) =>
   html("section", { class: `card ${kind}` }, html("header", {}, html("h2", {}, title), tools), ...content);
@@ -28,7 +29,7 @@ document.body.append(
   html("header", { class: "top" }, parts.title, parts.ranges), parts.figures,
   html("main", {},
     card("wide", "Fabric", [parts.measured, parts.shades], parts.map),
-    card("beside", "Findings", null, parts.findings),
+    card("beside", "Findings", null, parts.notes, parts.findings),
     card("whole", "Port", parts.port, plots.element),
     card("wide tall", "Timeline", null, parts.strip, parts.events),
     card("", "Top ports", null, parts.top),
@@ -75,7 +76,7 @@ function showStatus(status, health) {
   document.title = `Weft: ${title}`;
   put("title", html("h1", { class: tone }, title), note(`Weft ${status.release}, ${status.role}, at ${localTime(status.time)}`));
   const { switches, servers, links } = status.fabric ?? {};
-  const sizes = Object.entries({ switches, servers, links, "links to look at": status.faults.length, findings: health.findings?.length });
+  const sizes = Object.entries({ switches, servers, links, "links to look at": linksToLookAt(status).length, findings: health.findings?.length });
   const unstored = status.unstored.map((file) => `cannot write ${file.path}: ${file.cause}`);
   put("figures", figures([...sizes.map(([name, number]) => [name, number === undefined ? "-" : count(number)]), ["routing engine", status.engine ?? "-"]]),
     remarks("bad", status.problems), remarks("warn", unstored));
@@ -159,13 +160,14 @@ async function refresh() {
   const measured = [until ?? poll.until, range];
   showStatus(status, health);
   await show("findings", health, "findings", findingList);
+  put("notes", health.perfmgr === false && note("No counters are read: put perfmgr TRUE in opensm.conf, and reload."));
   await showMap(status, measured, range, by);
   await ifChanged("ranking", [measured, by], async () => {
     const top = await ask("top", { ...range, by, limit: 8 });
     put("top", top.error ? note(top.error) : topList(top.ports, by));
-    parts.top.first = top.ports?.[0]?.port;
+    topPort = top.ports?.[0]?.port;
   });
-  const suspect = health.findings?.flatMap((finding) => finding.ends).find((end) => "port" in end) ?? parts.top.first;
+  const suspect = health.findings?.flatMap((finding) => finding.ends).find((end) => "port" in end) ?? topPort;
   const plotted = port ?? (suspect && siteOf(suspect));
   await ifChanged("plots", [measured, plotted], () => showPort(plotted, past));
   const timeline = await ask("timeline", past);
