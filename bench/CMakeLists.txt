@@ -7,6 +7,7 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE weft_test_support benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
+target_link_libraries(history_bench PRIVATE weft_history)
 
 add_executable(fabric_probe EXCLUDE_FROM_ALL probe/fabric_probe.cpp)
 target_link_libraries(fabric_probe PRIVATE weft_core rdma::umad)
