@@ -98,8 +98,9 @@ TEST(FaultSchedules, ASeedReplaysExactly) {
 }
 
 /// WEFT_LINK_EVENTS says how often a cable is pulled or put back.
-TEST(FaultSchedules, MemoryIsFlatOverManyLinkEvents) {
-  World world("ft2:4");
+void expect_flat_memory(const std::string& shape) {
+  SCOPED_TRACE(shape);
+  World world(shape);
   TestDaemon& daemon = world.bring_up(setup_for(0));
   std::vector<PortIndex> cables;
   for (const PortIndex port : world.fabric().port_indices()) {
@@ -120,6 +121,11 @@ TEST(FaultSchedules, MemoryIsFlatOverManyLinkEvents) {
   const std::size_t warm = heap_after(4 * cables.size());
   EXPECT_LE(heap_after(number_from("WEFT_LINK_EVENTS", 400)), warm + 32'000);
   EXPECT_EQ(world.faults(), "");
+}
+
+TEST(FaultSchedules, MemoryIsFlatOverManyLinkEvents) {
+  expect_flat_memory("ft2:4");
+  expect_flat_memory("random:12,degree=4,hosts=1");
 }
 
 }  // namespace
