@@ -76,7 +76,7 @@ class Elector {
           act();
           return Journaled{word.epoch == election_.epoch()};
         },
-        [this](CopyReaches copy) { election_.note_copy(copy.mark); },
+        [this](CopyReaches copy) { election_.note_copy(copy.mark, copy.is_surpassed); },
         [this](CutOff) { election_.cut_off(); },
         [this](PollLeader) {
           election_.poll_now(now(self_));
@@ -176,7 +176,7 @@ class Elector {
       act();
     };
     if (!replicator_) return release({});
-    self_->request(replicator_, longest_request, Drain{successor})
+    self_->request(replicator_, longest_request, Drain{successor, election_.is_member(successor)})
         .then(release, [this, release](const caf::error& error) {
           tell_failure(error);
           release({});

@@ -12,8 +12,8 @@
 namespace weft {
 namespace {
 
-// How long a handover waits for its successor: to have a link at all, since it may have just
-// started or be no member; then to have a snapshot; then, with changes held back, to have them all.
+// How long a handover waits for its successor: to have a link at all, unless it is known to be a
+// member; then to have a snapshot; then, with changes held back, to have them all.
 constexpr std::chrono::seconds successor_link_time{1};
 constexpr std::chrono::seconds successor_snapshot_time{10};
 constexpr std::chrono::milliseconds longest_freeze{500};
@@ -69,7 +69,7 @@ class Replicator {
         [this](Drain drain) {
           auto promise = self_->make_response_promise<Promise<Done>>();
           end_handover();
-          handover_ = {drain.successor, promise, now(self_)};
+          handover_ = {drain.successor, drain.is_member, promise, now(self_)};
           act();
           return promise;
         },
@@ -108,6 +108,7 @@ class Replicator {
 
   struct Handover {
     Guid successor{};
+    bool is_member = false;
     Promise<Done> promise;
     Instant began;
     /// Since then changes wait in `held`. Each sender has few under way.
@@ -270,9 +271,9 @@ class Replicator {
   void send_effects() {
     ReplicationEffects effects = replication_.take_effects(now(self_));
     for (auto& [link, frame] : effects.frames) network_->send(link, std::move(frame));
-    const Watermark mark = replication_.mark();
-    if (epoch_ == not_master && election_ && std::exchange(told_mark_, mark) != mark)
-      self_->send(election_, CopyReaches{mark});
+    const CopyReaches copy{replication_.mark(), replication_.is_surpassed()};
+    if (epoch_ == not_master && election_ && std::exchange(told_copy_, copy) != copy)
+      self_->send(election_, copy);
     if (effects.poll_leader && election_) self_->send(election_, PollLeader{});
     for (const MemberNews& news : effects.news) {
       if (news.kind == MemberNews::Kind::differs) {
@@ -287,8 +288,9 @@ class Replicator {
   bool handover_is_ready() {
     const Instant time = now(self_);
     const auto held = replication_.mark_of(handover_->successor);
-    if (!held) return time - handover_->began >= successor_link_time;
     const bool overdue = time - handover_->began >= successor_snapshot_time;
+    if (!held)
+      return handover_->is_member ? overdue : time - handover_->began >= successor_link_time;
     // A sweep that is writing gets the time to finish, so that its tables can be inherited.
     const bool is_fit = held->stream == replication_.mark().stream && !is_writing_;
     if (!handover_->frozen && !is_fit) return overdue;
@@ -314,7 +316,7 @@ class Replicator {
   Epoch epoch_ = not_master;
   /// How far the last master is known to have got.
   Watermark needed_;
-  Watermark told_mark_;
+  CopyReaches told_copy_;
   bool is_in_doubt_ = false;
   Policy policy_;
   /// Until the SA of this epoch has started.

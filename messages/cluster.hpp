@@ -64,6 +64,10 @@ struct PollLeader {};
 /// How far a standby's copy has got.
 struct CopyReaches {
   Watermark mark;
+  /// See `Replication::is_surpassed`.
+  bool is_surpassed = false;
+
+  bool operator==(const CopyReaches&) const = default;
 };
 
 using Voucher = caf::typed_actor<Answers<Vouch, Journaled>, Takes<PollLeader>, Takes<CopyReaches>>;
@@ -71,6 +75,8 @@ using Voucher = caf::typed_actor<Answers<Vouch, Journaled>, Takes<PollLeader>, T
 /// Answered when a standby has all of the state, or has had its time to get it.
 struct Drain {
   Guid successor{};
+  /// It has said through the fabric that it is a member, so a link to it is worth waiting for.
+  bool is_member = false;
 };
 
 /// Asks for the fabric as the last master left it.

@@ -11,6 +11,8 @@ constexpr seconds rival_grace{2};
 constexpr seconds longest_interregnum{5};
 /// How long a master that steps aside waits for an SM that has only just started.
 constexpr seconds longest_search{5};
+/// A cable that fails during an election can hide a member from it, but hardly from the next too.
+constexpr unsigned most_searches = 2;
 /// The time that it takes to read what has arrived during a pause.
 constexpr std::chrono::milliseconds backlog_time{200};
 
@@ -38,6 +40,11 @@ std::vector<SmInfo> Election::managers() const {
     if (peer.info) known.push_back(*peer.info);
   }
   return known;
+}
+
+bool Election::is_member(Guid peer) const {
+  const Peer* const known = peers_.find(peer);
+  return known != nullptr && known->is_member;
 }
 
 bool Election::is_handing_over() const {
@@ -210,6 +217,10 @@ void Election::decide_as_discoverer() {
     follow(*best, best->port.name + " is to be master");
     return;
   }
+  if (is_surpassed_ && searches_++ < most_searches) {
+    discover("a member has more of the cluster's state, and did not answer through the fabric");
+    return;
+  }
   deciding_until_.reset();
   become_master(last_master_,
                 best == nullptr ? "no other SM is active" : "no other SM ranks higher");
@@ -254,6 +265,11 @@ void Election::seek_successor() {
 }
 
 void Election::decide_as_master() {
+  // One that has been given up gets its time to catch up anew when it returns.
+  if (const Peer* const heir = successor_ ? peers_.find(*successor_) : nullptr;
+      heir != nullptr && !heir->info) {
+    successor_.reset();
+  }
   if (stepping_aside_ && !successor_) seek_successor();
   if (const Peer* const other = peers_.best({SmState::master})) {
     meet_master(*other);
@@ -330,6 +346,7 @@ void Election::enter(Transition transition) {
     if (copy_ && own_mark_.stream != 0) copy_ = own_mark_;
   }
   state_ = transition.state;
+  if (state_ != SmState::discovering) searches_ = 0;
   entered_at_ = next_announcement_ = suspicious_until_ = now_;
   stale_transaction_ = last_transaction_;
   leader_ = rival_ = heir_ = {};

@@ -88,8 +88,12 @@ class Election {
 
   /// Tells `peers` at once, and all others with the next poll, how far this master has got.
   void vouch(Watermark mark, std::span<const Guid> peers, Instant now);
-  /// Tells how far this member's copy of the replicated state has got, while it is not master.
-  void note_copy(Watermark mark) { copy_ = mark; }
+  /// Tells how far this member's copy of the replicated state has got, while it is not master, and
+  /// whether the cluster link shows another member with a later one.
+  void note_copy(Watermark mark, bool is_surpassed = false) {
+    copy_ = mark;
+    is_surpassed_ = is_surpassed;
+  }
 
   SmState state() const { return state_; }
   Epoch epoch() const { return state_ == SmState::master ? spells_ : not_master; }
@@ -108,6 +112,8 @@ class Election {
   Guid heir() const { return heir_; }
   /// Whether it shows itself as not active, after `step_aside`.
   bool is_aside() const { return aside_; }
+  /// Whether another SM has said that it is a member of a cluster.
+  bool is_member(Guid peer) const;
   /// Safe to print.
   std::string name_of(Guid peer) const { return peers_.name(peer); }
   /// This SM as others see it.
@@ -148,6 +154,7 @@ class Election {
   void plan_deadline();
   bool is_suspicious() const { return now_ < suspicious_until_; }
   Duration patience() const;
+  Instant earliest_takeover() const;
   void renew_lease();
   Duration retry_period() const;
   bool may_be_busy(const Peer& peer) const;
@@ -189,6 +196,9 @@ class Election {
   bool yielding_ = false;
   /// Empty outside a cluster.
   std::optional<Watermark> copy_;
+  bool is_surpassed_ = false;
+  /// The explorations in a row that have not led to the member with the later copy.
+  unsigned searches_ = 0;
 
   Instant lease_end_;
   Instant renewal_;

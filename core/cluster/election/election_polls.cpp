@@ -37,6 +37,20 @@ Duration Election::patience() const {
   return std::max(patience_under(rules_.settings), rules_.answer_time);
 }
 
+/// A standby whose polls have stopped coming, as when their cable is lost, may be using up its
+/// `patience` already. It then takes over if this SM is silent for no more than its `answer_time`.
+Instant Election::earliest_takeover() const {
+  constexpr milliseconds margin{100};
+  Instant earliest = Instant::max();
+  if (patience_under(rules_.settings) > patience_under({})) return earliest;
+  for (const Peer& peer : peers_.all()) {
+    if (!peer.asked_at || peer.is(SmState::not_active)) continue;
+    const Instant explores = std::max(now_, *peer.asked_at + patience());
+    earliest = std::min(earliest, explores + ElectionRules{}.answer_time - margin);
+  }
+  return earliest;
+}
+
 /// A standby takes over no sooner than its `patience` and `answer_time` after the master's last
 /// answer, and may have the default timers whatever this SM has. An SM that starts later waits as
 /// it does for a busy master.
@@ -44,7 +58,7 @@ void Election::renew_lease() {
   const Duration period = peers_.empty() ? Duration(idle_period) : renewal_period;
   const Duration longest_pause =
       peers_.empty() ? longest_busy_silence / 2 : std::min(patience(), patience_under({}));
-  const Instant end = now_ + period + longest_pause;
+  const Instant end = std::min(now_ + period + longest_pause, earliest_takeover());
   if (!has_lease() || (now_ < renewal_ && lease_end_ <= end)) return;
   lease_end_ = end;
   renewal_ = now_ + period;
@@ -200,6 +214,7 @@ void Election::absorb(const SmpPacket& response) {
   peer->info = said;
   const auto card = decode<CallingCard>(response.data);
   peer->copy = {card.stream, card.version};
+  peer->is_member = card.is_member == 1;
   peer->awaited = false;
   peer->silent_since.reset();
   // A process that is being killed may close its sockets first, and answer once more.

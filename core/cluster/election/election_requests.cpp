@@ -55,6 +55,7 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
     shown.sm_key = 0;
   CallingCard card{shown};
   if (copy_ && !is_set && decode<SmInfo>(packet.data).guid.value() != Guid{}) {
+    card.is_member = 1;
     card.stream = copy_->stream;
     card.version = copy_->version;
   }
@@ -66,6 +67,7 @@ void Election::notice_requester(const SmpPacket& request) {
   const SmInfo& requester = card.requester;
   if (requester.guid.value() == Guid{} || requester.guid.value() == local_) return;
   compare_configuration(card);
+  if (Peer* const peer = peers_.find(requester.guid)) peer->asked_at = now_;
   if (state_ != SmState::master) {
     Peer* const leader = requester.guid.value() == leader_ ? peers_.find(leader_) : nullptr;
     if (leader != nullptr && leader->info && leader->info->state != requester.state)

@@ -37,6 +37,7 @@ struct Peer {
   std::optional<SmInfo> info;
   /// How far its copy of the replicated state has got, by that answer.
   Watermark copy;
+  bool is_member = false;
   /// Its activity count, and when that was first seen.
   std::optional<std::uint32_t> activity;
   Instant active_at;
@@ -45,6 +46,8 @@ struct Peer {
   Instant next_poll;
   /// When it last answered, or else when it was found.
   Instant heard_at;
+  /// When its last calling card came.
+  std::optional<Instant> asked_at;
   /// It was master when last heard of, and its process has not been seen to end.
   bool was_master = false;
   /// As master it has sent calling cards, so it is a Weft, which answers however busy it is.

@@ -13,7 +13,9 @@ namespace weft {
 struct CallingCard {
   /// Who asks, without the key.
   SmInfo requester;
-  std::array<std::uint8_t, 7> reserved;
+  /// In an answer, 1 from a member of a cluster. Release 0.1.0 leaves it 0.
+  std::uint8_t is_member;
+  std::array<std::uint8_t, 6> reserved;
   /// See `ElectionRules`.
   Big<std::uint32_t> configuration_digest;
   /// A master's `Watermark`: it has told clients of nothing beyond this. In an answer, how far the

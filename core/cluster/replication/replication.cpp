@@ -1,6 +1,7 @@
 #include "core/cluster/replication/replication.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace weft {
 
@@ -258,6 +259,13 @@ std::optional<Watermark> Replication::mark_of(Guid port) const {
     if (link.is_connected() && link.last->standing.port == port) return link.last->mark;
   }
   return std::nullopt;
+}
+
+bool Replication::is_surpassed() const {
+  return std::ranges::any_of(links_ | std::views::values, [this](const Link& link) {
+    return link.is_connected() && link.last->standing.role != SmState::master &&
+           link.last->mark > mark();
+  });
 }
 
 std::vector<MemberStatus> Replication::status(Instant now) const {

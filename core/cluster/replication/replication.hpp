@@ -63,6 +63,8 @@ class Replication {
   const RecordStore* complete_copy(Watermark needed) const;
   /// The mark of the member on a port, if it is connected.
   std::optional<Watermark> mark_of(Guid port) const;
+  /// Whether a connected member that is not master has a later copy than this one.
+  bool is_surpassed() const;
   /// This member first.
   std::vector<MemberStatus> status(Instant now) const;
   /// Makes the frames that are due.

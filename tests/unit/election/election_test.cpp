@@ -118,6 +118,19 @@ TEST(Election, WithAnyTimersTheLeaseEndsBeforeAnotherSmTakesOver) {
   }
 }
 
+TEST(Election, TheLeaseEndsBeforeAStandbyTakesOverWhosePollsWereLostAtFirst) {
+  for (Duration cut = 0ms; cut < 1600ms; cut += 100ms) {
+    Society sms({10, 1});
+    sms.start_all();
+    sms.loss = 1;
+    sms.run(cut);
+    sms[0].paused = true;
+    sms.loss = 0;
+    EXPECT_LT(sms.run_until_master(1, 10s), 10s);
+    EXPECT_LT(sms[0].election->lease_end(), sms.now()) << cut.count();
+  }
+}
+
 TEST(Election, AnSmThatStartsBesideASilentMasterWaitsForIt) {
   Society sms({10, 1});
   sms[0].is_opensm = true;
