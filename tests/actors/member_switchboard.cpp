@@ -7,6 +7,15 @@
 
 namespace weft::testing {
 
+template <class News>
+void MemberSwitchboard::tell(const std::string& name, News news) {
+  const auto& receiver = members_.at(name);
+  if (delay_ == Duration{}) return (*receiver)(std::move(news));
+  timeline_.after(delay_, [weak = std::weak_ptr(receiver), news = std::move(news)] {
+    if (const auto alive = weak.lock()) (*alive)(news);
+  });
+}
+
 class MemberSwitchboard::End final : public MemberNetwork {
  public:
   End(MemberSwitchboard& board, std::string name) : board_(board), name_(std::move(name)) {}
@@ -18,7 +27,7 @@ class MemberSwitchboard::End final : public MemberNetwork {
   std::string name() const override { return name_; }
 
   void start(Receiver receiver) override {
-    board_.members_[name_] = std::move(receiver);
+    board_.members_[name_] = std::make_shared<Receiver>(std::move(receiver));
     board_.connect();
   }
 
@@ -27,8 +36,8 @@ class MemberSwitchboard::End final : public MemberNetwork {
     if (found == board_.links_.end()) return;
     const auto& [a, b] = found->second;
     if (board_.cut_.contains(a) || board_.cut_.contains(b)) return;
-    board_.members_.at(a == name_ ? b : a)(
-        FrameReceived{link, decode_frame(encode_frame(std::move(frame))).value()});
+    board_.tell(a == name_ ? b : a,
+                FrameReceived{link, decode_frame(encode_frame(std::move(frame))).value()});
   }
 
  private:
@@ -51,15 +60,15 @@ void MemberSwitchboard::mend() {
 }
 
 void MemberSwitchboard::connect() {
-  for (const auto& [a, tell_a] : members_) {
-    for (const auto& [b, tell_b] : members_) {
+  for (const std::string& a : members_ | std::views::keys) {
+    for (const std::string& b : members_ | std::views::keys) {
       const std::pair ends(a, b);
       if (a >= b || cut_.contains(a) || cut_.contains(b) ||
           std::ranges::count(links_ | std::views::values, ends) > 0)
         continue;
       links_[++last_link_] = ends;
-      tell_a(LinkOpened{last_link_, b});
-      tell_b(LinkOpened{last_link_, a});
+      tell(a, LinkOpened{last_link_, b});
+      tell(b, LinkOpened{last_link_, a});
     }
   }
 }
@@ -68,7 +77,7 @@ void MemberSwitchboard::close(const std::string& name) {
   std::erase_if(links_, [&](const auto& link) {
     const auto& [a, b] = link.second;
     if (a != name && b != name) return false;
-    for (const std::string& end : {a, b}) members_.at(end)(LinkClosed{link.first});
+    for (const std::string& end : {a, b}) tell(end, LinkClosed{link.first});
     return true;
   });
 }

@@ -148,6 +148,7 @@ World::World(sim::Fabric fabric, std::uint64_t seed, sim::TimeModel time)
     : simulator_(std::make_shared<sim::Simulator>(std::move(fabric), time, seed)),
       random_(seed),
       lends_threads_(seed % 2 == 0),
+      members_(simulator_->timeline()),
       system_(on_one_thread(options_)),
       coordinator_(dynamic_cast<caf::scheduler::test_coordinator&>(system_.scheduler())) {
   coordinator_.clock().current_time = now();
