@@ -50,6 +50,10 @@ class ActorLink final : public control::DaemonLink {
     return {known.is_clustered, std::move(known.members)};
   }
 
+  void read_devices(std::shared_ptr<SmpJob> job) override {
+    ask<Done>(keys_actor(children().stages), ReadDevices{std::move(job)});
+  }
+
   StorageState storage() override { return children().storage->state(); }
 
   SweepState sweep(bool full) override { return ask<SweepState>(children().sweep, SweepNow{full}); }

@@ -21,7 +21,8 @@ class Discovery : public Stage<DiscoveryActor> {
   static constexpr const char* name = "discovery";
 
   Discovery(Handle::pointer actor, const Services& services) : Stage(actor, services, name) {
-    memory_.neighbors = CacheFolder(services.storage, events).load("neighbors", parse_neighbors);
+    memory_.neighbors = std::make_shared<const Neighbors>(
+        CacheFolder(services.storage, events).load("neighbors", parse_neighbors));
   }
 
   Handle::behavior_type make_behavior() {
@@ -33,6 +34,9 @@ class Discovery : public Stage<DiscoveryActor> {
           if (change.epoch != context.epoch) return;
           memory_.switches.set_multicast_tops(*change.topology, change.tops);
           if (!change.in_sweep) write_tops(1);
+        },
+        [this](const KeysKnown& keys) {
+          if (!keys.cabling->empty()) memory_.neighbors = keys.cabling;
         },
         [this](Tick attempt) { write_tops(attempt.which); },
     };

@@ -12,10 +12,10 @@
 namespace weft {
 namespace {
 
-ElectionRules rules_of(const Configuration& configuration) {
+ElectionRules rules_of(const Configuration& configuration, const KeyHistory& keys) {
   const Options& options = configuration.options;
   const SchedulerSettings& pace = options.scheduler;
-  return {options.election, options.ports.m_key, options.ports.m_key_protection_level,
+  return {options.election, keys, protection_level_of(options.ports),
           std::max<Duration>(pace.transaction_timeout * (pace.transaction_retries + 1),
                              ElectionRules{}.answer_time),
           // Members of a cluster compare key by key.
@@ -38,7 +38,8 @@ class Elector {
         events_(services.hub, name),
         scheduler_(services.scheduler),
         replicator_(services.replicator),
-        rules_(rules_of(*services.configuration)),
+        rules_(rules_of(*services.configuration,
+                        KeyHistory(MKey::of(services.configuration->options.ports)))),
         election_(services.configuration->options.guid, rules_),
         cache_(services.storage, events_),
         starts_aside_(cache_.load("weft-aside", parse_aside)) {
@@ -96,7 +97,12 @@ class Elector {
           act();
         },
         [this](const Reconfigure& change) {
-          rules_ = rules_of(*change.configuration);
+          rules_ = rules_of(*change.configuration, rules_.m_keys);
+          election_.configure(rules_, now(self_));
+          act();
+        },
+        [this](const KeysKnown& keys) {
+          if (std::exchange(rules_.m_keys, keys.history) == keys.history) return;
           election_.configure(rules_, now(self_));
           act();
         },

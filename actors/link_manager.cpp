@@ -1,6 +1,5 @@
 #include "actors/replicated_file.hpp"
 #include "actors/stage.hpp"
-#include "config/cache_files.hpp"
 #include "core/cluster/replication/topology_records.hpp"
 #include "core/stages/links/lacks.hpp"
 #include "core/stages/links/port_disabling.hpp"
@@ -21,8 +20,6 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   LinkManager(Handle::pointer actor, const Services& services)
       : Stage(actor, services, name),
-        cache_(services.storage, events),
-        keys_(cache_.load("guid2mkey", parse_guid2mkey)),
         drains_(services, events, "weft-drains", parse_drains, format_drains),
         history_(services, events, "weft-links", parse_link_history, format_link_history),
         storage_(services.storage) {}
@@ -116,13 +113,14 @@ class LinkManager : public Stage<LinkManagerActor> {
       }
     }
     store_history(request.data.topology);
-    answer_after(request, std::make_shared<AddressJob>(std::move(subnet), options().ports, shadow_),
-                 [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
-                   if (job.report().sets > 0) store_keys(*job.subnet(), job.report());
-                   return with_drains(addresses_written(job, options().ports.subnet_timeout,
-                                                        quarantine_.next_release()),
-                                      drains);
-                 });
+    answer_after(
+        request,
+        std::make_shared<AddressJob>(std::move(subnet), request.data.port_settings, shadow_),
+        [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
+          return with_drains(
+              addresses_written(job, options().ports.subnet_timeout, quarantine_.next_release()),
+              drains);
+        });
   }
 
   /// Once the view is published the SA answers, so hosts may be asked to register again.
@@ -139,7 +137,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     const std::size_t most_told = earlier_rounds_.failures.empty() ? pace.ports : SIZE_MAX;
     jobs.run(
         context.epoch,
-        std::make_shared<ActivationJob>(data.view, options().ports, shadow_, data.unready,
+        std::make_shared<ActivationJob>(data.view, data.port_settings, shadow_, data.unready,
                                         data.published ? most_told : 0),
         [this, request, most_told, pace](const ActivationJob& job) {
           if (request.data.published && job.report().sets >= most_told && job.owes_reregistration())
@@ -158,7 +156,6 @@ class LinkManager : public Stage<LinkManagerActor> {
     tell_lacks(request.data.view, job.subnet());
     quarantine_.note_inactive(*job.subnet(), now(self));
     if (last_topology_) store_history(last_topology_);
-    if (job.report().sets > 0) store_neighbors(*job.subnet()->topology);
     StageResult result = links_activated(job);
     result.report.gets += earlier_rounds_.gets;
     result.report.sets += earlier_rounds_.sets;
@@ -195,34 +192,6 @@ class LinkManager : public Stage<LinkManagerActor> {
     }
   }
 
-  void store_keys(const Subnet& subnet, const JobReport& report) {
-    const std::uint64_t key = options().ports.m_key;
-    if (key == 0 && keys_.empty()) return;
-    std::set<PortIndex> failed;
-    for (const SmpFailure& failure : report.failures) failed.insert(failure.port);
-    bool changed = false;
-    for (const PortIndex port : subnet.topology->port_indices()) {
-      if (subnet.lids.of(port).assigned() && !failed.contains(port))
-        changed |= std::exchange(keys_[subnet.topology->port(port).guid], key) != key;
-    }
-    if (!changed) return;
-    cache_.store("guid2mkey", format_guid2mkey(keys_), Readers::owner);
-    store_neighbors(*subnet.topology);
-  }
-
-  /// The cabling is of use only for finding the key of a port that does not answer without it.
-  void store_neighbors(const Topology& topology) const {
-    if (options().ports.m_key == 0) return;
-    Neighbors neighbors;
-    for (const Port& port : topology.ports()) {
-      if (port.peer != no_port)
-        neighbors.emplace(PortId::of(port), PortId::of(topology.port(port.peer)));
-    }
-    cache_.store("neighbors", format_neighbors(neighbors), Readers::owner);
-  }
-
-  CacheFolder cache_;
-  PortKeys keys_;
   ReplicatedFile<Drains> drains_;
   ReplicatedFile<LinkHistory> history_;
   std::shared_ptr<const Storage> storage_;

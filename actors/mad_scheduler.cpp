@@ -30,6 +30,7 @@ class MadScheduler {
   MadScheduler(Handle::pointer self, HubActor hub, std::shared_ptr<MadPort> port,
                const std::shared_ptr<const Configuration>& configuration, const PortKeys& keys)
       : self_(self), events_(std::move(hub), name), port_(std::move(port)) {
+    policy_.keys().set_history(KeyHistory(MKey::of(configuration->options.ports)));
     policy_.keys().remember(keys);
     configure(configuration->options);
   }
@@ -59,6 +60,7 @@ class MadScheduler {
         },
         [this](SetEpoch change) { policy_.set_epoch(change.epoch, change.lease_end); },
         [this](const Reconfigure& change) { configure(change.configuration->options); },
+        [this](const KeysKnown& keys) { policy_.keys().set_history(keys.history); },
         [this](const PortInput& input) { receive(*input.received); },
         [this](InspectScheduler) {
           return SchedulerState{policy_.smp_counters(), sa_timer_.requests(),
@@ -95,7 +97,7 @@ class MadScheduler {
 
   void configure(const Options& options) {
     policy_.configure(options.scheduler);
-    policy_.keys().configure(options.ports.m_key, options.ports.m_key_lookup);
+    policy_.keys().set_lookup(options.ports.m_key_lookup || options.ports.m_key_per_port);
   }
 
   void submit(const SubmitSmps& batch) {

@@ -95,6 +95,11 @@ class Replicator {
                 [](Journaled) {});
           act();
         },
+        [this](FollowKeys& request) {
+          key_listener_ = std::move(request.listener);
+          copied_keys_.reset();
+          pass_keys_on();
+        },
         [this](Tick) {
           self_->delayed_send(Handle(self_), Replication::heartbeat_period, Tick{});
           replication_.tick();
@@ -274,6 +279,7 @@ class Replicator {
     const CopyReaches copy{replication_.mark(), replication_.is_surpassed()};
     if (epoch_ == not_master && election_ && std::exchange(told_copy_, copy) != copy)
       self_->send(election_, copy);
+    pass_keys_on();
     if (effects.poll_leader && election_) self_->send(election_, PollLeader{});
     for (const MemberNews& news : effects.news) {
       if (news.kind == MemberNews::Kind::differs) {
@@ -283,6 +289,15 @@ class Replicator {
         events_.publish(event_of(news, epoch_ != not_master));
       }
     }
+  }
+
+  /// A standby needs the M_Keys before it takes over: to poll the master, and to explore.
+  void pass_keys_on() {
+    const RecordStore* copy = replication_.whole_copy();
+    if (!key_listener_ || copy == nullptr) return;
+    const auto keys = copy->read(Section::drains, keys_file).value;
+    if (std::exchange(copied_keys_, keys) != keys)
+      self_->send(key_listener_, KeysCopied{files_in(*copy)});
   }
 
   bool handover_is_ready() {
@@ -312,6 +327,9 @@ class Replicator {
   std::shared_ptr<MemberNetwork> network_;
   Replication replication_;
   Voucher election_;
+  KeyCopyListener key_listener_;
+  /// The record that it was last told of.
+  std::optional<std::string> copied_keys_;
   Standing standing_;
   Epoch epoch_ = not_master;
   /// How far the last master is known to have got.

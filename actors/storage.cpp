@@ -205,6 +205,12 @@ bool Storage::is_writing(const std::string& name) const {
   return file != files_.end() && file->second.is_writing;
 }
 
+bool Storage::is_pending(const std::string& name) const {
+  const Lock lock(mutex_);
+  const auto file = files_.find(name);
+  return file != files_.end() && file->second.content != nullptr;
+}
+
 void Storage::set_aside(const std::string& name) {
   const Lock lock(mutex_);
   files_[name].is_rejected = true;

@@ -58,6 +58,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void write(const std::string& name, std::string text, Readers readers);
   void write(const std::string& name, Content content, Readers readers);
   bool is_writing(const std::string& name) const;
+  /// Whether the disk still lacks the last content.
+  bool is_pending(const std::string& name) const;
 
   /// Has the file renamed to end in `.rejected` before it is next replaced.
   void set_aside(const std::string& name);

@@ -125,6 +125,7 @@ class Supervisor {
     });
     self_->send(services_.scheduler,
                 Listeners{stages_.sa, stages_.election, {sweep_, stages_.sa, stages_.election}});
+    self_->send(keys_actor(stages_), KeyUsers{stages_, sweep_});
     // The sweep hears last, so that no work of a new epoch overtakes the news of it.
     Watch watch{{stages_.sa, multicast_, sweep_}};
     if (services_.replicator)
@@ -299,6 +300,7 @@ class Supervisor {
     parts_.configuration = std::move(loaded);
     services_.configuration = configuration;
     self_->send(services_.scheduler, Reconfigure{configuration});
+    self_->send(keys_actor(stages_), Reconfigure{configuration});
     // The election may hand over at once, and the successor is to have the new policy.
     if (services_.replicator) self_->send(services_.replicator, Reconfigure{configuration});
     self_->send(stages_.election, Reconfigure{configuration});

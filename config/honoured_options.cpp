@@ -9,6 +9,7 @@
 #include "config/engine_value.hpp"
 #include "config/option_sections.hpp"
 #include "config/qos_values.hpp"
+#include "config/security_options.hpp"
 #include "core/base/text.hpp"
 
 namespace weft {
@@ -125,6 +126,8 @@ OptionSection keys(Options& options) {
         "Seconds that an M_Key outlives its SM; 0 is for ever."},
        {"m_key_protection_level", clamped(to.m_key_protection_level, {0, 3}, 2, ""),
         "What a port hides from those without its M_Key."},
+       {"m_key_per_port", own(boolean(to.m_key_per_port)),
+        "Each port gets a key of its own, derived from m_key, at protection level 2."},
        {"m_key_lookup", boolean(to.m_key_lookup), "Try the M_Keys stored in guid2mkey."},
        {"sm_key",
         secret(number(options.election.sm_key, {}, 16)),
@@ -382,6 +385,8 @@ OptionSection election(ElectionSettings& to) {
             "The highest priority becomes master.",
             {"priority", 'p', "N"}},
            {"ignore_other_sm", boolean(to.ignore_other_sm), "Be master whoever else is there."},
+           {"allowed_sm_guids", own(guid_list(to.allowed_sm_guids)),
+            "The ports on which other SMs count; 0 is none, and (null) any."},
            {"sm_inactive",
             at_start(boolean(to.sm_inactive)),
             "Start in the state NotActive.",
@@ -466,6 +471,7 @@ std::vector<OptionSection> honoured_sections(Options& options) {
           congestion_section(options.congestion),
           partitions(options),
           administration(options),
+          trust_section(options.sa),
           election(options.election),
           cluster_section(options.cluster),
           logging(options),

@@ -16,6 +16,7 @@
 #include "config/prefix_routes_file.hpp"
 #include "config/routing_digest.hpp"
 #include "config/routing_files.hpp"
+#include "config/security_options.hpp"
 #include "config/text_file.hpp"
 #include "config/torus_loader.hpp"
 #include "config/unhonoured_keys.hpp"
@@ -152,6 +153,7 @@ std::optional<Configuration> read_options(const CommandLine& line, const Options
 
   if (running != nullptr) keep_running_values(*running, options, where, diagnostics);
   warn_of_idle_qos_keys(options, where, diagnostics);
+  warn_of_security_options(options, where, diagnostics);
   const auto ignored = keys_not_honoured(options);
   if (running == nullptr || ignored != keys_not_honoured(*running))
     warn_of_unhonoured(ignored, where, diagnostics);

@@ -42,9 +42,16 @@ std::string lower_case(std::string_view word) {
 
 /// Whether to run with another value could open a partition, misprogram QoS or lock a port out.
 bool is_vital(const Option& option) {
-  constexpr std::array<std::string_view, 8> vital{
-      "guid", "subnet_prefix",         "m_key_lease_period", "m_key_protection_level",
-      "qos",  "partition_config_file", "torus_config",       "qos_policy_file"};
+  constexpr std::array<std::string_view, 10> vital{"guid",
+                                                   "subnet_prefix",
+                                                   "m_key_lease_period",
+                                                   "m_key_protection_level",
+                                                   "qos",
+                                                   "partition_config_file",
+                                                   "torus_config",
+                                                   "qos_policy_file",
+                                                   "m_key_per_port",
+                                                   "allowed_sm_guids"};
   return option.value.support <= Support::own &&
          (option.value.is_secret || std::ranges::count(vital, option.key) > 0);
 }

@@ -15,8 +15,8 @@ constexpr const char* qos_policy_key = "qos_policy_file";
 bool is_policy_value(const Option& option) {
   const std::string& key = option.key;
   return option.value.support <= Support::own && key != qos_policy_key &&
-         (key.starts_with("qos") || key == "max_op_vls" || key == "part_enforce" ||
-          key == "no_partition_enforcement" || key == "allow_both_pkeys");
+         (key.starts_with("qos") || key.starts_with("m_key") || key == "max_op_vls" ||
+          key == "part_enforce" || key == "no_partition_enforcement" || key == "allow_both_pkeys");
 }
 
 std::optional<SourceText> inherited_file(const PolicyTexts& policy, const std::string& key) {

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-/// The partitions and the QoS of a configuration.
+/// The partitions, the M_Key and the QoS of a configuration.
 PolicyTexts policy_of(const Configuration& configuration);
 
 /// A configuration with another member's partitions and QoS, and the keys that this changes in

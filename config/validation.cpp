@@ -5,6 +5,7 @@
 
 #include "config/fabric_source.hpp"
 #include "config/loader.hpp"
+#include "config/security_options.hpp"
 #include "config/unhonoured_keys.hpp"
 #include "core/base/text.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
@@ -115,6 +116,18 @@ void check_port_classes(const Configuration& configuration, Diagnostics& diagnos
                diagnostics);
 }
 
+void tell_of_virtual_ports(const Topology& topology, Diagnostics& diagnostics) {
+  const auto count = std::ranges::count_if(topology.port_indices(), [&](PortIndex port) {
+    return topology.port(port).number != 0 && topology.is_end_port(port) &&
+           topology.has_capability2(port, capability2::virtualization);
+  });
+  if (count == 0) return;
+  diagnostics.add({Severity::info,
+                   {},
+                   fmt::format("{} could have virtual ports. {}", counted(count, "port"),
+                               about_virtual_ports)});
+}
+
 /// A file that OpenSM has generated spells out timers far slower than Weft's own.
 void check_failover_time(const Configuration& configuration, Diagnostics& diagnostics) {
   const auto silence_of = [](const ElectionSettings& settings) {
@@ -154,6 +167,7 @@ Diagnostics validate_against_fabric(const Configuration& configuration, const To
   const Options& options = configuration.options;
   const PKeyTables pkeys(topology, configuration.partitions, options.partitions);
   Diagnostics diagnostics = pkeys.diagnostics();
+  tell_of_virtual_ports(topology, diagnostics);
   if (!options.qos.enabled) return diagnostics;
 
   const QosPolicy* policy = configuration.policy.get();

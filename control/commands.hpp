@@ -15,6 +15,7 @@ struct Call {
 // Each throws `Refused`, `BadName` or `NoAnswer` if it cannot be done.
 
 Json report_status(const Call& call);
+Json report_isolation(const Call& call);
 Json sweep_fabric(const Call& call);
 Json reload_files(const Call& call);
 Json hand_over(const Call& call);

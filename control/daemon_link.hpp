@@ -42,6 +42,8 @@ class DaemonLink {
   virtual std::shared_ptr<const CablingReport> cabling(CheckCabling request) = 0;
   virtual Groups groups() = 0;
   virtual Managers managers() = 0;
+  /// Runs a job of Gets to its end.
+  virtual void read_devices(std::shared_ptr<SmpJob> job) = 0;
   virtual StorageState storage() = 0;
   virtual HealthState health(InspectHealth /*request*/) { return {}; }
 

@@ -103,6 +103,7 @@ const Verb& find_verb(std::string_view name) {
       {"port", {"port"}, of_fabric<show_port>},
       {"partitions", {"node", "members"}, answer_partitions},
       {"groups", {"node", "members"}, answer_groups},
+      {"isolation", {"node"}, as_json<report_isolation>, Queue::plan},
       {"qos", {}, answer_qos},
       {"report", {}, answer_report},
       {"path",

@@ -1,1 +1,1 @@
-weft_library(weft_core PUBLIC Boost::headers fmt::fmt PRIVATE TBB::tbb)
+weft_library(weft_core PUBLIC Boost::headers fmt::fmt PRIVATE OpenSSL::Crypto TBB::tbb)

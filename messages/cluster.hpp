@@ -3,7 +3,7 @@
 #include "core/cluster/election/watermark.hpp"
 #include "core/cluster/replication/records.hpp"
 #include "core/cluster/replication/status.hpp"
-#include "messages/common.hpp"
+#include "messages/keys.hpp"
 
 namespace weft {
 
@@ -125,6 +125,6 @@ using ReplicatorActor =
     caf::typed_actor<Takes<Announcement>, Answers<Journal, Journaled>, Answers<Drain, Done>,
                      Answers<Recall, Recalled>, Answers<BeginWrites, Inherited>, Takes<EndWrites>,
                      Answers<AskMembers, Members>, Takes<NetworkInput>, Takes<Reconfigure>,
-                     Takes<Tick>>;
+                     Takes<FollowKeys>, Takes<Tick>>;
 
 }  // namespace weft

@@ -24,6 +24,6 @@ struct Watch {
 using ElectionActor = SmpClient::extend_with<MadListener, Voucher>::extend<
     Takes<Elect>, Answers<PublishView, Done>, Answers<HandOver, HandedOver>,
     Answers<AskMembers, Members>, Takes<Watch>, Takes<CutOff>, Takes<Traps>, Takes<Reconfigure>,
-    Takes<Tick>>;
+    Takes<KeysKnown>, Takes<Tick>>;
 
 }  // namespace weft

@@ -2,7 +2,7 @@
 
 #include "core/fabric/scheduling/mad_job.hpp"
 #include "core/fabric/traps/trap_gate.hpp"
-#include "messages/common.hpp"
+#include "messages/keys.hpp"
 
 namespace weft {
 
@@ -76,7 +76,7 @@ struct PortInput {
 
 using SchedulerActor =
     caf::typed_actor<Takes<SubmitSmps>, Takes<SendMads>, Takes<Listeners>, Takes<SetEpoch>,
-                     Takes<Reconfigure>, Takes<PortInput>,
+                     Takes<Reconfigure>, Takes<KeysKnown>, Takes<PortInput>,
                      Answers<InspectScheduler, SchedulerState>, Takes<TapMads>, Takes<Tick>>;
 
 }  // namespace weft

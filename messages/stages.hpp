@@ -57,7 +57,8 @@ struct RunStage {
 };
 
 using StageActor = SmpClient::extend<Takes<RunStage>>;
-using DiscoveryActor = StageActor::extend<Takes<Discover>, Takes<SetMulticastTops>, Takes<Tick>>;
+using DiscoveryActor =
+    StageActor::extend<Takes<Discover>, Takes<SetMulticastTops>, Takes<KeysKnown>, Takes<Tick>>;
 using LinkManagerActor =
     StageActor::extend<Answers<InspectLinks, LinksState>, Answers<ChangeHolds, Done>>;
 using RoutingActor =

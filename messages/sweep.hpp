@@ -36,6 +36,19 @@ using SweepActor =
                           Answers<Adopt, ReloadResult>, Answers<InspectSweep, SweepState>,
                           Answers<SweepNow, SweepState>, Takes<Tick>>;
 
+/// Tells the owner of M_Keys who needs them. Sent again after a restart.
+struct KeyUsers {
+  Stages stages;
+  SweepActor sweep;
+};
+
+using KeysActor = StageActor::extend<Takes<KeyUsers>, Takes<KeysCopied>, Takes<Reconfigure>,
+                                     Answers<ReadDevices, Done>, Takes<Tick>>;
+
+inline KeysActor keys_actor(const Stages& stages) {
+  return caf::actor_cast<KeysActor>(stages.actors.at("keys"));
+}
+
 /// Ends the daemon and releases the port.
 struct Stop {
   std::string reason;

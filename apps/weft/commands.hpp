@@ -22,6 +22,7 @@ Command topology_command();
 Command port_command();
 Command partitions_command();
 Command groups_command();
+Command isolation_command();
 Command sweep_command();
 Command reload_command();
 Command drain_command();
@@ -37,14 +38,14 @@ Command completion_command();
 
 /// Every command, in the order of the help.
 inline std::vector<Command> all_commands() {
-  return {status_command(),    tap_command(),      path_command(),       plan_command(),
-          history_command(),   diff_command(),     counters_command(),   top_command(),
-          qos_command(),       nodes_command(),    servers_command(),    switches_command(),
-          links_command(),     port_command(),     partitions_command(), groups_command(),
-          cabling_command(),   topology_command(), sweep_command(),      reload_command(),
-          drain_command(),     undrain_command(),  disable_command(),    enable_command(),
-          release_command(),   reroute_command(),  handover_command(),   torus_config_command(),
-          report_command(),    completion_command()};
+  return {status_command(),       tap_command(),     path_command(),       plan_command(),
+          history_command(),      diff_command(),    counters_command(),   top_command(),
+          qos_command(),          nodes_command(),   servers_command(),    switches_command(),
+          links_command(),        port_command(),    partitions_command(), groups_command(),
+          isolation_command(),    cabling_command(), topology_command(),   sweep_command(),
+          reload_command(),       drain_command(),   undrain_command(),    disable_command(),
+          enable_command(),       release_command(), reroute_command(),    handover_command(),
+          torus_config_command(), report_command(),  completion_command()};
 }
 
 }  // namespace weft::cli

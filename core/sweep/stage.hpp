@@ -4,6 +4,7 @@
 
 #include "core/base/time.hpp"
 #include "core/fabric/scheduling/node_job.hpp"
+#include "core/fabric/topology/settings.hpp"
 #include "core/stages/subnet_view.hpp"
 
 namespace weft {
@@ -36,6 +37,8 @@ struct SweepData {
   std::shared_ptr<const TakeoverState> takeover;
   /// The tables are taken on trust from the last master, and have yet to be read.
   bool on_trust = false;
+  /// The configured ones, with an M_Key that a restart or a takeover would find.
+  PortSettings port_settings;
   /// What each port is to have. `view` has only the LIDs that ports have confirmed.
   std::shared_ptr<const LidMap> lids;
   SubnetView view;

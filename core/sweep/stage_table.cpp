@@ -14,12 +14,15 @@ std::span<const StageRow> stage_table() {
        .output = "LIDs",
        .actor = "addressing",
        .dry_run = dry_addressing},
+      // A key is stored before any port gets it.
+      {.name = "keys", .inputs = {"takeover state"}, .output = "M_Keys", .actor = "keys"},
       {.name = "ports",
-       .inputs = {"LIDs"},
+       .inputs = {"LIDs", "M_Keys"},
        .output = "subnet",
        .actor = "links",
        .dry_run = dry_ports,
        .gates_links = true},
+      {.name = "held keys", .inputs = {"subnet"}, .output = "guid2mkey", .actor = "keys"},
       {.name = "cabling", .inputs = {"subnet"}, .output = "cabling check", .actor = "cabling"},
       // Discovery must write SwitchInfo to clear notes of change, so it writes all of it.
       {.name = "switches",

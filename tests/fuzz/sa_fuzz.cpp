@@ -42,7 +42,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       testing::small_site(),
       {.partitions = "Default=0x7fff,ipoib:ALL=full;A=0x10,ipoib:ALL_CAS=limited,SELF=full;",
        .lmc = 1});
-  testing::SaRig rig(live);
+  const bool is_strict = size % 4 == 0;
+  testing::SaRig rig(live, {.sa_enhanced_trust_model = is_strict,
+                            .sa_etm_allow_untrusted_proxy_requests = false,
+                            .sa_etm_max_num_mcgs = 2,
+                            .sa_rate_threshold = is_strict ? 8U : 0U});
   TrapGate gate;
   for (std::span input(data, size); input.size() > 3;) {
     const std::size_t length = std::min<std::size_t>(input[2] * 2, input.size() - 3);

@@ -53,6 +53,11 @@ bool Election::is_handing_over() const {
 
 void Election::configure(const ElectionRules& rules, Instant now) {
   begin(now);
+  std::erase_if(peers_.all(),
+                [&](const Peer& peer) { return !rules.settings.allows_sm(peer.port.guid); });
+  if (rules.m_keys != rules_.m_keys) {
+    for (Peer& peer : peers_.all()) peer.m_key_index = 0;
+  }
   const ElectionSettings old = std::exchange(rules_, rules).settings;
   renewal_ = now;
   effects_.lease_renewed = true;
@@ -69,11 +74,29 @@ void Election::configure(const ElectionRules& rules, Instant now) {
   finish();
 }
 
+std::vector<SmPort> Election::allowed_among(std::vector<SmPort> others) {
+  const std::vector<Guid> told = std::exchange(ignored_, {});
+  std::erase_if(others, [&](const SmPort& port) {
+    if (rules_.settings.allows_sm(port.guid)) return false;
+    ignored_.push_back(port.guid);
+    if (std::ranges::count(told, port.guid) == 0) {
+      effects_.problems.push_back(
+          {port.guid, fmt::format("the SM on {} is ignored, though it may act as master; stop it, "
+                                  "or add {} to allowed_sm_guids",
+                                  port.name, port.guid)});
+    }
+    return true;
+  });
+  return others;
+}
+
 void Election::explored(const Exploration& exploration, Instant now) {
   begin(now);
   ++activity_;
   local_ = exploration.local;
-  peers_.replace(rules_.settings.ignore_other_sm ? std::vector<SmPort>{} : exploration.others, now);
+  peers_.replace(
+      rules_.settings.ignore_other_sm ? std::vector<SmPort>{} : allowed_among(exploration.others),
+      now);
   // The master of nothing has no clients, so it need not contest the fabric that it rejoins.
   if (std::exchange(isolated_, exploration.isolated) && state_ == SmState::master &&
       !peers_.empty()) {

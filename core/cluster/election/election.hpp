@@ -10,7 +10,7 @@ namespace weft {
 /// Everything that an election is told by the configuration.
 struct ElectionRules {
   ElectionSettings settings;
-  std::uint64_t m_key = 0;
+  KeyHistory m_keys = KeyHistory();
   std::uint8_t m_key_protection_level = 0;
   /// How long an SM gets to answer before a decision is made without it.
   Duration answer_time = std::chrono::milliseconds(800);
@@ -131,6 +131,7 @@ class Election {
     DirectedRoute route;
     Instant next;
     Instant until;
+    unsigned sent = 0;
   };
 
   // election_requests.cpp: what others ask of this SM.
@@ -148,7 +149,8 @@ class Election {
   void poll_due_peers();
   void ask(const Peer& peer);
   void repeat_control();
-  void send_request(const Smp& smp, const DirectedRoute& route);
+  void send_request(const Smp& smp, const DirectedRoute& route, std::uint64_t m_key);
+  bool is_newly_silent(const Peer& peer) const;
   bool is_polled(const Peer& peer) const;
   void announce_priority();
   void plan_deadline();
@@ -161,6 +163,7 @@ class Election {
   void note_heir(Guid heir);
 
   // election.cpp: the decisions.
+  std::vector<SmPort> allowed_among(std::vector<SmPort> others);
   void begin(Instant now);
   void finish();
   bool has_lease() const { return state_ == SmState::master && !rules_.settings.ignore_other_sm; }
@@ -184,6 +187,8 @@ class Election {
   Epoch spells_ = not_master;
   std::uint32_t activity_ = 0;
   Peers peers_;
+  /// The SMs of the last exploration that `allowed_sm_guids` leaves out.
+  std::vector<Guid> ignored_;
   ElectionEffects effects_;
   Instant now_;
   std::optional<Instant> deadline_;

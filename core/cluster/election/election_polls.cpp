@@ -85,9 +85,16 @@ void Election::poll_due_peers() {
   }
 }
 
+bool Election::is_newly_silent(const Peer& peer) const {
+  return peer.silent_since && now_ - *peer.silent_since < rules_.answer_time / 2;
+}
+
 void Election::poll(Peer& peer) {
   const bool missed = peer.silent_since.has_value();
   if (!missed) peer.silent_since = now_;
+  // During a rotation, it may know only one of the keys.
+  const auto keys = is_newly_silent(peer) ? rules_.m_keys.live() : rules_.m_keys.all();
+  if (missed) peer.m_key_index = (peer.m_key_index + 1) % keys.size();
   const bool given_up = now_ - *peer.silent_since >= patience() && !peer.awaited;
   if (given_up) {
     peer.info.reset();
@@ -113,7 +120,8 @@ void Election::ask(const Peer& peer) {
   card.configuration_digest = rules_.configuration_digest;
   card.stream = own_mark_.stream;
   card.version = own_mark_.version;
-  send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(card)}, peer.port.route);
+  send_request({Method::get, SmpAttribute::sm_info, 0, to_smp_data(card)}, peer.port.route,
+               rules_.m_keys.all()[peer.m_key_index].for_port(peer.port.guid));
 }
 
 void Election::vouch(Watermark mark, std::span<const Guid> peers, Instant now) {
@@ -163,13 +171,17 @@ void Election::repeat_control() {
   // The receiver checks the sender's state, which is to be the one from before the handover.
   SmInfo sender = info();
   sender.state = control_->what == SmControl::handover ? SmState::master : SmState::standby;
-  send_request(Smp::set(SmpAttribute::sm_info, raw(control_->what), sender), control_->route);
+  const auto keys = rules_.m_keys.live();
+  const Peer* const peer = peers_.find(control_->to);
+  const std::size_t turn = control_->sent++ + (peer != nullptr ? peer->m_key_index : 0);
+  send_request(Smp::set(SmpAttribute::sm_info, raw(control_->what), sender), control_->route,
+               keys[turn % keys.size()].for_port(control_->to));
 }
 
-void Election::send_request(const Smp& smp, const DirectedRoute& route) {
+void Election::send_request(const Smp& smp, const DirectedRoute& route, std::uint64_t m_key) {
   ++activity_;
   effects_.requests.push_back(
-      directed_mad(directed_packet(smp, route, ++last_transaction_, rules_.m_key)));
+      directed_mad(directed_packet(smp, route, ++last_transaction_, m_key)));
 }
 
 void Election::absorb(const SmpPacket& response) {
@@ -193,6 +205,10 @@ void Election::absorb(const SmpPacket& response) {
 
   // An SM whose own key is 0 checks none.
   const bool foreign = rules_.settings.sm_key != 0 && said.sm_key != rules_.settings.sm_key;
+  // At protection level 1 it hides its SM_Key from a poll with the wrong M_Key. The next has
+  // another.
+  if (foreign && said.sm_key == 0 && rules_.m_keys.live().size() > 1 && is_newly_silent(*peer))
+    return;
   if (foreign && !peer->foreign) {
     effects_.problems.push_back(
         {said.guid, fmt::format("the SM on {} has a different SM_Key and is ignored, though it may "

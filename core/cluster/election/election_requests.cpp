@@ -35,7 +35,7 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
   const bool is_set = packet.header.method == Method::set;
   // It may have waited for as long as this process stood still. A sender that means it repeats it.
   if (is_set && now_ < backlog_until_) return;
-  const bool has_m_key = rules_.m_key == 0 || packet.m_key == rules_.m_key;
+  const bool has_m_key = rules_.m_keys.accepts(local_, packet.m_key);
   if (!has_m_key && (is_set || rules_.m_key_protection_level >= 2)) {
     refuse(decode<SmInfo>(packet.data).guid, "its M_Key is wrong");
     return;
@@ -44,7 +44,8 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
   if (packet.header.base_version != 1 || packet.header.class_version != 1) {
     status = mad_status::bad_version;
   } else if (!is_set) {
-    notice_requester(packet);
+    // Whoever is noticed gets a poll, and with it the M_Key.
+    if (has_m_key || rules_.m_key_protection_level == 0) notice_requester(packet);
   } else if (!obey(packet)) {
     status = mad_status::invalid_value;
   }
@@ -66,6 +67,7 @@ void Election::notice_requester(const SmpPacket& request) {
   const auto card = decode<CallingCard>(request.data);
   const SmInfo& requester = card.requester;
   if (requester.guid.value() == Guid{} || requester.guid.value() == local_) return;
+  if (!rules_.settings.allows_sm(requester.guid)) return;
   compare_configuration(card);
   if (Peer* const peer = peers_.find(requester.guid)) peer->asked_at = now_;
   if (state_ != SmState::master) {
@@ -115,6 +117,10 @@ bool Election::obey(const SmpPacket& request) {
   const auto control = static_cast<SmControl>(request.header.modifier.value());
   if (!is_accepted_key(sender.sm_key, rules_.settings.sm_key)) {
     refuse(sender.guid, "its SM_Key is wrong");
+    return false;
+  }
+  if (!rules_.settings.allows_sm(sender.guid)) {
+    refuse(sender.guid, "allowed_sm_guids does not list it");
     return false;
   }
   const std::string cause = fmt::format("{} from {}", to_string(control), peers_.name(sender.guid));

@@ -56,6 +56,8 @@ struct Peer {
   bool explored = false;
   /// A decision waits for its answer.
   bool awaited = false;
+  /// Which of `ElectionRules::m_keys` it is asked with.
+  std::size_t m_key_index = 0;
   /// It has a different SM_Key.
   bool foreign = false;
   /// It answers as master, but its activity count stands still.

@@ -26,6 +26,9 @@ enum class Section : std::uint8_t {
 };
 inline constexpr std::size_t section_count = 9;
 
+/// The file of M_Keys, which is one record of `Section::drains`.
+inline constexpr const char* keys_file = "weft-keys";
+
 /// One section's records. Only its owner knows what keys and values mean.
 using Records = std::map<std::string, std::string>;
 

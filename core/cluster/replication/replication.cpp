@@ -159,7 +159,10 @@ void Replication::receive(LinkId id, Frame frame, Instant now) {
 
 void Replication::take_update(Link& link, Update update, Instant now) {
   // One that is not taken is answered by the next heartbeat, so that its sender does not spin.
-  if (is_leading() || link.last->standing.port != standing_.leader) return;
+  const bool is_welcome = standing_.role == SmState::discovering &&
+                          link.last->standing.role == SmState::master &&
+                          update.stream >= replica_.mark().stream;
+  if (is_leading() || (link.last->standing.port != standing_.leader && !is_welcome)) return;
   const bool had_snapshot = update.follows != 0 && replica_.mark().stream == update.stream;
   if (link.is_refused) return;
   switch (replica_.apply(std::move(update), now)) {
@@ -175,10 +178,15 @@ void Replication::take_update(Link& link, Update update, Instant now) {
   }
 }
 
+bool Replication::is_owed_state(const Frame& last) const {
+  if (last.standing.leader == standing_.port) return last.standing.role != SmState::master;
+  // Without the M_Keys, it may be unable to explore the fabric and find its master.
+  return last.standing.role == SmState::discovering && last.mark.stream <= mark_.stream &&
+         store_[Section::drains].contains(keys_file);
+}
+
 void Replication::serve(Link& link) {
-  const bool follows = is_leading() && given_.all() && link.last &&
-                       link.last->standing.role != SmState::master &&
-                       link.last->standing.leader == standing_.port;
+  const bool follows = is_leading() && given_.all() && link.last && is_owed_state(*link.last);
   if (!follows) {
     link.feed.reset();
   } else if (!link.feed) {
@@ -271,11 +279,12 @@ bool Replication::is_surpassed() const {
 std::vector<MemberStatus> Replication::status(Instant now) const {
   const Watermark wanted = masters_mark();
   std::vector<MemberStatus> members{
-      {name_, standing_, true, true, arrears_.lag(mark(), wanted, now)}};
+      {name_, standing_, true, true, arrears_.lag(mark(), wanted, now), {}, mark()}};
   for (const auto& [id, link] : links_) {
     if (!link.last) continue;
     members.push_back({link.name, link.last->standing, false, link.is_connected(),
-                       link.arrears.lag(link.last->mark, wanted, now), link.differences});
+                       link.arrears.lag(link.last->mark, wanted, now), link.differences,
+                       link.last->mark});
   }
   for (const auto& [port, member] : departed_) members.push_back(member);
   return members;

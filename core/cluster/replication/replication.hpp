@@ -61,6 +61,10 @@ class Replication {
   const RecordStore& records() const { return is_leading() ? store_ : replica_.records(); }
   /// A standby's records, if they have everything up to `needed`.
   const RecordStore* complete_copy(Watermark needed) const;
+  /// The same if they are as the master's were at some time. Null on a master.
+  const RecordStore* whole_copy() const {
+    return replica_.holds(replica_.mark()) ? &replica_.records() : nullptr;
+  }
   /// The mark of the member on a port, if it is connected.
   std::optional<Watermark> mark_of(Guid port) const;
   /// Whether a connected member that is not master has a later copy than this one.
@@ -103,6 +107,8 @@ class Replication {
   Watermark raised_by_frames(Watermark needed) const;
   void record(RecordChange change, bool& changed);
   void take_update(Link& link, Update update, Instant now);
+  /// Whether a member is to have this master's state.
+  bool is_owed_state(const Frame& last) const;
   void serve(Link& link);
   void compare_digests(Link& link);
   void lose(const Link& link);

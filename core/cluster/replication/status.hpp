@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
+#include "core/cluster/election/watermark.hpp"
 #include "core/fabric/mad/node_attributes.hpp"
 
 namespace weft {
@@ -14,7 +15,8 @@ struct Standing {
   Guid port{};
   SmState role = SmState::discovering;
   std::uint8_t priority = 0;
-  /// The SM that it follows, or last followed. It takes state from no other.
+  /// The SM that it follows, or last followed. Unless it is discovering, it takes state from no
+  /// other.
   Guid leader{};
 
   bool operator==(const Standing&) const = default;
@@ -32,6 +34,8 @@ struct MemberStatus {
   std::optional<Duration> lag;
   /// The keys and files in which it differs from this member.
   std::vector<std::string> differences;
+  /// How far its state, or its copy, has got.
+  Watermark mark;
 };
 
 }  // namespace weft

@@ -156,6 +156,10 @@ StateChanges file_changes(const std::string& name, std::string_view text) {
   return changes;
 }
 
+std::map<std::string, std::string> files_in(const RecordStore& records) {
+  return read_files(records[Section::drains]);
+}
+
 StateChanges writes_begin(bool sa_is_new) {
   if (sa_is_new) return {.sections = {{Section::progress, {}}}};
   return {.records = {{Section::progress, settled_key}}};

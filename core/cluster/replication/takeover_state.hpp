@@ -53,6 +53,8 @@ struct TakeoverState {
 StateChanges lid_changes(const LidBook& book);
 /// One of Weft's own files. Every epoch gives each of them afresh.
 StateChanges file_changes(const std::string& name, std::string_view text);
+/// The texts that it has been given, by name.
+std::map<std::string, std::string> files_in(const RecordStore& records);
 /// Says that devices may be written from now on. With `sa_is_new`, hosts may be unregistered too.
 StateChanges writes_begin(bool sa_is_new);
 /// What a sweep has left. Either pointer may be null.

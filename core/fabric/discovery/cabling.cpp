@@ -1,4 +1,5 @@
 #include "core/fabric/discovery/exploration.hpp"
+#include "core/fabric/discovery/far_end.hpp"
 
 namespace weft {
 namespace {
@@ -51,9 +52,10 @@ void ExplorationJob::probe(Task task, PortIndex exit) {
   if (port.peer != no_port) {
     request.port_guid = work_.port(port.peer).guid;
     if (!port.avoided) request.node = work_.node_of(port.peer).guid();
-  } else if (const auto stored = memory_.neighbors.find(PortId::of(port));
-             stored != memory_.neighbors.end()) {
-    request.port_guid = stored->second.guid;
+  } else {
+    const bool has_failed = memory_.isolated.contains(PortId::of(port));
+    request.port_guid =
+        guess_far_end(work_, exit, *memory_.neighbors, has_failed ? terms_.generation : 0);
   }
   waiting_.push_back(request);
 }

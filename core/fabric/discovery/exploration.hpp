@@ -20,7 +20,7 @@ struct ExplorationMemory {
   /// The switches whose note of a change was cleared, and whose ports then went unread.
   std::set<Guid> changed;
   /// The stored cabling, which tells whose M_Key to use before a node has said who it is.
-  Neighbors neighbors;
+  std::shared_ptr<const Neighbors> neighbors = std::make_shared<const Neighbors>();
   SwitchSettings switches;
 };
 

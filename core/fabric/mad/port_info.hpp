@@ -64,6 +64,7 @@ inline constexpr std::uint32_t multicast_top = 1U << 30;
 
 /// Bits of CapabilityMask2, valid with `capability::mask2`.
 namespace capability2 {
+inline constexpr std::uint16_t virtualization = 1U << 2;
 inline constexpr std::uint16_t width_2x = 1U << 4;
 inline constexpr std::uint16_t speed_hdr = 1U << 5;
 inline constexpr std::uint16_t speed_ndr = 1U << 10;

@@ -23,6 +23,10 @@ bool answers(const MadHeader& response, const MadHeader& request) {
   return response.method == Method::get_response && (difference & ~extended_speeds_modifier) == 0;
 }
 
+std::uint64_t m_key_in(const MadBytes& mad) {
+  return decode<Big<std::uint64_t>>(std::span(mad).subspan(offsetof(SmpPacket, m_key)));
+}
+
 void put_number(MadBytes& mad, std::size_t offset, std::uint64_t number) {
   encode(Big<std::uint64_t>(number), std::span(mad).subspan(offset));
 }
@@ -182,6 +186,8 @@ bool SendQueue::on_response(std::span<const std::uint8_t> response, Instant now)
   window_.on_end(std::exchange(slot->sample, Window::no_sample), suffered);
   if (!suffered) flowing_until_ = now + draining_time;
   ++freed_places_;
+  if (is_smp_header(header))
+    state_.keys.on_answer(request.port_guid, slot->tries, m_key_in(request.mad));
   if (status == mad_status::ok && is_smp_header(header) &&
       header.attribute == raw(SmpAttribute::port_info)) {
     state_.keys.learn(request.port_guid, decode<SmpPacket>(request.mad),
@@ -222,6 +228,8 @@ void SendQueue::miss(Slot& slot) {
   }
   if (row.has_answered) window_.on_end(std::exchange(slot.sample, Window::no_sample), true);
   ++row.failures;
+  if (const MadRequest& request = entries_[slot.entry].request; is_smp_header(request.header()))
+    state_.keys.on_silence(request.port_guid, slot.tries);
   land(slot, SmpOutcome::timed_out);
 }
 

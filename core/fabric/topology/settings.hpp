@@ -22,6 +22,10 @@ struct PortSettings {
   std::uint16_t m_key_lease_period = 0;
   std::uint8_t m_key_protection_level = 0;
   bool m_key_lookup = true;
+  bool m_key_per_port = false;
+  /// Set for a sweep, never by a file: no port is raised above protection level 1, since the
+  /// cabling by which its key would be found is not stored yet.
+  bool new_ports_stay_readable = false;
   std::uint8_t sm_sl = 0;
   std::uint8_t packet_life_time = 0x12;
   std::uint8_t vl_stall_count = 7;

@@ -19,7 +19,11 @@ struct Member {
   std::uint8_t states = 0;
   /// Whether another port joined on its behalf.
   bool proxy = false;
+  /// For a proxy join: the port that made it, or with the SA_Key the member's own. 0 if unknown.
+  Guid joined_by{};
 
+  /// The port whose quota it counts towards.
+  Guid charged_to() const { return joined_by == Guid{} ? port : joined_by; }
   bool operator==(const Member&) const = default;
 };
 

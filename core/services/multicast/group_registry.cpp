@@ -144,9 +144,14 @@ std::optional<SaAnswer> GroupRegistry::serve(const SaRequest& request, Guid owne
 SaAnswer GroupRegistry::join(const SaRequest& request, PortIndex port) {
   const auto record = request.record<Record>();
   const Group* group = groups_.find(record.mgid.value());
-  if ((group == nullptr || group->find(record.port_gid.value().guid()) == nullptr) &&
-      groups_.memberships_of(view_->topology().port(port).guid) >= most_per_port)
-    return exhausted(request, fmt::format("a port may be in {} groups; leave some", most_per_port));
+  const Member* held = group == nullptr ? nullptr : group->find(record.port_gid.value().guid());
+  const Guid charged = charged_port(request, port);
+  const bool adds =
+      held == nullptr || (held->port == request.requester && held->charged_to() != charged);
+  const std::size_t quota =
+      settings_.quota(request.trusted, settings_.sa_etm_max_num_mcgs, most_per_port);
+  if (adds && groups_.memberships_of(charged) >= quota)
+    return exhausted(request, fmt::format("a port may be in {} groups; leave some", quota));
   if (group == nullptr) return create(request, port);
 
   std::string reason = check_membership(request, port, *group);
@@ -206,10 +211,8 @@ SaAnswer GroupRegistry::create(const SaRequest& request, PortIndex port) {
     return exhausted(request, fmt::format("a subnet may have {} groups", most_groups));
   auto mlid =
       settings_.consolidate_ipv6_snm_req ? groups_.shared_mlid(mgid, parameters->sl) : std::nullopt;
-  if (!mlid && groups_.memberships_of(view_->topology().port(port).guid) > mlid_capacity_ / 2) {
-    return exhausted(request, fmt::format("a port may use up only half of the {} MLIDs; leave some",
-                                          mlid_capacity_));
-  }
+  if (!mlid) reason = check_mlid_quota(charged_port(request, port), parameters->pkey);
+  if (!reason.empty()) return exhausted(request, std::move(reason));
   if (!mlid) mlid = groups_.free_mlid(mlid_capacity_);
   if (!mlid) {
     return exhausted(request, fmt::format("all {} MLIDs are in use; with IPv6 on many hosts, set "
@@ -220,6 +223,30 @@ SaAnswer GroupRegistry::create(const SaRequest& request, PortIndex port) {
   if (mgid == Gid{}) group.mgid = unused_mgid(parameters->scope, *mlid);
   groups_.put(group);
   return admit(request, port, group);
+}
+
+Guid GroupRegistry::charged_port(const SaRequest& request, PortIndex port) const {
+  return request.trusted ? view_->topology().port(port).guid : request.requester;
+}
+
+/// A quarter of the MLIDs is shared out among the partitions, and one more that is yet to be made.
+std::string GroupRegistry::check_mlid_quota(Guid port, PKey partition) const {
+  if (groups_.memberships_of(port) > mlid_capacity_ / 2)
+    return fmt::format("a port may use up only half of the {} MLIDs; leave some", mlid_capacity_);
+  const auto& partitions = view_->pkeys->config().partitions;
+  const std::size_t reserve = mlid_capacity_ / 4;
+  const std::size_t share = std::max<std::size_t>(reserve / (partitions.size() + 1), 1);
+  const std::size_t left = mlid_capacity_ - std::min(groups_.mlid_count(), mlid_capacity_);
+  if (partitions.size() == 1 || left == 0 || left > reserve || groups_.mlids_of(partition) < share)
+    return {};
+  std::size_t kept = share;
+  for (const Partition& each : partitions)
+    kept += share - std::min(groups_.mlids_of(each.pkey), share);
+  if (left > kept) return {};
+  return fmt::format(
+      "the MLIDs that are left are kept for other partitions than {}; with IPv6 on many hosts, set "
+      "consolidate_ipv6_snm_req TRUE",
+      base_of(partition));
 }
 
 std::string GroupRegistry::check_membership(const SaRequest& request, PortIndex port,
@@ -239,10 +266,13 @@ SaAnswer GroupRegistry::admit(const SaRequest& request, PortIndex port, const Gr
   const auto record = request.record<Record>();
   const Guid own = view_->topology().port(port).guid;
   Member member{record.port_gid.value().guid(), own, record.join_state, request.requester != own};
+  member.joined_by = charged_port(request, port);
   if (const Member* held = group.find(member.guid)) {
     member.states |= held->states;
     member.proxy = member.proxy && held->proxy;
+    member.joined_by = held->joined_by;
   }
+  if (!member.proxy) member.joined_by = {};
   groups_.set_member(group.mgid, member);
   return granted(request, group.record(member, record.port_gid.high));
 }
@@ -256,9 +286,12 @@ SaAnswer GroupRegistry::leave(const SaRequest& request, PortIndex port) {
                                         to_string(record.mgid.value())));
   }
   const PortIndex requester = view_->topology().find_end_port(request.requester);
-  if (requester != port && !request.trusted &&
-      !(held->proxy && view_->pkeys->is_member(requester, group->parameters.pkey)))
-    return invalid(request, "another port ends only a proxy join, unless it has the SA_Key");
+  // A state that OpenSM or release 0.1 has stored does not say who made a proxy join.
+  const bool has_made_it = held->joined_by == Guid{}
+                               ? view_->pkeys->is_member(requester, group->parameters.pkey)
+                               : held->joined_by == request.requester;
+  if (requester != port && !request.trusted && !(held->proxy && has_made_it))
+    return invalid(request, "another port ends only its own proxy join, unless it has the SA_Key");
   Member member = *held;
   member.states &= ~record.join_state;
   SaAnswer answer = granted(request, group->record(member, record.port_gid.high));

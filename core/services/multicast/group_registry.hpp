@@ -18,7 +18,7 @@ struct GroupReview {
 /// The multicast groups of one spell as master, and the rules for joining and leaving them.
 class GroupRegistry {
  public:
-  /// The groups that a port may be in, with its aliases.
+  /// The groups that a port may join: for itself, for its aliases, and by proxy.
   static constexpr std::size_t most_per_port = 4'096;
   /// All groups. Only solicited-node groups that share MLIDs can come near it.
   static constexpr std::size_t most_groups = 131'072;
@@ -48,6 +48,10 @@ class GroupRegistry {
   SaAnswer leave(const SaRequest& request, PortIndex port);
   SaAnswer admit(const SaRequest& request, PortIndex port, const Group& group);
   std::string check_membership(const SaRequest& request, PortIndex port, const Group& group) const;
+  /// The port whose quota a join for `port` counts towards.
+  Guid charged_port(const SaRequest& request, PortIndex port) const;
+  /// Why a new group may not have an MLID of its own. Empty if it may.
+  std::string check_mlid_quota(Guid port, PKey partition) const;
   Gid unused_mgid(std::uint8_t scope, Lid mlid) const;
 
   std::shared_ptr<const SubnetView> view_;

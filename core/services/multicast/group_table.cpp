@@ -12,8 +12,13 @@ std::size_t GroupTable::memberships_of(Guid port) const {
   return found == memberships_.end() ? 0 : found->second;
 }
 
+std::size_t GroupTable::mlids_of(PKey partition) const {
+  const auto found = mlids_.find(base_of(partition));
+  return found == mlids_.end() ? 0 : found->second;
+}
+
 std::optional<Lid> GroupTable::free_mlid(std::size_t capacity) const {
-  const std::size_t offset = std::ranges::find(users_, 0U) - users_.begin();
+  const std::size_t offset = std::ranges::find(users_, 0U, &MlidUse::groups) - users_.begin();
   return offset < capacity ? std::optional(first_multicast_lid + offset) : std::nullopt;
 }
 
@@ -32,7 +37,11 @@ void GroupTable::put(Group group) {
   if (entries_.contains(mgid)) erase(mgid);
   group.serial = ++last_serial_;
   users_.resize(std::max(users_.size(), offset_of(group.mlid) + 1));
-  ++users_[offset_of(group.mlid)];
+  if (MlidUse& use = users_[offset_of(group.mlid)]; use.groups++ == 0) {
+    use.partition = base_of(group.parameters.pkey);
+    ++mlids_[use.partition];
+    ++mlid_count_;
+  }
   Entry& entry = entries_[mgid] = {std::move(group)};
   for (const Member& member : entry.group.members) count(entry, member, 1);
   changed_.insert(entry.group.mgid);
@@ -98,8 +107,9 @@ void GroupTable::count(Entry& entry, const Member& member, int change) {
   for (std::size_t bit = 0; bit < entry.holders.size(); ++bit) {
     if ((member.states >> bit & 1) != 0) entry.holders[bit] += change;
   }
-  memberships_[member.port] += change;
-  if (memberships_[member.port] == 0) memberships_.erase(member.port);
+  const Guid port = member.charged_to();
+  memberships_[port] += change;
+  if (memberships_[port] == 0) memberships_.erase(port);
 }
 
 void GroupTable::erase_if_abandoned(const Entry& entry) {
@@ -111,7 +121,10 @@ void GroupTable::erase_if_abandoned(const Entry& entry) {
 void GroupTable::erase(Gid mgid) {
   Entry entry = std::move(entries_.extract(mgid).mapped());
   for (const Member& member : entry.group.members) count(entry, member, -1);
-  --users_[offset_of(entry.group.mlid)];
+  if (MlidUse& use = users_[offset_of(entry.group.mlid)]; --use.groups == 0) {
+    --mlids_[use.partition];
+    --mlid_count_;
+  }
   changed_.insert(entry.group.mgid);
 }
 

@@ -13,8 +13,11 @@ class GroupTable {
  public:
   const Group* find(Gid mgid) const;
   std::size_t size() const { return entries_.size(); }
-  /// How many groups a port is in, with its aliases.
+  /// How many groups a port has joined: for itself, for its aliases, and by proxy.
   std::size_t memberships_of(Guid port) const;
+  /// How many MLIDs are in use: in all, and by one partition.
+  std::size_t mlid_count() const { return mlid_count_; }
+  std::size_t mlids_of(PKey partition) const;
 
   /// The lowest of the first `capacity` MLIDs that is free.
   std::optional<Lid> free_mlid(std::size_t capacity) const;
@@ -43,13 +46,21 @@ class GroupTable {
     std::array<std::uint32_t, 4> holders{};
   };
 
+  struct MlidUse {
+    /// Only solicited-node groups share an MLID.
+    std::uint32_t groups = 0;
+    PKey partition{};
+  };
+
   void count(Entry& entry, const Member& member, int change);
   void erase_if_abandoned(const Entry& entry);
   void erase(Gid mgid);
 
   std::map<Gid, Entry> entries_;
-  /// By MLID, from the first: how many groups use it. Only solicited-node groups share one.
-  std::vector<std::uint32_t> users_;
+  /// By MLID, from the first.
+  std::vector<MlidUse> users_;
+  std::size_t mlid_count_ = 0;
+  std::unordered_map<PKey, std::size_t> mlids_;
   std::unordered_map<Guid, std::size_t> memberships_;
   std::set<Gid> changed_;
   std::uint64_t last_serial_ = 0;

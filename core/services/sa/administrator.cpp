@@ -12,6 +12,14 @@ constexpr std::size_t requests_per_slice = 128;
 constexpr std::size_t quick_budget = 64;
 constexpr std::size_t table_budget = 4'096;
 constexpr std::size_t group_batch = 512;
+/// The senders of large tables that one slice looks at.
+constexpr std::size_t table_turns_per_slice = 16;
+
+/// Whether two ports have the same keys, or meet in a partition other than the default one.
+bool are_one_tenant(const PKeyTables& pkeys, PortIndex a, PortIndex b) {
+  return std::ranges::equal(pkeys.keys(a), pkeys.keys(b)) ||
+         pkeys.first_shared(a, b, [](PKey key) { return base_of(key) != default_pkey; });
+}
 
 /// The status for a method and an attribute that the SA does not serve together.
 SaStatus support_for(const SaRequest& request) {
@@ -78,16 +86,16 @@ void Administrator::release_early(Instant now) {
   std::vector<SaRequest> early;
   while (auto request = early_.pop()) early.push_back(std::move(*request));
   for (SaRequest& request : early) {
-    if (!is_stale(request, now)) sort_in(std::move(request));
+    if (!is_stale(request, now)) sort_in(std::move(request), false);
   }
 }
 
 void Administrator::admit(const MadPacket& packet, Instant arrival) {
   auto request = SaRequest::parse(packet, arrival);
-  if (request && is_unicast(request->from.lid)) sort_in(std::move(*request));
+  if (request && is_unicast(request->from.lid)) sort_in(std::move(*request), true);
 }
 
-void Administrator::sort_in(SaRequest request) {
+void Administrator::sort_in(SaRequest request, bool is_new) {
   const PortIndex port = view_ ? view_->subnet->lids.owner(request.from.lid) : no_port;
   if (port == no_port) {
     // A host asks as soon as its link is Active, which is before the sweep publishes its view.
@@ -101,14 +109,8 @@ void Administrator::sort_in(SaRequest request) {
 
   const std::uint64_t key = request.header.sm_key;
   request.trusted = key != 0 && key == settings_.sa_key;
-  if (key != 0 && !request.trusted) {
-    // The specification has such a request go unanswered.
-    tell(request,
-         refused(request, SaStatus::denied,
-                 "its SA_Key is wrong, so it is not answered; give the client the value of "
-                 "sa_key, or no key",
-                 Severity::warning));
-  } else if (const SaStatus status = support_for(request); status != SaStatus::ok) {
+  if (drops(request, port, is_new)) return;
+  if (const SaStatus status = support_for(request); status != SaStatus::ok) {
     send(request, refused(request, status, "the SA does not serve this"));
   } else if (request.attribute() == SaAttribute::multicast_forwarding) {
     enqueue(for_mfts_, std::move(request));
@@ -117,6 +119,24 @@ void Administrator::sort_in(SaRequest request) {
   } else {
     enqueue(quick_, std::move(request));
   }
+}
+
+bool Administrator::drops(const SaRequest& request, PortIndex port, bool is_new) {
+  const RequestOrigin origin(request, *view_->subnet, port, aliases_);
+  const std::uint64_t most = settings_.sa_rate_threshold;
+  const bool is_counted = most != 0 && is_new && !request.trusted;
+  const std::uint64_t count = is_counted ? rates_.count(origin.guid(), request.arrival) : 0;
+  if (count > most + 1) return true;
+  std::string_view reason = origin.objection(settings_);
+  // The specification has such a request go unanswered.
+  if (request.header.sm_key != 0 && !request.trusted)
+    reason =
+        "its SA_Key is wrong, so it is not answered; give the client the value of sa_key, or no "
+        "key";
+  if (count > most) reason = "the port asks more often than sa_rate_threshold allows";
+  if (reason.empty()) return false;
+  tell(request, refused(request, SaStatus::denied, std::string(reason), Severity::warning));
+  return true;
 }
 
 void Administrator::enqueue(RequestQueue& queue, SaRequest request) {
@@ -133,13 +153,15 @@ bool Administrator::is_stale(const SaRequest& request, Instant now) const {
   return limit.count() > 0 && now - request.arrival > limit;
 }
 
+bool Administrator::is_wanted(const SaRequest& request, Instant now) {
+  if (!is_stale(request, now)) return view_->topology().find_end_port(request.requester) != no_port;
+  ++output_.stale;
+  return false;
+}
+
 std::optional<SaRequest> Administrator::next_of(RequestQueue& queue, Instant now) {
   while (auto request = queue.pop()) {
-    if (is_stale(*request, now)) {
-      ++output_.stale;
-    } else if (view_->topology().find_end_port(request->requester) != no_port) {
-      return request;
-    }
+    if (is_wanted(*request, now)) return request;
   }
   return std::nullopt;
 }
@@ -178,10 +200,28 @@ void Administrator::work(Instant now) {
   for (const Guid port : reporter_.take_silent()) output_.silent_subscribers.push_back(port);
 }
 
-void Administrator::advance_scans(Instant now) {
-  while (scans_.size() < most_scans) {
-    auto request = next_of(tables_, now);
-    if (!request) break;
+bool Administrator::may_scan(Guid sender) const {
+  const Topology& topology = view_->topology();
+  const PortIndex port = topology.find_end_port(sender);
+  std::size_t of_tenant = 0;
+  for (const RunningScan& running : scans_) {
+    if (running.request.requester == sender) return false;
+    const PortIndex other = topology.find_end_port(running.request.requester);
+    if (port != no_port && other != no_port && are_one_tenant(*view_->pkeys, port, other))
+      ++of_tenant;
+  }
+  return of_tenant < most_scans_per_tenant;
+}
+
+void Administrator::begin_scans(Instant now) {
+  for (std::size_t turn = 0;
+       turn < table_turns_per_slice && scans_.size() < most_scans && !tables_.empty(); ++turn) {
+    if (!may_scan(tables_.next_sender())) {
+      tables_.skip_turn();
+      continue;
+    }
+    auto request = tables_.pop();
+    if (!is_wanted(*request, now)) continue;
     SaOutcome outcome = dispatch(*request, now);
     if (auto* scan = std::get_if<Scan>(&outcome)) {
       scans_.push_back({std::move(*request), std::move(*scan)});
@@ -189,6 +229,10 @@ void Administrator::advance_scans(Instant now) {
       send(*request, std::get<SaAnswer>(std::move(outcome)));
     }
   }
+}
+
+void Administrator::advance_scans(Instant now) {
+  begin_scans(now);
   if (scans_.empty()) return;
   auto& [request, scan] = scans_.front();
   if (is_stale(request, now)) {
@@ -208,17 +252,28 @@ SaOutcome Administrator::dispatch(const SaRequest& request, Instant now) {
   const bool is_set = request.method() == Method::set;
   switch (request.attribute()) {
     case SaAttribute::service:
-      return is_set ? services_.set(request, requester, now)
-                    : services_.remove(request, requester, now);
+      if (!is_set) return services_.remove(request, {requester, aliases_}, now);
+      return services_.set(request, {requester, aliases_},
+                           settings_.quota(request.trusted, settings_.sa_etm_max_num_srvcs,
+                                           ServiceRegistry::most_per_port),
+                           now);
     case SaAttribute::guid_info:
       return is_set ? aliases_.set(request, requester, settings_.sm_assigned_guid)
                     : aliases_.remove(request, requester);
-    case SaAttribute::inform_info: return subscriptions_.set(request, requester);
+    case SaAttribute::inform_info:
+      return subscriptions_.set(
+          request, requester,
+          settings_.quota(request.trusted, settings_.sa_etm_max_num_event_subs,
+                          Subscriptions::most_per_port));
     default: return query_multipath(request, requester, {resolver_, aliases_, groups_});
   }
 }
 
 SaOutcome Administrator::query(const SaRequest& request, const Requester& requester, Instant now) {
+  if (!settings_.sa_pr_full_world_queries_allowed && asks_for_all_paths(request)) {
+    return refused(request, SaStatus::denied,
+                   "it names neither end, and sa_pr_full_world_queries_allowed is FALSE");
+  }
   switch (request.attribute()) {
     case SaAttribute::path: return query_paths(request, requester, {resolver_, aliases_, groups_});
     case SaAttribute::node: return query_nodes(request, requester);
@@ -231,7 +286,7 @@ SaOutcome Administrator::query(const SaRequest& request, const Requester& reques
     case SaAttribute::pkey_table: return query_pkey_tables(request, requester);
     case SaAttribute::sm_info: return query_managers(request, requester, managers_);
     case SaAttribute::guid_info: return aliases_.query(request, requester);
-    case SaAttribute::service: return services_.query(request, requester, now);
+    case SaAttribute::service: return services_.query(request, {requester, aliases_}, now);
     case SaAttribute::inform_info_record: return subscriptions_.query(request, requester);
     case SaAttribute::mc_member: return query_groups(request, requester, groups_);
     default: return query_class_port_info(request, requester);

@@ -7,6 +7,7 @@
 #include "core/services/sa/reporter.hpp"
 #include "core/services/sa/request_queue.hpp"
 #include "core/services/sa/sa_state.hpp"
+#include "core/services/sa/trust.hpp"
 
 namespace weft {
 
@@ -43,8 +44,9 @@ class Administrator {
   static constexpr RequestQueue::Limits usual_limits{131'072, 4'096, 8};
   /// For tables that take more than one slice.
   static constexpr RequestQueue::Limits table_limits{65'536, 16, 2};
-  /// The large tables that are gathered at once.
-  static constexpr std::size_t most_scans = 4;
+  /// The large tables that are gathered at once: in all, and for one tenant. A port has one.
+  static constexpr std::size_t most_scans = 8;
+  static constexpr std::size_t most_scans_per_tenant = 4;
   /// How long a refusal waits for a view with new partitions. Linux repeats a join for 3.3 s.
   static constexpr std::chrono::seconds longest_hold{3};
 
@@ -100,11 +102,18 @@ class Administrator {
     Scan scan;
   };
 
-  void sort_in(SaRequest request);
+  /// A request that has waited for a view is not new, and counts towards no rate.
+  void sort_in(SaRequest request, bool is_new);
+  /// Whether a request from this port is to go unanswered. It tells the operator why.
+  bool drops(const SaRequest& request, PortIndex port, bool is_new);
   void enqueue(RequestQueue& queue, SaRequest request);
   /// The next request that is not stale and whose sender is still there.
   std::optional<SaRequest> next_of(RequestQueue& queue, Instant now);
   bool is_stale(const SaRequest& request, Instant now) const;
+  /// The same for a request that has been taken from a queue.
+  bool is_wanted(const SaRequest& request, Instant now);
+  bool may_scan(Guid sender) const;
+  void begin_scans(Instant now);
   void advance_scans(Instant now);
   SaOutcome dispatch(const SaRequest& request, Instant now);
   SaOutcome query(const SaRequest& request, const Requester& requester, Instant now);
@@ -128,6 +137,7 @@ class Administrator {
   Subscriptions subscriptions_;
   AliasGuids aliases_;
   Reporter reporter_;
+  RequestRates rates_;
 
   /// Those that wait for the next view. Each has its LID in place of a requester.
   RequestQueue early_{{65'536, 256, 2}};

@@ -16,6 +16,11 @@ void RequestQueue::push(SaRequest request) {
   ++size_;
 }
 
+void RequestQueue::skip_turn() {
+  turns_.push_back(next_sender());
+  turns_.pop_front();
+}
+
 std::optional<SaRequest> RequestQueue::pop() {
   if (empty()) return std::nullopt;
   const auto own = waiting_.find(turns_.front());

@@ -25,6 +25,9 @@ class RequestQueue {
   /// Needs room for the request's `requester`.
   void push(SaRequest request);
   std::optional<SaRequest> pop();
+  /// The sender whose turn it is, and the way to pass it over. Both need a request.
+  Guid next_sender() const { return turns_.front(); }
+  void skip_turn();
 
   bool empty() const { return size_ == 0; }
   std::size_t size() const { return size_; }

@@ -28,7 +28,8 @@ class StateReader {
       const auto group = groups_.find(line.gid("mgid"));
       current_ = group == groups_.end() ? nullptr : &group->second;
       add_member(line, {line.number<Guid>("guid"), line.number<Guid>("port"),
-                        line.number<std::uint8_t>("states", 1, 15), line.flag("proxy")});
+                        line.number<std::uint8_t>("states", 1, 15), line.flag("proxy"),
+                        line.has("by") ? line.number<Guid>("by") : Guid{}});
     } else if (kind == "service") {
       own_service(line);
     } else if (kind == "subscription") {
@@ -262,8 +263,9 @@ std::string state_line(const Group& group) {
 }
 
 std::string state_line(Gid mgid, const Member& member) {
-  return fmt::format("member mgid={} guid={} port={} states={} proxy={:d}\n", to_string(mgid),
-                     member.guid, member.port, member.states, member.proxy);
+  return fmt::format("member mgid={} guid={} port={} states={} proxy={:d}{}\n", to_string(mgid),
+                     member.guid, member.port, member.states, member.proxy,
+                     member.joined_by == Guid{} ? "" : fmt::format(" by={}", member.joined_by));
 }
 
 std::string state_line(const Service& service) {

@@ -1,13 +1,14 @@
 #include "core/services/sa/service_registry.hpp"
 
+#include "core/base/text.hpp"
+
 namespace weft {
 namespace {
 
 constexpr std::uint64_t with_identity = ServiceRecord::with_id | ServiceRecord::with_gid;
 
-/// A service with P_Key 0 is in no partition, and anyone's to see.
-bool is_visible(const ServiceRecord& record, const Requester& requester) {
-  return base_of(record.pkey) == PKey{} || requester.is_in(record.pkey);
+bool is_visible(const Service& service, const ServiceRights& rights, bool trusted) {
+  return trusted ? rights.is_in_partition(service) : rights.sees(service);
 }
 
 ServiceRecord as_shown(ServiceRecord record, bool trusted) {
@@ -26,18 +27,56 @@ ServiceRecord record_of(const SaRequest& request) {
   return record;
 }
 
-/// A service that has a key is changed only with that key, or with the SA_Key.
-bool may_change(const ServiceRecord& held, const ServiceRecord& given, bool trusted) {
-  return trusted || held.key == ServiceKey{} || held.key == given.key;
-}
-
-SaAnswer wrong_key(const SaRequest& request, const ServiceRecord& held) {
-  return refused(request, SaStatus::denied,
-                 fmt::format("service 0x{:016x} is protected by another key", held.id.value()),
-                 Severity::warning);
+SaAnswer not_its_service(const SaRequest& request, const ServiceRecord& held) {
+  return refused(
+      request, SaStatus::denied,
+      fmt::format("service 0x{:016x} is {}", held.id.value(),
+                  held.key == ServiceKey{} ? "another port's" : "protected by another key"),
+      Severity::warning);
 }
 
 }  // namespace
+
+PortIndex ServiceRights::owner_of(const Service& service) const {
+  return requester_.topology().find_end_port(service.owner);
+}
+
+PortIndex ServiceRights::provider_of(const Service& service) const {
+  return aliases_->find_port(requester_.topology(), service.record.gid.value().guid());
+}
+
+bool ServiceRights::is_in_partition(const Service& service) const {
+  return base_of(service.record.pkey) == PKey{} || requester_.is_in(service.record.pkey);
+}
+
+bool ServiceRights::sees(const Service& service) const {
+  if (!is_in_partition(service)) return false;
+  const PKeyTables& pkeys = *requester_.view->pkeys;
+  const PKey partition = base_of(service.record.pkey);
+  const PortIndex owner = owner_of(service);
+  const PortIndex provider = provider_of(service);
+  if (provider == requester_.port) return true;
+  if (owner == no_port && provider == no_port) {
+    // Nothing says whose it was, so it is for those that reach everyone.
+    const auto own = pkeys.key_in(requester_.port, partition == PKey{} ? default_pkey : partition);
+    return own && is_full_member(*own);
+  }
+  const auto reaches = [&](PortIndex port) {
+    if (port == no_port || port == requester_.port) return true;
+    return partition == PKey{} ? requester_.sees(port)
+                               : pkeys.share(requester_.port, port, partition);
+  };
+  return reaches(owner) && reaches(provider);
+}
+
+bool ServiceRights::may_change(const Service& service, const ServiceKey& key) const {
+  const PortIndex owner = owner_of(service);
+  const PortIndex provider = provider_of(service);
+  // Or another port could keep it from registering under its own GID.
+  if (provider == requester_.port && owner != provider) return true;
+  if (service.record.key != ServiceKey{}) return service.record.key == key;
+  return owner == requester_.port || (owner == no_port && provider == no_port);
+}
 
 ServiceRecord ServiceRegistry::Entry::record(Instant now) const {
   ServiceRecord shown = service.record;
@@ -50,33 +89,40 @@ ServiceRegistry::Key ServiceRegistry::key_of(const ServiceRecord& record) {
   return {record.id, record.gid.value(), base_of(record.pkey)};
 }
 
-SaAnswer ServiceRegistry::set(const SaRequest& request, const Requester& requester, Instant now) {
+SaAnswer ServiceRegistry::set(const SaRequest& request, const ServiceRights& rights,
+                              std::size_t quota, Instant now) {
   if (!request.has(with_identity))
     return refused(request, SaStatus::insufficient_components, "a service needs an ID and a GID");
   const ServiceRecord record = record_of(request);
-  if (!is_visible(record, requester)) {
+  const Service service{record, request.requester};
+  if (!rights.is_in_partition(service)) {
     return refused(request, SaStatus::invalid,
                    fmt::format("the port is not in partition {}", base_of(record.pkey)));
   }
+  if (!is_visible(service, rights, request.trusted)) {
+    return refused(
+        request, SaStatus::invalid,
+        fmt::format("no port that it can reach has GID {}", to_string(record.gid.value())));
+  }
   const auto held = entries_.find(key_of(record));
   const bool is_new = held == entries_.end();
-  if (!is_new && !may_change(held->second.service.record, record, request.trusted))
-    return wrong_key(request, held->second.service.record);
+  if (!is_new && !request.trusted && !rights.may_change(held->second.service, record.key))
+    return not_its_service(request, held->second.service.record);
 
   const auto count = counts_.find(request.requester);
   const bool adds = is_new || held->second.service.owner != request.requester;
-  if ((adds && count != counts_.end() && count->second >= most_per_port) ||
+  if ((adds && count != counts_.end() && count->second >= quota) ||
       (is_new && entries_.size() >= most_in_all)) {
     return refused(request, SaStatus::no_resources,
                    fmt::format("a port may register {} services, and the subnet {}; delete some",
-                               most_per_port, most_in_all),
+                               quota, most_in_all),
                    Severity::warning);
   }
-  add({record, request.requester}, now);
+  add(service, now);
   return granted(request, as_shown(record, request.trusted));
 }
 
-SaAnswer ServiceRegistry::remove(const SaRequest& request, const Requester& requester,
+SaAnswer ServiceRegistry::remove(const SaRequest& request, const ServiceRights& rights,
                                  Instant now) {
   const ServiceRecord given = record_of(request);
   // The key is a credential here, and the lease has run on since the client last saw it.
@@ -88,28 +134,32 @@ SaAnswer ServiceRegistry::remove(const SaRequest& request, const Requester& requ
        each != entries_.end(); ++each) {
     const ServiceRecord& record = each->second.service.record;
     if (by_id && record.id != given.id) break;
-    if (!filter.matches(bytes_of(record)) || !is_visible(record, requester)) continue;
+    if (!filter.matches(bytes_of(record))) continue;
+    const Service& service = each->second.service;
+    if (service.owner != request.requester && !is_visible(service, rights, request.trusted))
+      continue;
     if (found != nullptr) return refused(request, SaStatus::too_many_records);
     found = &each->second;
   }
   if (found == nullptr) return refused(request, SaStatus::no_records);
   const ServiceRecord record = found->record(now);
   const bool is_own = found->service.owner == request.requester;
-  if (!is_own && !may_change(record, given, request.trusted)) return wrong_key(request, record);
+  if (!is_own && !request.trusted && !rights.may_change(found->service, given.key))
+    return not_its_service(request, record);
   erase(key_of(record));
   return granted(request, as_shown(record, request.trusted));
 }
 
-Scan ServiceRegistry::query(const SaRequest& request, const Requester& requester,
+Scan ServiceRegistry::query(const SaRequest& request, const ServiceRights& rights,
                             Instant now) const {
   const ServiceRecord wanted = record_of(request);
   // A key is matched, though only a trusted requester is shown it.
   const auto key = request.has(ServiceRecord::with_key) ? std::optional(wanted.key) : std::nullopt;
   return scan_map(
       RecordSet(request, {wanted, request.mask() & ~ServiceRecord::with_key}), entries_,
-      [requester, now, key, trusted = request.trusted](RecordSet& set, const Entry& entry) {
+      [rights, now, key, trusted = request.trusted](RecordSet& set, const Entry& entry) {
         const ServiceRecord& record = entry.service.record;
-        if (is_visible(record, requester) && key.value_or(record.key) == record.key)
+        if (is_visible(entry.service, rights, trusted) && key.value_or(record.key) == record.key)
           set.offer(as_shown(entry.record(now), trusted));
       });
 }

@@ -6,6 +6,7 @@
 
 #include "core/services/queries/client_records.hpp"
 #include "core/services/queries/requester.hpp"
+#include "core/services/sa/alias_guids.hpp"
 #include "core/services/sa/edit_log.hpp"
 
 namespace weft {
@@ -17,6 +18,28 @@ struct Service {
   Guid owner{};
 };
 
+/// What a requester without the SA_Key may do with a service. Its provider has its GID.
+class ServiceRights {
+ public:
+  /// The aliases outlive it.
+  ServiceRights(Requester requester, const AliasGuids& aliases)
+      : requester_(std::move(requester)), aliases_(&aliases) {}
+
+  /// Whether it is in the service's partition. P_Key 0 names none.
+  bool is_in_partition(const Service& service) const;
+  /// Whether it is, and can also reach the owner and the provider there.
+  bool sees(const Service& service) const;
+  /// Whether it may replace or delete the service, if it gives this key.
+  bool may_change(const Service& service, const ServiceKey& key) const;
+
+ private:
+  PortIndex owner_of(const Service& service) const;
+  PortIndex provider_of(const Service& service) const;
+
+  Requester requester_;
+  const AliasGuids* aliases_;
+};
+
 /// The ServiceRecords that clients have registered, with their leases and keys.
 class ServiceRegistry {
  public:
@@ -24,10 +47,11 @@ class ServiceRegistry {
   static constexpr std::size_t most_in_all = 131'072;
 
   /// Registers a service, or replaces the one with its ID, GID and P_Key.
-  SaAnswer set(const SaRequest& request, const Requester& requester, Instant now);
+  SaAnswer set(const SaRequest& request, const ServiceRights& rights, std::size_t quota,
+               Instant now);
   /// Deletes the one service that the request matches.
-  SaAnswer remove(const SaRequest& request, const Requester& requester, Instant now);
-  Scan query(const SaRequest& request, const Requester& requester, Instant now) const;
+  SaAnswer remove(const SaRequest& request, const ServiceRights& rights, Instant now);
+  Scan query(const SaRequest& request, const ServiceRights& rights, Instant now) const;
 
   /// Drops the services whose leases have run out.
   void expire(Instant now);

@@ -30,12 +30,17 @@ void StateLine::fail(std::string cause) {
   diagnostics_.error({.file = where.file, .line = where.line}, std::move(cause));
 }
 
-std::string_view StateLine::value(std::string_view name) {
+std::optional<std::string_view> StateLine::find(std::string_view name) const {
   for (const std::string_view each : words_) {
     if (each.size() > name.size() && each[name.size()] == '=' &&
         equal_ignoring_case(each.substr(0, name.size()), name))
       return each.substr(name.size() + 1);
   }
+  return std::nullopt;
+}
+
+std::string_view StateLine::value(std::string_view name) {
+  if (const auto found = find(name)) return *found;
   fail(fmt::format("the field {}= is missing", name));
   return {};
 }

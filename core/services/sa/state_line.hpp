@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <span>
 
 #include "core/base/ids.hpp"
@@ -18,6 +19,8 @@ class StateLine {
   bool empty() const { return words_.empty(); }
   /// The word at a place, in lower case; empty if there is none.
   std::string word(std::size_t index) const;
+  /// Whether it has a field that may be left out.
+  bool has(std::string_view name) const { return find(name).has_value(); }
   bool ok() const { return ok_; }
   void fail(std::string cause);
 
@@ -35,6 +38,7 @@ class StateLine {
   void text(std::string_view name, std::span<char> into);
 
  private:
+  std::optional<std::string_view> find(std::string_view name) const;
   std::string_view value(std::string_view name);
   std::uint64_t bounded(std::string_view name, std::uint64_t least, std::uint64_t most);
 

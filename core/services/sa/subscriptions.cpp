@@ -34,7 +34,12 @@ bool is_security_notice(const Notice& notice) {
          (notice.is_generic != 0 && is_security_trap(notice.number));
 }
 
-SaAnswer Subscriptions::set(const SaRequest& request, const Requester& requester) {
+bool names_security_trap(const InformInfo& info) {
+  return info.is_generic != 0 && is_security_trap(TrapNumber{info.number.value()});
+}
+
+SaAnswer Subscriptions::set(const SaRequest& request, const Requester& requester,
+                            std::size_t quota) {
   const auto given = request.record<InformInfo>();
   if (given.subscribe > 1 || given.is_generic > 1)
     return refused(request, SaStatus::invalid, "Subscribe and IsGeneric must be 0 or 1");
@@ -58,16 +63,15 @@ SaAnswer Subscriptions::set(const SaRequest& request, const Requester& requester
     return granted(request, given);
   }
 
-  if (!request.trusted && given.is_generic != 0 &&
-      is_security_trap(TrapNumber{given.number.value()}))
+  if (!request.trusted && names_security_trap(given))
     return refused(request, SaStatus::denied, "security traps are reported only with the SA_Key");
   if (auto reason = objection(given, requester); !reason.empty())
     return refused(request, SaStatus::invalid, std::move(reason));
   if (held != own.end()) {
     record.number = held->first.second;
-  } else if (std::ranges::distance(own) >= std::ptrdiff_t{most_per_port}) {
+  } else if (std::ranges::distance(own) >= std::ptrdiff_t(quota)) {
     return refused(request, SaStatus::no_resources,
-                   fmt::format("a port may have {} subscriptions; end some", most_per_port),
+                   fmt::format("a port may have {} subscriptions; end some", quota),
                    Severity::warning);
   } else {
     while (entries_.contains({request.requester, record.number})) ++record.number;

@@ -31,7 +31,7 @@ class Subscriptions {
   static constexpr std::size_t most_per_port = 64;
 
   /// Subscribes or unsubscribes. Subscribing twice in the same words makes one subscription.
-  SaAnswer set(const SaRequest& request, const Requester& requester);
+  SaAnswer set(const SaRequest& request, const Requester& requester, std::size_t quota);
   Scan query(const SaRequest& request, const Requester& requester) const;
 
   /// Drops the subscriptions of ports that have left the fabric.
@@ -50,5 +50,7 @@ class Subscriptions {
 
 /// Whether a notice is about keys, and so only for trusted subscribers.
 bool is_security_notice(const Notice& notice);
+/// Whether a subscription is to one of those by its number.
+bool names_security_trap(const InformInfo& info);
 
 }  // namespace weft

@@ -46,6 +46,7 @@ AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts&
 PortInfo AddressJob::wanted(PortIndex port) const {
   PortInfo info = topology_->port(port).info;
   plan_addresses(info, subnet_, settings_, port);
+  plan_m_key(info, subnet_, settings_, port);
   hold_back_cached(info, *topology_, settings_, port);
   return info;
 }
@@ -182,6 +183,7 @@ PortInfo ActivationJob::wanted(PortIndex port) const {
 PortInfo ActivationJob::set_for(PortIndex port, bool tells) const {
   PortInfo info = planned(port);
   plan_addresses(info, *view_.subnet, settings_, port);
+  plan_m_key(info, *view_.subnet, settings_, port);
   if (!tells) hold_back_cached(info, *topology_, settings_, port);
   // Where the ends of a link were found to disagree, the speeds are spelled out.
   const Port& found = view_.topology().port(port);

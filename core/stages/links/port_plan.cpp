@@ -1,5 +1,6 @@
 #include "core/stages/links/port_plan.hpp"
 
+#include "core/fabric/scheduling/m_key.hpp"
 #include "core/stages/partitions/pkey_tables.hpp"
 
 namespace weft {
@@ -46,9 +47,6 @@ void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& se
                     PortIndex port) {
   const Topology& topology = *subnet.topology;
   if (const LidRange lids = subnet.lids.of(port); lids.assigned()) {
-    info.m_key = settings.m_key;
-    info.m_key_lease_period = settings.m_key_lease_period;
-    info.m_key_protection = settings.m_key_protection_level;
     info.gid_prefix = subnet.prefix;
     info.lid = lids.base;
     info.lmc = lids.lmc;
@@ -58,6 +56,15 @@ void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& se
   if (!subnet.parameters[port].usable || !has_link_layer(topology, port)) return;
   info.operational_vls = vl_code_of(subnet.parameters[port].data_vls);
   info.neighbor_mtu = subnet.parameters[port].mtu;
+}
+
+void plan_m_key(PortInfo& info, const Subnet& subnet, const PortSettings& settings,
+                PortIndex port) {
+  if (!subnet.lids.of(port).assigned()) return;
+  const bool stays_readable = settings.new_ports_stay_readable && info.m_key_protection < 2;
+  info.m_key = MKey::of(settings).for_port(subnet.topology->port(port).guid);
+  info.m_key_lease_period = settings.m_key_lease_period;
+  info.m_key_protection = stays_readable ? 1 : protection_level_of(settings);
 }
 
 void plan_link(PortInfo& info, const SubnetView& view, const PortSettings& settings,

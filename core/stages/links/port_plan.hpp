@@ -8,9 +8,12 @@ namespace weft {
 /// Whether a port has a link to take through Init, Armed and Active. A base port 0 has none.
 bool has_link_layer(const Topology& topology, PortIndex port);
 
-/// Writes into `info` what a port needs before routing and QoS: its addresses, key, VLs and MTU.
+/// Writes into `info` what a port needs before routing and QoS: its addresses, VLs and MTU.
 void plan_addresses(PortInfo& info, const Subnet& subnet, const PortSettings& settings,
                     PortIndex port);
+
+/// Writes into `info` a port's M_Key, with its lease and protection level.
+void plan_m_key(PortInfo& info, const Subnet& subnet, const PortSettings& settings, PortIndex port);
 
 /// Writes into `info` the rest of what a port needs before it carries traffic. That includes
 /// MasterSMSL, which is the engine's SL for its path to the SM.

@@ -29,6 +29,7 @@ void DryRun::assume_ports(const SubnetView& view, const PortSettings& settings) 
     const PortInfo& held = topology.port(port).info;
     PortInfo addressed = held;
     plan_addresses(addressed, *view.subnet, settings, port);
+    plan_m_key(addressed, *view.subnet, settings, port);
     state_.ports[port].address_gap = gap_between(addressed, held);
     const PortParameters& parameters = view.subnet->parameters[port];
     if (parameters.refuses_maps) state_.ports.note_refused_maps(topology.node_of(port));

@@ -135,9 +135,42 @@ TEST(SmInfoRequests, ASetNeedsTheSmKeyAndNeverLearnsIt) {
   EXPECT_EQ(by_default.state(), SmState::not_active);
 }
 
+TEST(SmInfoRequests, OnlyTheAllowedSmsCount) {
+  for (const auto& allowed : {std::vector<Guid>{}, {Guid{7}}, {Guid{7}, other}}) {
+    const bool counts = allowed.size() == 2;
+    Election election(local, {{.allowed_sm_guids = allowed}});
+    election.explored({local, {{other, DirectedRoute{}.then(1), "other"}}}, start);
+    answer_polls(election, sm(other, SmState::master), start);
+    EXPECT_EQ(election.state(), counts ? SmState::standby : SmState::master);
+    EXPECT_EQ(ask(election, control(SmControl::handover))->header.status & ~mad_status::returning,
+              counts ? mad_status::ok : mad_status::invalid_value);
+
+    SmpPacket poll = control(SmControl{});
+    poll.header.method = Method::get;
+    election.receive(directed_mad(poll), start + 1s);
+    EXPECT_TRUE(counts || election.take_effects().requests.empty());
+  }
+}
+
+TEST(SmInfoRequests, ARetiredMKeyOpensNothing) {
+  KeyHistory keys({0xabc});
+  keys.give({0xdef, true});
+  for (const bool is_retired : {false, true}) {
+    if (is_retired) keys.retire();
+    Election election = election_in(SmState::master, {{}, keys, 2});
+    SmpPacket request = get();
+    for (const std::uint64_t key :
+         {0xabcUL, 0xdefUL, keys.given().for_port(other), keys.given().for_port(local)}) {
+      request.m_key = key;
+      EXPECT_EQ(ask(election, request).has_value(),
+                key == keys.given().for_port(local) || (key == 0xabc && !is_retired));
+    }
+  }
+}
+
 TEST(SmInfoRequests, MKeyGuardsThemByProtectionLevel) {
   for (const std::uint8_t level : {0, 1, 2}) {
-    Election election = election_in(SmState::standby, {{}, 0xabc, level});
+    Election election = election_in(SmState::standby, {{}, KeyHistory({0xabc}), level});
     EXPECT_FALSE(ask(election, control(SmControl::handover)));
     SmpPacket request = get();
     const auto reply = ask(election, request);

@@ -90,11 +90,12 @@ TEST(Groups, NoPortCreatesAnIpGroupInTheNameOfAnotherPartition) {
   }
 }
 
-TEST(Groups, AnotherPortEndsOnlyAProxyJoin) {
+TEST(Groups, AnotherPortEndsOnlyItsOwnProxyJoin) {
   SaRig rig(small_tree());
   ASSERT_TRUE(rig.ask(host(1), plain_join(broadcast_mgid, rig.gid(host(2)))).ok());
   ASSERT_TRUE(rig.ask(host(3), plain_join(broadcast_mgid, rig.gid(host(3)))).ok());
-  EXPECT_TRUE(rig.ask(host(4), leave_request(broadcast_mgid, rig.gid(host(2)))).ok());
+  EXPECT_FALSE(rig.ask(host(4), leave_request(broadcast_mgid, rig.gid(host(2)))).ok());
+  EXPECT_TRUE(rig.ask(host(1), leave_request(broadcast_mgid, rig.gid(host(2)))).ok());
   EXPECT_FALSE(rig.ask(host(4), leave_request(broadcast_mgid, rig.gid(host(3)))).ok());
   EXPECT_TRUE(rig.ask(host(4), with_key(leave_request(broadcast_mgid, rig.gid(host(3))))).ok());
 }

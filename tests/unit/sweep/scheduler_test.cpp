@@ -153,7 +153,7 @@ TEST_F(Scheduling, NoSetOfAnyClassIsTriedOrRetriedOnceTheLeaseHasRunOut) {
 }
 
 TEST_F(Scheduling, TheClassDecidesTheQueuePairAndOnlySmpsGetAnMKey) {
-  scheduler.keys().configure(0x77, true);
+  scheduler.keys().set_history(KeyHistory({0x77}));
   for (const auto& [management_class, queue_pair] : {std::pair(0x01, 0U), std::pair(0x21, 1U)}) {
     MadRequest request = request_in(management_class, 9);
     request.sl = Sl{3};
