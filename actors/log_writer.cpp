@@ -60,6 +60,16 @@ Level level_of(Severity severity) {
   return levels.at(raw(severity));
 }
 
+/// A long message loses its middle, which is a list. Its start has the cause, and its end the
+/// remedy.
+std::string shortened(std::string_view text) {
+  constexpr std::size_t kept_at_each_end = 450;
+  constexpr std::string_view gap = " [... `weft tap` shows all ...] ";
+  if (text.size() <= 2 * kept_at_each_end + gap.size()) return std::string(text);
+  return fmt::format("{}{}{}", text.substr(0, kept_at_each_end), gap,
+                     text.substr(text.size() - kept_at_each_end));
+}
+
 bool is_headline(const EventKind& kind) {
   const bool is_state =
       kind.topic == Topic::daemon || kind.topic == Topic::election || kind.name == "subnet_up";
@@ -104,8 +114,9 @@ void LogWriter::write(const EventKind& kind, std::chrono::system_clock::time_poi
   const std::string_view prefix = options_.log_prefix;
   // Each line of a message gets the whole heading, so that none can pass for another message.
   for (const std::string_view part : split(text, "\n")) {
-    const std::string line = fmt::format("{}{}{} {}: {}", prefix, prefix.empty() ? "" : ": ",
-                                         to_string(kind.severity), to_string(kind.topic), part);
+    const std::string line =
+        fmt::format("{}{}{} {}: {}", prefix, prefix.empty() ? "" : ": ", to_string(kind.severity),
+                    to_string(kind.topic), shortened(part));
     log_->log(time, {}, priority, line);
     if (headlines_ && is_headline(kind)) headlines_->log(time, {}, priority, line);
   }

@@ -61,7 +61,7 @@ void refuse_unknown(const po::option& unknown, Diagnostics& diagnostics) {
   }
   std::string hint = see_help;
   if (const Option* key = default_options().find_key(name)) {
-    hint = key->flag.name.empty() ? fmt::format("{} is a key of opensm.conf", key->key)
+    hint = key->flag.name.empty() ? fmt::format("{} is an option of opensm.conf", key->key)
                                   : fmt::format("did you mean --{}?", key->flag.name);
   } else if (const auto closest = closest_word(name, known)) {
     hint = fmt::format("did you mean --{}?", *closest);

@@ -113,7 +113,7 @@ OptionSection congestion_section(CongestionSettings& to) {
       "Congestion control",
       {{"congestion_control",
         boolean(to.enabled),
-        "Program the cc_ keys. Their effect on current adapters is unconfirmed.",
+        "Program the cc_ options. Their effect on current adapters is unconfirmed.",
         {"congestion_control"}},
        {"cc_key",
         secret(number(to.key, {}, 16)),

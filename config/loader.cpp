@@ -317,7 +317,7 @@ std::optional<SourceText> read_optional_file(const std::string& path, Severity i
         {if_missing,
          {.file = path},
          if_missing == Severity::error ? "no such file" : "no such file; Weft runs without it",
-         "create it, or remove the key or flag that names it"});
+         "create it, or remove the option or flag that names it"});
   }
   return std::nullopt;
 }

@@ -53,7 +53,7 @@ std::string key_comment(const Option& option) {
   if (option.help.empty()) return {};
   std::string comment = option.help;
   if (!option.value.allowed.empty()) comment += fmt::format(" ({})", option.value.allowed);
-  if (option.value.support == Support::own) comment += " Only Weft has this key.";
+  if (option.value.support == Support::own) comment += " Only Weft has this option.";
   return "\n# " + wrapped(comment, "# ");
 }
 
@@ -75,8 +75,9 @@ std::string page_sections(bool honoured) {
   std::string page;
   for (const OptionSection& section : default_options().sections()) {
     if (is_honoured(section) != honoured) continue;
-    page += fmt::format("\n### {}\n\n| Key | Flag | Default |{}\n|---|---|---|{}\n", section.title,
-                        honoured ? " Values | Meaning |" : "", honoured ? "---|---|" : "");
+    page +=
+        fmt::format("\n### {}\n\n| Option | Flag | Default |{}\n|---|---|---|{}\n", section.title,
+                    honoured ? " Values | Meaning |" : "", honoured ? "---|---|" : "");
     for (const Option& option : section.options) page += page_row(option);
   }
   return page;
@@ -88,7 +89,7 @@ std::string help_text() {
   std::string text =
       "Usage: weftd [FLAG]...\n"
       "An InfiniBand subnet manager that takes OpenSM's flags and files.\n"
-      "Flags override opensm.conf, whose keys --create-config lists.\n";
+      "Flags override opensm.conf, whose options --create-config lists.\n";
   std::string others;
   for (const OptionSection& section : default_options().sections()) {
     std::string lines;
@@ -125,7 +126,7 @@ std::string config_text(Options options) {
                                           : std::vector<std::string>(lines.begin(), lines.end()));
     }
   }
-  if (!options.other_keys.empty()) text += "\n#\n# Keys unknown to Weft\n#\n";
+  if (!options.other_keys.empty()) text += "\n#\n# Options unknown to Weft\n#\n";
   for (const auto& [key, values] : options.other_keys) text += key_lines(key, values);
   return text;
 }
@@ -133,20 +134,20 @@ std::string config_text(Options options) {
 std::string compatibility_page() {
   return fmt::format(
       R"(<!-- Generated from the option table. To renew it: WEFT_UPDATE_DOCS=1 build/bin/test_config -->
-# Compatibility with OpenSM's keys and flags
+# Compatibility with OpenSM's options and flags
 
-`weftd` accepts every flag and every key of OpenSM 3.3.23. [Configuration](configuration.md) says
+`weftd` accepts every flag and every option of OpenSM 3.3.23. [Configuration](configuration.md) says
 how files are read, and where Weft differs.
 
 ## Honoured
 
-*Restart* marks a key that a reload cannot change.
+*Restart* marks an option that a reload cannot change.
 {}
 ## Not honoured
 
-One warning at start lists those of these keys that are neither off nor at their default. It also
-lists keys that are not on this page, such as a vendor's, unless they are off. If there are more than
-twelve, it names the features that they belong to, and `weftd --check-config` lists the keys.
+One warning at start lists those of these options that are neither off nor at their default. It also
+lists options that are not on this page, such as a vendor's, unless they are off. If there are more
+than twelve, it names the features that they belong to, and `weftd --check-config` lists them all.
 {})",
       page_sections(true), page_sections(false));
 }

@@ -84,7 +84,8 @@ class OptionsReader {
     const std::string_view value = trimmed(line.substr(key.size()));
     if (const Option* option = table_.find_key(key)) return read_known(*option, key, value);
     if (is_name(key) && !value.empty()) return read_unknown(key, value);
-    diagnostics_.warning(bare_location(line), "this line is not a key and a value, and is ignored",
+    diagnostics_.warning(bare_location(line),
+                         "this line is not an option and a value; it is ignored",
                          "a comment begins with #");
   }
 
@@ -102,8 +103,8 @@ class OptionsReader {
     const Assignment given{option.key, unquoted(value), &source_, option.value.is_secret, found};
     // OpenSM skips such a line, so to obey it would change a fabric that has run without it.
     if (value.starts_with('=') || value.starts_with(':')) {
-      given.refuse(value,
-                   fmt::format("only blanks separate a key from its value, not '{}'", value[0]));
+      given.refuse(
+          value, fmt::format("only blanks separate an option from its value, not '{}'", value[0]));
     } else {
       option.value.read(given);
     }
@@ -138,7 +139,7 @@ class OptionsReader {
     if (values.size() > 1) return;
     if (++unknown_ > unknown_key_limit) {
       return diagnostics_.error(bare_location(key),
-                                fmt::format("more than {} unknown keys", unknown_key_limit),
+                                fmt::format("more than {} unknown options", unknown_key_limit),
                                 "is this file an opensm.conf?");
     }
     if (std::ranges::count(lookalikes, name) != 0) return;
@@ -147,7 +148,7 @@ class OptionsReader {
     if (!meant.empty() && has_other_subject(name, meant)) meant = {};
     if (by_flag != nullptr && !by_flag->key.empty()) meant = by_flag->key;
     if (meant.empty()) return;
-    diagnostics_.warning(bare_location(key), fmt::format("unknown key '{}' is ignored", name),
+    diagnostics_.warning(bare_location(key), fmt::format("unknown option '{}' is ignored", name),
                          fmt::format("did you mean '{}'?", meant));
   }
 

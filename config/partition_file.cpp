@@ -115,7 +115,7 @@ class PartitionReader {
     warn(title.word, fmt::format("this partition has no P_Key, and gets {}", key),
          equal_ignoring_case(title.word, "Default")
              ? "for the default partition, write Default=0x7fff"
-             : "write the key down, or it changes when partitions are added above it");
+             : "write the P_Key down, or it changes when partitions are added above it");
     return key;
   }
 

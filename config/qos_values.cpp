@@ -234,7 +234,7 @@ Value sl2vl_value(std::optional<Sl2VlMap>& member) {
 Value max_vls_value() {
   const auto read = [](const Assignment& given) {
     if (is_blank_or_unset(given.text) || parse_number(given.text) == 0U) return;
-    given.warn(given.text, "this key has no effect, in OpenSM either",
+    given.warn(given.text, "this option has no effect, in OpenSM either",
                "limit the VLs with max_op_vls: 1 to 5 for 1, 2, 4, 8 or 15 data VLs");
   };
   return {read, [] { return "0"; }, {}, Support::needless};

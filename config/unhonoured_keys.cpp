@@ -67,8 +67,8 @@ void warn_of_unhonoured(std::span<const std::string> keys, const SourceLocation&
   }
   diagnostics.warning(where,
                       fmt::format("not honoured: {}{}{}", features, features.empty() ? "" : "and ",
-                                  counted(others, features.empty() ? "key" : "other key")),
-                      "weftd --check-config lists the keys");
+                                  counted(others, features.empty() ? "option" : "other option")),
+                      "weftd --check-config lists them");
 }
 
 }  // namespace weft

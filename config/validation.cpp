@@ -151,7 +151,7 @@ void check_failover_time(const Configuration& configuration, Diagnostics& diagno
 void list_files_and_keys(const Configuration& configuration, std::ostream& out) {
   const Options& options = configuration.options;
   if (const auto keys = keys_not_honoured(options); keys.size() > most_keys_named) {
-    out << "Keys that are not honoured:\n";
+    out << "Options that are not honoured:\n";
     for (const std::string& key : keys) out << "  " << key << '\n';
   }
   std::vector<std::string> files = configuration.files_read;

@@ -115,7 +115,7 @@ void add_values(Json& answer, const Topology& topology, const PathDecision& path
   answer["reversible"] = path.reversible;
   Json why{
       {"sl", {{"cause", to_string(path.sl_cause)}, {"text", explain_sl(path)}}},
-      {"pkey", cause_json(topology, path, path.pkey_cause, "the first key that the ports share")},
+      {"pkey", cause_json(topology, path, path.pkey_cause, "the first P_Key that the ports share")},
       {"mtu", limit(path.mtu_cause, path.mtu_port, "mtu", bytes_in(path.mtu))},
       {"rate", limit(path.rate_cause, path.rate_port, "gbps", megabits(path.rate) / 1000.0)},
       {"packet_life", cause_json(topology, path, path.packet_life_cause, "subnet_timeout")}};

@@ -196,7 +196,7 @@ bool Sweeper::own_link_is_up() const {
 void Sweeper::end_cut_off(Instant now) {
   const PortIndex own = topology_ ? topology_->sm_port() : no_port;
   if (own == no_port) {
-    current_.isolated = {"the SM's own port does not answer"};
+    current_.isolated = {"the SM's own port does not answer; if it has an M_Key, set m_key to it"};
   } else if (current_.isolated.empty()) {
     current_.isolated = {
         fmt::format("the SM's own link is down, at {}", topology_->port_name(own))};

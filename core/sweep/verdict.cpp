@@ -39,8 +39,8 @@ Census Census::of(const Topology& topology) {
 }
 
 std::string Census::to_string() const {
-  return fmt::format("{}, {}, {}", counted(switches, "switch", "switches"), counted(hosts, "host"),
-                     counted(links, "link"));
+  return fmt::format("{}, {}, {}", counted(switches, "switch", "switches"),
+                     counted(hosts, "host port"), counted(links, "link"));
 }
 
 }  // namespace weft

@@ -30,7 +30,8 @@ struct ActorRestarted {
   std::string cause;
 
   std::string text() const {
-    return fmt::format("the {} actor failed and was restarted: {}", actor, cause);
+    return fmt::format("the {} actor failed and was restarted: {}; `weft report` helps to find why",
+                       actor, cause);
   }
   std::vector<Field> fields() const { return {{"actor", actor}, {"cause", cause}}; }
 };
@@ -112,10 +113,11 @@ struct FileDiagnostic {
   Diagnostic diagnostic;
   Severity severity = diagnostic.severity;
 
-  /// Without the word "warning", which the event's own severity gives.
+  /// One line, so that grep finds the remedy too. The event's own severity says "warning".
   std::string text() const {
-    return Diagnostic{Severity::info, diagnostic.where, diagnostic.cause, diagnostic.hint}
-        .to_string();
+    const auto& [file, line, column, excerpt] = diagnostic.where;
+    const std::string remedy = diagnostic.hint.empty() ? "" : "; " + diagnostic.hint;
+    return Diagnostic{Severity::info, {file, line, column}, diagnostic.cause + remedy}.to_string();
   }
   std::vector<Field> fields() const {
     return {{"file", diagnostic.where.file},

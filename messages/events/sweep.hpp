@@ -57,9 +57,14 @@ struct SubnetNotUp {
   std::uint64_t count = 0;
 
   std::string text() const {
-    return fmt::format(
-        "the subnet is not fully up: {}{}", fmt::join(causes, "; "),
-        count > causes.size() ? fmt::format("; and {} more", count - causes.size()) : "");
+    constexpr std::size_t long_line = 500;
+    std::string told;
+    std::size_t shown = 0;
+    for (; shown < causes.size() && told.size() < long_line; ++shown)
+      told += (shown == 0 ? "" : "; ") + causes[shown];
+    if (count > shown)
+      told += fmt::format("; and {} more, which `weft status` lists", count - shown);
+    return "the subnet is not fully up: " + told;
   }
   std::vector<Field> fields() const {
     return {{"causes", fmt::format("{}", fmt::join(causes, "\n"))}, {"count", count}};

@@ -120,7 +120,7 @@ std::optional<Blueprint> make_shape(std::string_view spec, Diagnostics& diagnost
   const auto kind = kind_of(spec);
   const auto items = split(spec.substr(spec.find(':') + 1), ",");
   if (!kind || items.empty()) {
-    diagnostics.error(where, "this is not a shape",
+    diagnostics.error(where, "this is not a generated topology",
                       fmt::format("write KIND:SIZE, as in torus:4x4x4; the kinds are {}",
                                   fmt::join(kinds, ", ")));
     return std::nullopt;
@@ -128,7 +128,7 @@ std::optional<Blueprint> make_shape(std::string_view spec, Diagnostics& diagnost
   try {
     return build(*kind, items[0], ShapeOptions(std::span(items).subspan(1)));
   } catch (const BadShape& bad) {
-    diagnostics.error(where, fmt::format("this shape cannot be built: {}", bad.what()));
+    diagnostics.error(where, fmt::format("this topology cannot be built: {}", bad.what()));
     return std::nullopt;
   }
 }

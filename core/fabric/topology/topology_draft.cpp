@@ -217,7 +217,7 @@ std::optional<Blueprint> Draft::finish() && {
   if (fabric_.nodes.empty()) {
     diagnostics_.error(
         {.file = source_.name()}, "it describes no node",
-        "give the output of ibnetdiscover or iblinkinfo, or a shape such as torus:4x4x4");
+        "give the output of ibnetdiscover or iblinkinfo, or a generated topology such as ft2:8");
     return std::nullopt;
   }
   for (std::size_t i = 0; i < claims_.size() && !gave_up(); ++i) {

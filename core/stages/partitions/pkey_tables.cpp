@@ -124,7 +124,7 @@ class PKeyTables::Builder {
         fmt::format("port {} of partition {} is not in the fabric{}", first.guid, partition.pkey,
                     count == 1 ? "" : fmt::format(", and {} more of its ports", count - 1)),
         node == no_node
-            ? "a port gets its keys when it appears"
+            ? "a port gets its P_Keys when it appears"
             : fmt::format("this is the node GUID of {}: list its port GUID", topology_.name(node)));
   }
 

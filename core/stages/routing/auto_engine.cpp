@@ -24,7 +24,7 @@ constexpr std::size_t flows_to_measure = 400'000;
 Routes chosen(Routes routes, std::string_view engine, std::string_view why) {
   routes.engine = engine;
   routes.chosen_by_auto = true;
-  routes.notes.insert(routes.notes.begin(), fmt::format("auto chose {}: {}", engine, why));
+  routes.notes.insert(routes.notes.begin(), fmt::format("auto chose this engine: {}", why));
   return routes;
 }
 
@@ -36,7 +36,7 @@ std::optional<std::string_view> why_one_vl(const RoutingInput& input) {
   if (files_of(input).assign_sls) return "the QoS policy or a partition assigns SLs";
   const auto is_set = [](const QosKeys& keys) { return keys != QosKeys{}; };
   if (is_set(input.qos.common) || std::ranges::any_of(input.qos.classes, is_set)) {
-    return "the qos_ keys give the VLs a use";
+    return "the qos_ options give the VLs a use";
   }
   return std::nullopt;
 }

@@ -77,7 +77,7 @@ TEST(CommandLine, MistakesAreNamed) {
   const std::pair<std::vector<const char*>, const char*> cases[] = {
       {{"--priorty", "3"}, "did you mean --priority?"},
       {{"--sm_priority=3"}, "did you mean --priority?"},
-      {{"--max_op_vls", "3"}, "max_op_vls is a key of opensm.conf"},
+      {{"--max_op_vls", "3"}, "max_op_vls is an option of opensm.conf"},
       {{"-j"}, "unknown flag -j"},
       {{"/dev/null"}, "'/dev/null' follows no flag"},
       {{"--lmc"}, "--lmc"},

@@ -103,7 +103,7 @@ TEST(OptionsFile, ManyKeysThatAreNotHonouredAreNamedByFeature) {
   std::string file = "ar_mode 3\nhbf_weights auto\nsharp_enabled 2\n";
   for (int key = 0; key < 200; ++key) file += fmt::format("vendors_own_{} 1\n", key);
   EXPECT_THAT(load(file).said,
-              HasSubstr("not honoured: adaptive routing, SHARP, and 200 other keys\n"));
+              HasSubstr("not honoured: adaptive routing, SHARP, and 200 other options\n"));
 }
 
 TEST(OptionsFile, AKeyOfAnotherSubjectGetsNoSuggestion) {
@@ -171,7 +171,7 @@ TEST(OptionsFile, FilesPastTheLimitsAreRefused) {
   EXPECT_THAT(refusal_of(std::string(options_file_limit + 1, '\n')), HasSubstr("limit of 1 MiB"));
   std::string unknown;
   for (std::size_t i = 0; i <= unknown_key_limit; ++i) unknown += fmt::format("k{} 0\n", i);
-  EXPECT_THAT(refusal_of(unknown), HasSubstr("more than 2000 unknown keys"));
+  EXPECT_THAT(refusal_of(unknown), HasSubstr("more than 2000 unknown options"));
 }
 
 /// Words that some key takes, and words that none does.

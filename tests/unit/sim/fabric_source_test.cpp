@@ -80,7 +80,7 @@ TEST(Shapes, BadOnesAreRefusedWithTheCause) {
            {"ft3:254", "LIDs of a subnet"},
            {"torus:4000x4000x4000", "LIDs of a subnet"},
            {"torus:4xx4", "joined by x"},
-           {"ring:", "not a shape"},
+           {"ring:", "not a generated topology"},
            {"ring:-1", "from 1 to"},
            {"ring:8,hosts=254", "254 ports"},
            {"ring:8,pods=2", "no option \"pods\""},

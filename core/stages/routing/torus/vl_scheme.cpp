@@ -164,7 +164,7 @@ std::vector<std::string> review_qos_settings(const QosSettings& qos) {
     if (!keys.sl2vl) return;
     warnings.push_back(fmt::format(
         "{}sl2vl is overridden, because freedom from credit loops rests on the engine's own SL2VL "
-        "maps: remove the key",
+        "maps: remove the option",
         prefix));
   };
   review_map(qos.common, "qos_");
