@@ -126,10 +126,27 @@ void month(benchmark::State& state, Answerer answer, const char* fields) {
                     {"ms_to_store_a_poll", 1e3 * stored.seconds_in_polls / stored.polls}};
 }
 
+/// What the first start costs, and then each look at a fabric that is as before.
+void fabric(benchmark::State& state, bool is_known) {
+  const auto subnet = testing::make_subnet(survey(testing::blueprint_of("ft3:36")));
+  const testing::TemporaryFolder folder;
+  std::optional<Store> store;
+  int files = 0;
+  while (state.KeepRunning()) {
+    state.PauseTiming();
+    store.emplace(folder.path(std::to_string(++files)), 1 << 30);
+    if (is_known) store->record(*subnet, month_begins);
+    state.ResumeTiming();
+    store->record(*subnet, month_ends);
+  }
+}
+
 void briefly(benchmark::internal::Benchmark* each) {
   each->Unit(benchmark::kMillisecond)->Iterations(3);
 }
 
+BENCHMARK_CAPTURE(fabric, first, false)->Apply(briefly);
+BENCHMARK_CAPTURE(fabric, again, true)->Apply(briefly);
 BENCHMARK_CAPTURE(month, history, answer_history, R"(,"limit":20000)")->Apply(briefly);
 BENCHMARK_CAPTURE(month, history_of_node, answer_history, R"(,"node":"leaf-3-0")")->Apply(briefly);
 BENCHMARK_CAPTURE(month, diff, answer_diff, "")->Apply(briefly);

@@ -113,6 +113,13 @@ bool take_line(const Invocation& invocation, const std::string& line, CaptureFil
   return !is_loss;
 }
 
+Json terms_of_tap(const Invocation& invocation, Client& client) {
+  Json terms = client.answer();
+  if (!terms.value("complete", true))
+    invocation.err << "weft: warning: the history lacks some events after that position\n";
+  return terms;
+}
+
 Exit run_tap(const Invocation& invocation) {
   std::uint64_t left = event_limit(invocation);
   const bool captures = invocation.has("pcap");
@@ -121,9 +128,7 @@ Exit run_tap(const Invocation& invocation) {
     throw Refused("bad_request", "--pcap - needs a pipe to itself, without --topic and --json");
   Json request = tap_request(invocation);
   Client client(invocation, request);
-  Json terms = client.answer();
-  if (!terms.value("complete", true))
-    invocation.err << "weft: warning: the history does not reach back to that position\n";
+  Json terms = terms_of_tap(invocation, client);
   for (const Json& name : terms.at("unresolved_nodes")) {
     invocation.err << fmt::format(
         "weft: warning: \"{}\" is not one node of the fabric now; any node of that name will do\n",
@@ -142,7 +147,7 @@ Exit run_tap(const Invocation& invocation) {
     if (!line && terms.contains("resume_after")) {
       request["after"] = terms.at("resume_after");
       client = Client(invocation, request);
-      terms = client.answer();
+      terms = terms_of_tap(invocation, client);
       continue;
     }
     if (!line && follows) throw Refused("unreachable", "the daemon has stopped");

@@ -30,6 +30,13 @@ const std::string fits_sites = R"(
     id IN (SELECT event FROM json_each(?3) CROSS JOIN mentions ON node = json_extract(value, '$[0]')
            WHERE port < 0 OR json_extract(value, '$[1]') IN (-1, port)) )";
 
+/// Whether one of the events after `seen`, up to `last`, says that others were dropped.
+bool has_gap(Database& database, std::int64_t seen, std::int64_t last) {
+  return database.number(R"(SELECT 1 FROM events NOT INDEXED WHERE id > ? AND id <= ?
+                            AND topic = 'daemon' AND instr(json, '"event":"history_gap"'))",
+                         {seen, last}) != 0;
+}
+
 }  // namespace
 
 void add_event(Database& database, const EventRecord& event) {
@@ -99,19 +106,24 @@ Backlog events_after(Database& database, const EventFilter& filter, std::uint64_
   if (filter.least < Severity::info && database.mark(verbose_mark) > seen)
     backlog.is_complete = false;
 
-  static const std::string sql = "SELECT position, json FROM events NOT INDEXED WHERE id > ?4 AND" +
-                                 fits_kind + "AND (NOT ?5 OR" + fits_sites + ") ORDER BY id";
+  static const std::string sql =
+      "SELECT position, json, id FROM events NOT INDEXED WHERE id > ?4 AND" + fits_kind +
+      "AND (NOT ?5 OR" + fits_sites + ") ORDER BY id";
+  std::int64_t last = database.number("SELECT max(id) FROM events");
   Rows row = database.query(sql.c_str(), {raw(filter.least), topics_text(filter),
                                           sites_text(filter), seen, filter.sites.has_value()});
-  for (std::size_t count = 0; row.next(); ++count) {
+  for (std::size_t count = 0; !backlog.has_more && row.next(); ++count) {
     backlog.has_more = count == most;
-    if (backlog.has_more) return backlog;
-    backlog.position = row.number(0);
-    (backlog.lines += row.text(1)) += '\n';
+    if (backlog.has_more) {
+      last = row.number(2) - 1;
+    } else {
+      (backlog.lines += row.text(1)) += '\n';
+    }
   }
-  if (const std::int64_t last = database.number(
-          "SELECT position FROM events WHERE id > ? ORDER BY id DESC LIMIT 1", {seen}))
-    backlog.position = last;
+  if (last <= seen) return backlog;
+  backlog.position =
+      database.number("SELECT position FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1", {last});
+  if (has_gap(database, seen, last)) backlog.is_complete = false;
   return backlog;
 }
 

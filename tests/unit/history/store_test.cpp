@@ -60,6 +60,9 @@ TEST_F(HistoryTest, AResumedTapGetsWhatFollowsItsPositionThoughTheClockWasSetBac
   store->add(std::vector{event(Severity::info)});
   EXPECT_THAT(after(101, Severity::debug), FieldsAre("103\n", 103U, false, false));
   EXPECT_THAT(after(101, Severity::info), FieldsAre("103\n", 103U, true, false));
+  store->add(std::vector<EventRecord>{
+      {104, now, Severity::warning, "daemon", R"({"event":"history_gap"})"}});
+  EXPECT_THAT(after(101, Severity::error), FieldsAre("", 104U, false, false));
 }
 
 TEST_F(HistoryTest, AFloodOfVerboseEventsDisplacesNoOthersAndALowerLimitShrinksTheFile) {
