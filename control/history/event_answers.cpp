@@ -16,7 +16,7 @@ constexpr int timeline_parts = 120;
 
 /// What an operator has changed comes first, and then what may have followed from it.
 std::size_t rank_of(const Change& change) {
-  constexpr std::array<std::string_view, 9> kinds{"key",    "file", "routing", "drain", "disabled",
+  constexpr std::array<std::string_view, 9> kinds{"option", "file", "routing", "drain", "disabled",
                                                   "switch", "host", "link",    "lid"};
   return std::ranges::find(kinds, change.subject.kind) - kinds.begin() +
          (change.before == change.after ? kinds.size() : 0);

@@ -12,7 +12,7 @@ namespace weft::history {
 /// What a fact is about. All texts of facts are safe to print, but for the line ends in a file.
 struct Subject {
   std::string kind;
-  /// A key, or sites with spaces between.
+  /// An option, or sites with spaces between.
   std::string name;
 
   auto operator<=>(const Subject&) const = default;

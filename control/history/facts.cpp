@@ -62,7 +62,7 @@ std::string describe_file(const Change& change, Json& json) {
 
 std::string describe_value(Change change, Json& json) {
   const Option* option =
-      change.subject.kind == "key" ? default_options().find_key(change.subject.name) : nullptr;
+      change.subject.kind == "option" ? default_options().find_key(change.subject.name) : nullptr;
   if (option != nullptr) {
     const std::string usual = option->value.is_secret ? "(default)" : option->value.show();
     change.before = change.before.value_or(usual);
@@ -151,9 +151,9 @@ Facts facts_of(const Configuration& configuration, Facts& secrets) {
       facts[{"file", key}] = fmt::format("{}{:x}", digest_sign, digests.by_key.at(key));
     }
     if (value == default_options().find_key(key)->value.show()) continue;
-    if (option->value.is_secret) secrets[{"key", key}] = std::exchange(value, hidden_secret);
+    if (option->value.is_secret) secrets[{"option", key}] = std::exchange(value, hidden_secret);
     std::ranges::replace(value, '\n', ';');
-    facts[{"key", key}] = printable(value);
+    facts[{"option", key}] = printable(value);
   }
   return facts;
 }
@@ -169,7 +169,7 @@ Json change_json(Database& database, const Change& change) {
   for (const std::string_view word : split(change.subject.name)) {
     const auto site = Site::parse(word);
     if (!site) {
-      json["key"] = names.emplace_back(word);
+      json["option"] = names.emplace_back(word);
       continue;
     }
     json["places"].push_back(site_json(database, *site));

@@ -26,8 +26,8 @@ constexpr std::chrono::milliseconds last_retry = 16s;
 /// For how long a reader, or a daemon that stops, waits for the writer.
 constexpr auto writer_patience = 3s;
 constexpr auto hang_time = 30s;
-/// A poll of a large fabric has tens of megabytes.
-constexpr std::size_t most_waiting_polls = 2;
+/// A poll is dropped if those that wait have this many ports, which take some 30 MB.
+constexpr std::size_t most_waiting_samples = 100'000;
 
 /// On a busy machine the actors come first.
 void run_in_background() { setpriority(PRIO_PROCESS, gettid(), 10); }
@@ -84,7 +84,8 @@ void Recorder::look(DaemonLink& daemon) {
   if (look.state.view) look.drains = daemon.holds().drains;
 
   lock.lock();
-  if (poll && last_poll_.lock() != poll && waiting_.polls.size() < most_waiting_polls) {
+  if (poll && last_poll_.lock() != poll &&
+      waiting_.polls.size() * poll->ports.size() < most_waiting_samples) {
     last_poll_ = poll;
     waiting_.polls.push_back(std::move(poll));
   }

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import resource
 import sqlite3
 import time
@@ -107,8 +108,8 @@ def test_diff_tells_what_has_changed_and_who_changed_it_also_while_weftd_was_dow
     at.daemon.reload({"opensm.conf": "sweep_interval 7\nsa_key 0x5ec4e7\n"})
     at.daemon.wait_for_log(f"user {getpass.getuser()} has changed the configuration")
     found = changes(at, since)
-    assert found["key", "added"]["text"] == "sweep_interval: 10 -> 7"
-    assert found["key", "added"]["user"] == getpass.getuser()
+    assert found["option", "added"]["text"] == "sweep_interval: 10 -> 7"
+    assert found["option", "added"]["user"] == getpass.getuser()
     assert "new fans" in found["drain", "added"]["text"]
     assert events(at, "spine-1")[0]["fields"]["command"] == "drain"
 
@@ -120,7 +121,7 @@ def test_diff_tells_what_has_changed_and_who_changed_it_also_while_weftd_was_dow
     found = changes(at, since)
     assert len(found) == 4 and found["host", "removed"]["places"][0]["name"] == "host-5"
     assert found["link", "changed"]["after"] == "1xSDR" and ("link", "removed") in found
-    assert (found["key", "removed"]["after"], found["key", "removed"]["user"]) == ("10", None)
+    assert (found["option", "removed"]["after"], found["option", "removed"]["user"]) == ("10", None)
     assert "host-5: gone" in at.text("diff", "host-5", status=1)
     assert names(at).count("stopping") == 1
     assert at.daemon.stop() == 0
@@ -182,10 +183,21 @@ def test_a_full_disk_costs_only_history(fabric, folder):
     assert daemon.stop() == 0
 
 
+@pytest.mark.slow
+def test_a_disk_that_hangs_costs_only_history(fabric, folder):
+    (folder / "hung").mkdir()
+    os.mkfifo(folder / "hung" / "weft-owner")
+    at = Operator(fabric.start(str(BIN / "weftd"), folder=folder / "hung"))
+    fabric.wait_routed()
+    assert "the disk does not answer" in at.json("history", status=2)["error"]
+    eventually(lambda: HISTORY in str(at.json("status")["unstored"]), 60)
+    assert at.daemon.stop() == 0
+
+
 def test_without_a_history_the_tap_still_resumes_within_a_run(simulate):
     at = Operator(simulate("ft2:4", files={"opensm.conf": "history_max_size 0\n"})).wait_up()
     assert "history_max_size is 0" in at.call("history").stderr
     first, second = tapped(at, "--history", "4096")[:2]
     assert tapped(at, "--after", str(first["position"]))[0] == second
-    assert "does not reach back" in at.call("tap", "--no-follow", "--after", "1").stderr
+    assert "lacks some events" in at.call("tap", "--no-follow", "--after", "1").stderr
     assert not list(at.daemon.folder.rglob(HISTORY))

@@ -183,7 +183,7 @@ Command history_command() {
 
 Command diff_command() {
   static const std::string details = with_times(
-      "It compares keys, files, drains, nodes, links, speeds and LIDs at two times, and\n"
+      "It compares options, files, drains, nodes, links, speeds and LIDs at two times, and\n"
       "exits with 1 if anything has changed.\n");
   return {.name = "diff",
           .operands = {"[NODE]"},

@@ -98,20 +98,29 @@ function findingList(findings) {
   return [...findings.slice(0, 50).map(findingCard), findings.length > 50 && note(`weft health lists ${count(findings.length - 50)} more.`)];
 }
 
-function eventList(events) {
-  const ports = (event) => Object.values(event.fields).filter((field) => field?.guid).map(placeButton);
-  const rows = [...events].reverse().map((event) =>
+function eventList(events, hasMore) {
+  const placesOf = (event) => Object.values(event.fields).filter((field) => field?.guid);
+  // A bad port is told of after every poll, which would bury all else.
+  const groups = new Map();
+  for (const event of [...events].reverse()) {
+    const key = event.event === "counters_rose" ? placesOf(event).map(siteOf).join() : event;
+    if (groups.has(key)) groups.get(key).earlier++;
+    else groups.set(key, { event, earlier: 0 });
+  }
+  const rows = [...groups.values()].map(({ event, earlier }) =>
     html("tr", { class: event.severity }, html("td", {}, localTime(event.time)), html("td", {}, event.topic),
-      html("td", { class: TONES[event.severity] ?? "" }, event.text), html("td", { class: "ends" }, ports(event))));
-  return rows.length ? html("table", {}, html("tbody", {}, rows)) : note("Nothing has happened in this time.");
+      html("td", { class: TONES[event.severity] ?? "" }, event.text, earlier ? html("span", { class: "faint" }, `, and ${count(earlier)} more like it`) : null),
+      html("td", { class: "ends" }, placesOf(event).map(placeButton))));
+  if (rows.length === 0) return note("Nothing has happened in this time.");
+  return [html("table", {}, html("tbody", {}, rows)), hasMore && note("For earlier events, press a bar above.")];
 }
 
 function topList(ports, by) {
   const read = { traffic: (port) => port.transmit_gbps, errors: (port) => port.errors, wait: (port) => port.wait_per_second }[by];
-  const unit = { traffic: " Gb/s", errors: " errors", wait: " ticks/s" }[by];
+  const unit = (number) => ({ traffic: " Gb/s", errors: number === 1 ? " error" : " errors", wait: " ticks/s" })[by];
   const rows = ports.map((port) =>
     html("tr", {}, html("td", {}, placeButton(port.port), port.peer ? html("span", { class: "faint" }, ` to ${nameOf(port.peer)}`) : null),
-      html("td", { class: "meter" }, html("i", { style: `width: ${(100 * read(port)) / read(ports[0])}%` })), html("td", {}, short(read(port)) + unit)));
+      html("td", { class: "meter" }, html("i", { style: `width: ${(100 * read(port)) / read(ports[0])}%` })), html("td", {}, short(read(port)) + unit(read(port)))));
   return rows.length ? html("table", {}, html("tbody", {}, rows)) : note("No port has counted any in this time.");
 }
 
@@ -172,7 +181,8 @@ async function refresh() {
   await ifChanged("plots", [measured, plotted], () => showPort(plotted, past));
   const timeline = await ask("timeline", past);
   put("strip", timeline.error ? [] : timelineStrip(timeline, zoomTo));
-  await show("events", await ask("history", past), "events", eventList);
+  const history = await ask("history", { ...past, limit: 500 });
+  await show("events", history, "events", (events) => eventList(events, history.more));
   await show("changes", await ask("diff", { ...past, limit: 50 }), "changes", changeList);
 }
 

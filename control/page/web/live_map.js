@@ -1,7 +1,7 @@
 // The map, shaded by what the ports have counted.
 
 const short = (number) => number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
-const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
+const percent = (share) => `${Number((100 * share).toFixed(share < 0.1 ? 1 : 0))}%`;
 
 // Each shade but the first begins at a step. Waiting has no common unit, so it goes by the worst port.
 const MEASURES = {

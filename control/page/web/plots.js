@@ -54,7 +54,7 @@ class PortPlots {
     const line = getComputedStyle(area).getPropertyValue("--rule");
     this.graphs.push(new Dygraph(area, rows, {
       labels: ["time", ...series.map(([name]) => name)],
-      colors, labelsDiv: legend, legend: "always", valueRange: [0, 1.08 * peak || 1],
+      colors, labelsDiv: legend, legend: "always", valueRange: [0, 1.08 * peak || 10],
       stepPlot: true, fillGraph: true, fillAlpha: 0.12, strokeWidth: 1.5, labelsKMB: true, axisLabelFontSize: 11,
       gridLineColor: line, axisLineColor: line, axes: { x: { drawGrid: false, pixelsPerLabel: 75 }, y: { axisLabelWidth: 40 } },
       zoomCallback: (since, until) => this.zoom(since, until),
