@@ -3,6 +3,8 @@
 #include <bit>
 #include <unordered_set>
 
+#include "core/fabric/topology/aggregation_node.hpp"
+#include "core/fabric/topology/link_speed.hpp"
 #include "core/fabric/topology/rate.hpp"
 #include "core/stages/routing/settings.hpp"
 
@@ -88,6 +90,36 @@ std::vector<std::uint8_t> counted_links(const RoutingInput& input) {
   return counted;
 }
 
+std::vector<std::uint32_t> count_senders(const SwitchGraph& graph) {
+  std::vector<std::uint32_t> senders(graph.size());
+  for (const Endpoint& endpoint : graph.endpoints()) {
+    if (is_host_port(graph.topology(), endpoint.end_port)) ++senders[endpoint.home];
+  }
+  return senders;
+}
+
+// Routes in proportion to the rate suit traffic of many small flows. A single large flow, though,
+// is held up by a slow link that it has to itself. So a route pays for that flow too, which
+// weighs as much as the routes from one host to all others.
+std::vector<std::uint64_t> slowness_prices(const SwitchGraph& graph) {
+  std::vector<std::uint32_t> rates;
+  for (const Endpoint& endpoint : graph.endpoints()) {
+    if (is_host_port(graph.topology(), endpoint.end_port))
+      rates.push_back(active_speed(graph.topology(), endpoint.end_port).megabits());
+  }
+  std::vector<std::uint64_t> prices(graph.links().size());
+  if (rates.empty()) return prices;
+  const auto median = rates.begin() + rates.size() / 2;
+  std::ranges::nth_element(rates, median);
+  for (std::uint32_t link = 0; link < prices.size(); ++link) {
+    // Where no link keeps up with the hosts, the fastest is still the best.
+    const double host_cost = std::max<double>(
+        SwitchGraph::least_cost, double(graph.cost(link)) * graph.megabits(link) / *median);
+    prices[link] = rates.size() * std::max(0.0, graph.cost(link) - host_cost);
+  }
+  return prices;
+}
+
 std::vector<DestinationClass> classify_destinations(const RoutingInput& input,
                                                     std::span<const SwitchIndex> switches) {
   const SwitchGraph& graph = *input.graph;
@@ -98,14 +130,19 @@ std::vector<DestinationClass> classify_destinations(const RoutingInput& input,
   for (const Guid guid : files.routing_order) places.try_emplace(guid, places.size());
   const auto guid_of = [&](const Endpoint* of) { return graph.topology().port(of->end_port).guid; };
 
-  enum Kind { listed, compute_node, io_node, other, uncounted };
+  const std::vector<std::uint32_t> senders = count_senders(graph);
+  const std::uint32_t fullest = senders.empty() ? 0 : std::ranges::max(senders);
+
+  enum Kind { listed, compute_node, io_node, other, management, aggregation, uncounted };
   const auto kind_of = [&](const Endpoint& endpoint) {
     const Guid guid = guid_of(&endpoint);
     if (is_ignored(graph, files, endpoint)) return uncounted;
     if (places.contains(guid)) return listed;
     if (!endpoint.is_host()) return input.settings.port_profile_switch_nodes ? other : uncounted;
     if (compute.contains(guid)) return compute_node;
-    return io.contains(guid) ? io_node : other;
+    if (io.contains(guid)) return io_node;
+    if (!is_host_port(graph.topology(), endpoint.end_port)) return aggregation;
+    return 4 * senders[endpoint.home] < fullest ? management : other;
   };
   std::vector<DestinationClass> classes(uncounted + 1);
   classes[uncounted].counted = false;

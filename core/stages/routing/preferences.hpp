@@ -20,6 +20,13 @@ std::vector<std::uint8_t> link_weights(const RoutingInput& input);
 /// By link: 0 if `port_prof_ignore_file` names its port, else 1.
 std::vector<std::uint8_t> counted_links(const RoutingInput& input);
 
+/// By switch: the hosts that send from it. An aggregation node is none.
+std::vector<std::uint32_t> count_senders(const SwitchGraph& graph);
+
+/// By link: what a route pays for it even while it is idle, because it is slower than most hosts.
+/// The unit is that of a number of routes times `SwitchGraph::cost`.
+std::vector<std::uint64_t> slowness_prices(const SwitchGraph& graph);
+
 /// Destinations that are balanced among themselves.
 struct DestinationClass {
   std::vector<const SwitchGraph::Endpoint*> endpoints;
@@ -28,8 +35,9 @@ struct DestinationClass {
 };
 
 /// Every endpoint once, in classes that are not empty: those of `guid_routing_order_file` in its
-/// order, compute nodes, I/O nodes, other hosts, and last the switches and the ignored ports.
-/// All but the first follow the order of `switches`.
+/// order, compute nodes, I/O nodes, other hosts, management hosts, aggregation nodes, and last the
+/// switches and the ignored ports. All but the first follow the order of `switches`. A management
+/// host is one on a switch with under a quarter of the hosts of the fullest.
 std::vector<DestinationClass> classify_destinations(const RoutingInput& input,
                                                     std::span<const SwitchIndex> switches);
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/fabric/topology/aggregation_node.hpp"
+#include "core/fabric/topology/link_speed.hpp"
 #include "core/stages/routing/parallel.hpp"
 #include "core/stages/routing/route_tree.hpp"
 
@@ -21,24 +22,11 @@ Hosts list_hosts(const SwitchGraph& graph) {
   return hosts;
 }
 
-/// Appends the links of a route, or nothing if it does not arrive.
-bool follow(const Routes& routes, SwitchIndex at, const SwitchGraph::Endpoint& to,
-            std::vector<std::uint32_t>& links) {
-  const SwitchGraph& graph = *routes.graph;
-  const std::size_t before = links.size();
-  while (links.size() - before < graph.size()) {
-    const PortNumber port = routes.tables.port(at, to.lids.base);
-    if (at == to.home && port == to.port) return true;
-    const auto* link = graph.link_at(at, port);
-    if (link == nullptr) break;
-    links.push_back(graph.index_of(*link));
-    at = link->to;
-  }
-  links.resize(before);
-  return false;
-}
+/// A host with the rate of its link.
+using RatedHost = std::pair<const SwitchGraph::Endpoint*, double>;
 
-double bandwidth_of_pairing(const Routes& routes, Hosts hosts, std::uint64_t seed) {
+double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
+                            std::uint64_t seed) {
   // Unlike std::shuffle, this gives the same order with every standard library.
   std::mt19937_64 random(seed);
   for (std::size_t left = hosts.size(); left > 1; --left) {
@@ -46,20 +34,23 @@ double bandwidth_of_pairing(const Routes& routes, Hosts hosts, std::uint64_t see
   }
   const std::size_t flow_count = hosts.size() / 2;
   std::vector<std::uint32_t> links;
-  std::vector<std::size_t> ends;
+  // By flow: where its links end, and the rate that its hosts allow.
+  std::vector<std::pair<std::size_t, double>> flows;
   for (std::size_t flow = 0; flow < flow_count; ++flow) {
-    if (follow(routes, hosts[2 * flow]->home, *hosts[2 * flow + 1], links)) {
-      ends.push_back(links.size());
-    }
+    const auto& [from, from_rate] = hosts[2 * flow];
+    const auto& [to, to_rate] = hosts[2 * flow + 1];
+    if (follow_route(routes, from->home, *to, links))
+      flows.emplace_back(links.size(), std::min(from_rate, to_rate));
   }
   std::vector<std::uint32_t> sharing(routes.graph->links().size());
   for (const auto link : links) ++sharing[link];
   double sum = 0;
   std::size_t next = 0;
-  for (const std::size_t end : ends) {
-    std::uint32_t busiest = 1;
-    for (; next < end; ++next) busiest = std::max(busiest, sharing[links[next]]);
-    sum += 1.0 / busiest;
+  for (const auto& [end, most] : flows) {
+    double rate = most;
+    for (; next < end; ++next)
+      rate = std::min(rate, double(routes.graph->megabits(links[next])) / sharing[links[next]]);
+    sum += rate / most;
   }
   return sum / flow_count;
 }
@@ -93,6 +84,22 @@ struct Tally {
 
 }  // namespace
 
+bool follow_route(const Routes& routes, SwitchIndex at, const SwitchGraph::Endpoint& to,
+                  std::vector<std::uint32_t>& links) {
+  const SwitchGraph& graph = *routes.graph;
+  const std::size_t before = links.size();
+  while (links.size() - before < graph.size()) {
+    const PortNumber port = routes.tables.port(at, to.lids.base);
+    if (at == to.home && port == to.port) return true;
+    const auto* link = graph.link_at(at, port);
+    if (link == nullptr) break;
+    links.push_back(graph.index_of(*link));
+    at = link->to;
+  }
+  links.resize(before);
+  return false;
+}
+
 double RouteQuality::mean_hops() const {
   double routes = 0;
   double links = 0;
@@ -104,7 +111,9 @@ double RouteQuality::mean_hops() const {
 }
 
 double effective_bisection_bandwidth(const Routes& routes, unsigned pairings) {
-  const Hosts hosts = list_hosts(*routes.graph);
+  std::vector<RatedHost> hosts;
+  for (const auto* host : list_hosts(*routes.graph))
+    hosts.emplace_back(host, active_speed(routes.graph->topology(), host->end_port).megabits());
   if (hosts.size() < 2 || pairings == 0) return 1;
   std::vector<double> results(pairings);
   for_each_run(pairings, 4, [&](std::size_t first, std::size_t end) {

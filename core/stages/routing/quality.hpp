@@ -22,9 +22,15 @@ struct RouteQuality {
 
 inline constexpr unsigned default_pairings = 200;
 
-/// Pairs the hosts at random with one flow in each pair, gives each flow 1 divided by the number of
-/// flows on its busiest link, and averages. A flow that does not arrive gets 0. The pairings depend
-/// on the graph alone, so that two sets of routes meet the same traffic.
+/// Appends the links from a switch to an endpoint's base LID. False, and none, if it does not
+/// arrive.
+bool follow_route(const Routes& routes, SwitchIndex at, const SwitchGraph::Endpoint& to,
+                  std::vector<std::uint32_t>& links);
+
+/// Pairs the hosts at random with one flow in each pair, and divides each link's rate among its
+/// flows. It gives the mean of what a flow gets on its tightest link, as a share of its hosts'
+/// rate. A flow that does not arrive gets 0. The pairings depend on the graph alone, so that two
+/// sets of routes meet the same traffic.
 double effective_bisection_bandwidth(const Routes& routes, unsigned pairings = default_pairings);
 
 RouteQuality measure_quality(const Routes& routes, unsigned pairings = default_pairings);

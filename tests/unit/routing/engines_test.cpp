@@ -301,8 +301,10 @@ TEST(Preferences, AThrottledLinkIsUsedOnlyIfNoOtherWill) {
     topology.port(end).info.width_active = link_width::x1;
   }
   const auto graph = std::make_shared<const SwitchGraph>(make_subnet(topology));
-  EXPECT_THAT(spines_to(route("ftree", graph), {2, 3}), Contains("spine-0"));
-  const Routes routes = route("ftree", graph, {.avoid_throttled_links = true});
+  // Balance by rate would spare the link too, and scattering turns that off.
+  EXPECT_THAT(spines_to(route("ftree", graph, {.scatter_ports = 1}), {2, 3, 4, 5, 6, 7}),
+              Contains("spine-0"));
+  const Routes routes = route("ftree", graph, {.avoid_throttled_links = true, .scatter_ports = 1});
   EXPECT_THAT(spines_to(routes, {2, 3, 4, 5, 6, 7}), Not(Contains("spine-0")));
   EXPECT_TRUE(prove_on_one_vl(routes).flawless());
 }

@@ -7,8 +7,10 @@
 namespace weft::general {
 namespace {
 
-/// A path costs this much in its own group, and 1 in the next, where it only breaks ties.
+/// On the fastest link, a path costs this much in its own group, and 1 in the next, where it only
+/// breaks ties.
 constexpr Price path_price = 4096;
+constexpr Price cost_price = path_price / SwitchGraph::least_cost;
 /// More than all paths of a subnet cost together.
 constexpr Price sibling_price = Price{1} << 44;
 /// Each of a port's LIDs stays off the links of this many below it.
@@ -18,10 +20,6 @@ double cost_of(const Flows& flows, PathSearch& search) {
   double sum = 0;
   for (const auto& [channel, count] : flows.loads()) sum += double(search.price(channel)) * count;
   return sum;
-}
-
-void charge(const Flows& flows, Price each, PathSearch& search) {
-  for (const auto& [channel, count] : flows.loads()) search.price(channel) += count * each;
 }
 
 class Balancer {
@@ -37,6 +35,9 @@ class Balancer {
   /// Gives the group's contention.
   double balance_group(std::span<const TargetIndex> order, unsigned rounds) {
     for (Price& price : search_.prices()) price /= path_price;
+    const Network& network = paths_.network();
+    for (Channel channel = 0; channel < network.channel_count(); ++channel)
+      search_.price(channel) += network.slowness(channel) * cost_price;
     double contention = 0;
     router_.begin_round();
     for (const TargetIndex index : order) contention += route(index);
@@ -58,7 +59,7 @@ class Balancer {
     new_flows_.count(paths_.exits(index));
     const double cost = cost_of(new_flows_, search_);
     charge_siblings(index, -sibling_price);
-    charge(new_flows_, path_price, search_);
+    charge(new_flows_, cost_price);
     return cost;
   }
 
@@ -66,7 +67,7 @@ class Balancer {
   double reroute(TargetIndex index) {
     const Exits exits = paths_.exits(index);
     old_flows_.count(exits);
-    charge(old_flows_, -path_price, search_);
+    charge(old_flows_, -cost_price);
     charge_siblings(index, sibling_price);
     router_.route(paths_.target(index), search_, candidate_);
     new_flows_.count(candidate_);
@@ -74,8 +75,13 @@ class Balancer {
     charge_siblings(index, -sibling_price);
     if (gain >= 0) std::ranges::swap_ranges(exits, candidate_);
     router_.discard(paths_.target(index), candidate_);
-    charge(gain >= 0 ? new_flows_ : old_flows_, path_price, search_);
+    charge(gain >= 0 ? new_flows_ : old_flows_, cost_price);
     return std::max(gain, 0.0);
+  }
+
+  void charge(const Flows& flows, Price each) {
+    for (const auto& [channel, count] : flows.loads())
+      search_.price(channel) += count * each * paths_.network().cost(channel);
   }
 
   void charge_siblings(TargetIndex index, Price amount) {

@@ -34,9 +34,9 @@ using Contention = std::vector<double>;
 
 /// Routes the LIDs of hosts and of their switches so that few paths share a channel.
 ///
-/// A channel's price is the number of paths to other LIDs on it, since flows to one host are
-/// limited by that host's link anyway. Each round after the first takes each LID's paths out and
-/// finds the cheapest among all the rest, so contention only falls. `attempt` picks the order.
+/// A channel's price is the number of paths to other LIDs on it, for its rate. Flows to one host
+/// are limited by that host's link anyway. Each round after the first takes each LID's paths out
+/// and finds the cheapest among all the rest, so contention only falls. `attempt` picks the order.
 Contention balance(Paths& paths, Router& router, unsigned rounds, unsigned attempt);
 
 /// Routes LIDs that carry next to no traffic by first ports, which keeps their turns few.

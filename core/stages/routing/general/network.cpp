@@ -42,7 +42,10 @@ std::vector<const Link*> links_in_search_order(const RoutingInput& input, Switch
 
 }  // namespace
 
-Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input.graph.get()) {
+Network::Network(const RoutingInput& input, bool avoid_throttled)
+    : graph_(input.graph.get()),
+      senders_(count_senders(*graph_)),
+      slowness_(slowness_prices(*graph_)) {
   const std::size_t link_count = graph_->links().size();
   const auto kept = avoid_throttled ? links_to_keep(input) : std::vector(link_count, true);
   std::vector<Channel> channel_of(link_count);
@@ -52,6 +55,7 @@ Network::Network(const RoutingInput& input, bool avoid_throttled) : graph_(input
       channel_of[graph_->index_of(*link)] = arcs_.size();
       arcs_.push_back({.from = at, .to = link->to, .slot = Slot(arcs_.size() - first_.back())});
       links_.push_back(link);
+      costs_.push_back(graph_->cost(graph_->index_of(*link)));
     }
     first_.push_back(arcs_.size());
     hosts_.push_back(graph_->host_count(at));

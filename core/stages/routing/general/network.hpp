@@ -26,6 +26,8 @@ class Network {
   auto switches() const { return graph_->switches(); }
   /// The number of adapter and router ports on a switch.
   std::uint32_t hosts(SwitchIndex at) const { return hosts_[at]; }
+  /// Those of them that are no aggregation nodes.
+  std::uint32_t senders(SwitchIndex at) const { return senders_[at]; }
   /// Whether a switch has many hosts, like a leaf, and not just an aggregation node or a few more.
   bool is_populous(SwitchIndex at) const { return 4 * hosts_[at] >= most_hosts_; }
 
@@ -41,6 +43,11 @@ class Network {
   /// The slot of the reverse channel.
   Slot back_slot(Channel channel) const { return arcs_[channel].back_slot; }
   const SwitchGraph::Link& link(Channel channel) const { return *links_[channel]; }
+  /// See `SwitchGraph::cost` and `slowness_prices`.
+  std::uint32_t cost(Channel channel) const { return costs_[channel]; }
+  std::uint64_t slowness(Channel channel) const {
+    return slowness_[graph_->index_of(link(channel))];
+  }
 
   /// How many cables were left out as throttled.
   std::size_t avoided_cables() const { return (graph_->links().size() - arcs_.size()) / 2; }
@@ -59,6 +66,10 @@ class Network {
   std::vector<const SwitchGraph::Link*> links_;
   std::vector<Channel> first_{0};
   std::vector<std::uint32_t> hosts_;
+  std::vector<std::uint32_t> senders_;
+  std::vector<std::uint32_t> costs_;
+  /// By link.
+  std::vector<std::uint64_t> slowness_;
   std::uint32_t most_hosts_ = 0;
 };
 

@@ -81,7 +81,7 @@ void Flows::count(ConstExits exits) {
   loads_.clear();
   std::ranges::fill(waiting_, 0);
   for (const SwitchIndex at : network_.switches()) {
-    passing_[at] = network_.hosts(at);
+    passing_[at] = network_.senders(at);
     if (exits[at] != no_slot) ++waiting_[network_.to(network_.channel(at, exits[at]))];
   }
   for (const SwitchIndex start : network_.switches()) {

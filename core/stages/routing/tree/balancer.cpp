@@ -67,11 +67,15 @@ class Balancer {
         finder_(input, rule),
         order_(order_by_pod(graph_, rule.tiers)),
         dividers_(find_dividers(graph_, rule.tiers, order_)),
-        counted_(counted_links(input)),
+        slowness_(slowness_prices(graph_)),
         top_(graph_.subnet().lids.top()),
-        columns_((raw(top_) + 1U) * graph_.size(), no_route) {
-    for (const SwitchIndex at : graph_.switches()) hosts_.push_back(graph_.host_count(at));
-    for (const auto& link : graph_.links()) ports_.push_back(link.port);
+        columns_((raw(top_) + 1U) * graph_.size(), no_route),
+        hosts_(count_senders(graph_)) {
+    const std::vector<std::uint8_t> counted = counted_links(input);
+    for (const auto& link : graph_.links()) {
+      weights_.push_back(counted[ports_.size()] * graph_.cost(ports_.size()));
+      ports_.push_back(link.port);
+    }
   }
 
   Lfts run(bool refines) {
@@ -176,10 +180,15 @@ class Balancer {
     }
   }
 
-  /// Adds or takes away one destination's routes, and returns how often they meet those of others.
+  /// What one more route would pay on a link: the routes that it meets, weighed by the rate.
+  Load price(std::uint32_t link) const {
+    return loads_[link] * weights_[link] + static_cast<Load>(slowness_[link]);
+  }
+
+  /// Adds or takes away one destination's routes, and returns what they pay.
   Load shift_load(const Ways& ways, const PortNumber* ports, int sign) {
     flows_ = hosts_;
-    Load meetings = 0;
+    Load paid = 0;
     for (const SwitchIndex at : ways.order | std::views::drop(1) | std::views::reverse) {
       const Load flow = flows_[at];
       if (flow == 0) continue;
@@ -187,17 +196,17 @@ class Balancer {
       const auto index = graph_.index_of(link);
       flows_[link.to] += flow;
       if (sign < 0) loads_[index] -= flow;
-      meetings += flow * loads_[index] * counted_[index];
+      paid += flow * price(index);
       if (sign > 0) loads_[index] += flow;
     }
-    return meetings;
+    return paid;
   }
 
   /// A switch keeps its port unless another is strictly better.
   void choose_least_loaded(const Ways& ways, PortNumber* ports) {
     costs_.assign(graph_.size(), 0);
     const auto cost_of = [&](std::uint32_t link, SwitchIndex to) {
-      return loads_[link] * counted_[link] + costs_[to];
+      return price(link) + costs_[to];
     };
     for (std::size_t place = 1; place < ways.order.size(); ++place) {
       const SwitchIndex at = ways.order[place];
@@ -260,12 +269,13 @@ class Balancer {
   const WayFinder finder_;
   const std::vector<SwitchIndex> order_;
   const std::vector<std::uint32_t> dividers_;
-  /// By link: 1 if its load counts, else 0.
-  const std::vector<std::uint8_t> counted_;
+  const std::vector<std::uint64_t> slowness_;
   const Lid top_;
   /// By LID and then by switch, since the work goes destination by destination.
   std::vector<PortNumber> columns_;
-  std::vector<std::uint32_t> hosts_;
+  const std::vector<std::uint32_t> hosts_;
+  /// By link: its cost, or 0 if its load does not count.
+  std::vector<std::uint32_t> weights_;
   std::vector<PortNumber> ports_;
   std::vector<Load> loads_;
   std::mutex mutex_;
