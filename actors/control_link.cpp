@@ -40,6 +40,14 @@ class ActorLink final : public control::DaemonLink {
     return ask<RoutingState>(children().stages.routing(), InspectRouting{}).installed;
   }
 
+  FittedJobs jobs() override {
+    return ask<JobsState>(children().stages.routing(), InspectJobs{}).jobs;
+  }
+
+  void change_jobs(ChangeJobs change) override {
+    ask<Done>(children().stages.routing(), std::move(change));
+  }
+
   Groups groups() override {
     const auto snapshot = ask<SaSnapshot>(children().stages.sa, TakeSaSnapshot{});
     return snapshot.state ? snapshot.state->groups : Groups{};

@@ -2,6 +2,7 @@
 
 #include "actors/cache_folder.hpp"
 #include "actors/dump_writer.hpp"
+#include "actors/running_jobs.hpp"
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
@@ -24,7 +25,8 @@ class Routing : public Stage<RoutingActor> {
       : Stage(actor, services, name),
         cache_(services.storage, events),
         stored_digest_(cache_.load("weft-routing", parse_routing_digest)),
-        dumps_(services.storage) {}
+        dumps_(services.storage),
+        running_(services, events) {}
 
   Handle::behavior_type make_behavior() {
     return {
@@ -37,6 +39,12 @@ class Routing : public Stage<RoutingActor> {
         [this](InspectRouting) { return RoutingState{installed_}; },
         [this](RouteAfresh) {
           installed_.start_afresh();
+          running_.start_afresh();
+          return Done{};
+        },
+        [this](InspectJobs) { return JobsState{running_.jobs()}; },
+        [this](ChangeJobs& change) {
+          running_.change(context, std::move(change));
           return Done{};
         },
     };
@@ -47,6 +55,7 @@ class Routing : public Stage<RoutingActor> {
     if (begin(next)) {
       shadow_.forget_all();
       installed_ = {};
+      running_.take_over(context);
     }
     shadow_.follow(*subnet.topology, subnet.lids.top(), next.generation);
   }
@@ -71,17 +80,20 @@ class Routing : public Stage<RoutingActor> {
       found = [this](Guid node) { return shadow_.table(node).own(); };
     return installed_.decide({data.view.subnet, options().routing, options().qos,
                               data.view.policy ? data.view.policy->overrides() : none, digest,
-                              data.rebalance, found});
+                              data.rebalance,
+                              running_.jobs().without_jobs(*data.view.subnet, found)});
   }
 
   void install(const RunStage& request, std::size_t reads) {
     const Instant began = now(self);
-    const RouteDecision decision = decide(request.data);
+    RouteDecision decision = decide(request.data);
+    running_.steer(context, decision, request.data.rebalance);
     const std::chrono::duration<double> took = now(self) - began;
     const RoutingPlan& plan = decision.plan;
     if (decision.origin == RouteOrigin::computed || decision.origin == RouteOrigin::adopted)
       tell_news(plan);
     StageResult routed = routes_chosen(decision);
+    running_.plan_expiry(routed, now(self));
     routed.report.gets = reads;
     if (!plan.routed() || decision.deferred) return request.answer(std::move(routed));
     if (DumpWriter::is_wanted(options()))
@@ -144,6 +156,7 @@ class Routing : public Stage<RoutingActor> {
   /// The last routes, if they are those of a torus, whose changes are told.
   std::shared_ptr<const Routes> told_of_;
   DumpWriter dumps_;
+  RunningJobs running_;
 };
 
 const StageActorEntry<Routing> routing_entry;

@@ -14,6 +14,7 @@
 #include "core/stages/routing/dumps.hpp"
 #include "core/stages/routing/engines.hpp"
 #include "core/stages/routing/quality.hpp"
+#include "tests/support/job_traffic.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 
@@ -52,9 +53,27 @@ void write_dumps(const RoutingPlan& plan, const RoutingSettings& settings,
   }
 }
 
+/// Gb/s in the simulator, as means over several seeds: on the plain routes, and on fitted ones.
+nlohmann::json measure_traffic(testing::Installed site, const std::string& kind, unsigned seeds) {
+  constexpr unsigned pairings_of_a_seed = 10;
+  std::map<std::string, std::map<std::string, double>> means;
+  for (unsigned seed = 0; kind == "pairs" && seed < pairings_of_a_seed * seeds; ++seed)
+    means["plain"]["pairs"] += testing::measure_pairs(site, seed) / (pairings_of_a_seed * seeds);
+  const auto measure = kind == "ring" ? testing::measure_ring : testing::measure_all_to_all;
+  for (unsigned seed = 0; kind != "pairs" && seed < seeds; ++seed) {
+    for (const bool fit : {false, true}) {
+      if (fit && !why_not_steerable(site.plan).empty()) continue;
+      for (const auto& [name, value] : measure(site, seed, fit))
+        means[fit ? "fitted" : "plain"][name] += value / seeds;
+    }
+  }
+  return means;
+}
+
 nlohmann::json measure(const options::variables_map& given) {
   const auto text = [&](const char* name) { return given[name].as<std::string>(); };
-  const Blueprint blueprint = testing::blueprint_of(text("fabric"));
+  Blueprint blueprint = testing::blueprint_of(text("fabric"));
+  if (given.contains("slow")) testing::slow_down(blueprint, given["slow"].as<double>(), 1);
   if (given.contains("topology")) std::ofstream(text("topology")) << format_topology(blueprint);
   const auto engine = find_engine(text("engine"));
   if (!engine) throw std::runtime_error("there is no engine " + text("engine"));
@@ -62,6 +81,10 @@ nlohmann::json measure(const options::variables_map& given) {
   settings.allow_credit_loops = given.contains("allow-loops");
   if (given.contains("tables")) settings.files = stored_tables(text("tables"));
   const QosSettings qos{.enabled = given.contains("qos")};
+  if (given.contains("traffic")) {
+    return measure_traffic({sim::Fabric(blueprint), qos, text("engine"), settings}, text("traffic"),
+                           given["seeds"].as<unsigned>());
+  }
 
   const auto graph = testing::make_graph(blueprint);
   nlohmann::json report;
@@ -102,6 +125,10 @@ int main(int argc, char** argv) {
   add("vls", value<int>()->default_value(1), "nue_max_num_vls");
   add("tables", value<std::string>(), "the lfts_file of the engine 'file'");
   add("pairings", value<unsigned>()->default_value(weft::default_pairings), "for the bandwidth");
+  add("slow", value<double>(), "have this share of the cables between switches run at 1x");
+  add("traffic", value<std::string>(),
+      "measure ring, all-to-all or pairs in the simulator instead");
+  add("seeds", value<unsigned>()->default_value(5), "for the traffic");
   add("dump", value<std::string>(), "write the dump files into this folder");
   add("topology", value<std::string>(), "write the fabric to this file, for ibsim");
   try {

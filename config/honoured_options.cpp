@@ -414,6 +414,8 @@ OptionSection control(ControlOptions& to) {
             own(at_start(text(to.page_address, "PORT or ADDRESS:PORT"))),
             "Serve the live page there; a port alone is on loopback.",
             {"page", 0, "ADDRESS"}},
+           {"scheduler_user", own(at_start(text(to.scheduler_user, "a user's name or number"))),
+            "The user who may use the socket to add and remove jobs, and for nothing else."},
            {"metrics_address",
             own(at_start(text(to.metrics_address, "PORT or ADDRESS:PORT"))),
             "Serve Prometheus metrics there; a port alone is on loopback.",

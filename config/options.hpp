@@ -53,6 +53,7 @@ struct ControlOptions {
   /// Empty for the default, and `none` for no socket.
   std::string control_socket;
   std::string control_group;
+  std::string scheduler_user;
   /// `PORT` or `ADDRESS:PORT`. Empty for no metrics.
   std::string metrics_address;
   /// Likewise, for the live page.

@@ -177,6 +177,7 @@ PlanTerms at_rest(const Dispatcher& dispatcher) {
     if (state.view) {
       terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration),
                              dispatcher.daemon().installed_routes(), terms.state.holds);
+      terms.dry_run.jobs() = dispatcher.daemon().jobs();
     }
     return dispatcher.daemon().sweep_state().generation == state.generation;
   });

@@ -25,6 +25,10 @@ Json disable_ports(const Call& call);
 Json enable_ports(const Call& call);
 Json release_links(const Call& call);
 Json reroute_fabric(const Call& call);
+Json add_job(const Call& call);
+Json remove_job(const Call& call);
+Json list_jobs(const Call& call);
+Json place_hosts(const Call& call);
 Json accept_cabling(const Call& call);
 Json plan_change(const Call& call);
 

@@ -4,6 +4,7 @@
 #include "control/http/server.hpp"
 #include "control/page/page.hpp"
 #include "control/recorder/recorder.hpp"
+#include "control/scheduler_user.hpp"
 #include "core/base/text.hpp"
 #include "messages/events/daemon.hpp"
 
@@ -38,6 +39,7 @@ void Control::open_socket(const Options& options) {
   }
   try {
     socket_.emplace(path, options.control.control_group);
+    admit_scheduler(path, options.control.scheduler_user);
     outcome_.path = printable(path);
   } catch (const std::runtime_error& error) {
     const std::string problem =
@@ -46,6 +48,16 @@ void Control::open_socket(const Options& options) {
       throw std::runtime_error(problem);
     outcome_ = {.problem = problem + "; --control-socket PATH puts it elsewhere",
                 .severity = Severity::warning};
+  }
+}
+
+void Control::admit_scheduler(const std::string& path, const std::string& user) {
+  try {
+    if (!user.empty()) scheduler_uid_ = admit_user(path, user);
+  } catch (const std::runtime_error& error) {
+    scheduler_problem_ =
+        fmt::format("scheduler_user cannot add jobs: {}; correct it or control_socket, and restart",
+                    error.what());
   }
 }
 
@@ -62,6 +74,8 @@ EventSink Control::event_sink() const {
 
 std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon) {
   daemon->publish(Event(outcome_));
+  if (!scheduler_problem_.empty())
+    daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, scheduler_problem_}}));
   if (!metrics_problem_.empty())
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, metrics_problem_}}));
   if (!socket_ && !metrics_.is_open()) return nullptr;
@@ -96,7 +110,8 @@ void Control::close_history() {
 }
 
 Dispatcher Control::dispatcher(const std::shared_ptr<DaemonLink>& daemon) const {
-  return Dispatcher({daemon, observations_, line_, configured_guid_, release_, recorder_});
+  return Dispatcher(
+      {daemon, observations_, line_, configured_guid_, release_, recorder_, scheduler_uid_});
 }
 
 }  // namespace weft::control

@@ -34,11 +34,14 @@ class Control {
  private:
   void open_socket(const Options& options);
   Dispatcher dispatcher(const std::shared_ptr<DaemonLink>& daemon) const;
+  void admit_scheduler(const std::string& path, const std::string& user);
 
   CommandLine line_;
   Guid configured_guid_;
   std::string release_;
   std::optional<SocketFile> socket_;
+  std::optional<std::uint32_t> scheduler_uid_;
+  std::string scheduler_problem_;
   Descriptor metrics_;
   std::string metrics_problem_;
   std::string page_address_;

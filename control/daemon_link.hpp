@@ -38,6 +38,7 @@ class DaemonLink {
   virtual SchedulerState scheduler_state() = 0;
   virtual LinkHolds holds() = 0;
   virtual InstalledRoutes installed_routes() = 0;
+  virtual FittedJobs jobs() = 0;
   /// The report on a topology under these files and drains.
   virtual std::shared_ptr<const CablingReport> cabling(CheckCabling request) = 0;
   virtual Groups groups() = 0;
@@ -52,8 +53,9 @@ class DaemonLink {
   /// Whether the files were accepted.
   virtual bool reload(Diagnostics& diagnostics) = 0;
   virtual Handover hand_over(bool undo, bool persist) = 0;
-  /// These two take effect in the next sweep.
+  /// These three take effect in the next sweep.
   virtual void change_holds(ChangeHolds change) = 0;
+  virtual void change_jobs(ChangeJobs change) = 0;
   virtual void route_afresh() = 0;
   virtual void accept_cabling(std::shared_ptr<const Cabling> cabling) = 0;
 

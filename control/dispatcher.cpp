@@ -88,6 +88,7 @@ struct Verb {
   Queue queue = Queue::look;
 
   bool needs_owner() const { return queue == Queue::change || queue == Queue::handover; }
+  bool is_for_scheduler() const { return name.starts_with("job") || name == "place"; }
 };
 
 const Verb& find_verb(std::string_view name) {
@@ -126,6 +127,13 @@ const Verb& find_verb(std::string_view name) {
       {"enable", {"target"}, as_json<enable_ports>, Queue::change},
       {"release", {"target"}, as_json<release_links>, Queue::change},
       {"reroute", {}, as_json<reroute_fabric>, Queue::change},
+      {"job_add",
+       {"name", "hosts", "pattern", "pairs", "pairs_file", "lifetime"},
+       as_json<add_job>,
+       Queue::change},
+      {"job_remove", {"name"}, as_json<remove_job>, Queue::change},
+      {"jobs", {}, as_json<list_jobs>},
+      {"place", {"count", "from"}, as_json<place_hosts>},
       {"handover", {"undo", "persist"}, as_json<hand_over>, Queue::handover}};
   const auto found = std::ranges::find(verbs, name, &Verb::name);
   if (found != verbs.end()) return *found;
@@ -178,7 +186,11 @@ Dispatcher::Job Dispatcher::accept(std::string_view line, Caller caller) const {
     const Request request(line);
     const Verb& verb = find_verb(request.command());
     request.allow_only(verb.fields);
-    if (!caller.is_owner && verb.needs_owner()) throw owner_only(fmt::format("use {}", verb.name));
+    const bool is_scheduler = !caller.is_owner && caller.uid == terms_.scheduler_uid;
+    if (is_scheduler && !verb.is_for_scheduler())
+      throw Refused("forbidden", "scheduler_user may use only job, jobs and place");
+    if (!caller.is_owner && !is_scheduler && verb.needs_owner())
+      throw owner_only(fmt::format("use {}", verb.name));
     // Errors quote lines of the files, which the daemon reads with its own rights.
     if (!caller.is_owner && verb.queue == Queue::plan && reads_files(request))
       throw owner_only("plan with other files");

@@ -53,6 +53,8 @@ class Dispatcher {
     std::string release;
     /// Null if there is no history.
     std::shared_ptr<Recorder> recorder;
+    /// The user who may add jobs, and do nothing else.
+    std::optional<std::uint32_t> scheduler_uid;
     std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   };
 

@@ -79,6 +79,20 @@ struct RoutingState {
   InstalledRoutes installed;
 };
 
+struct InspectJobs {};
+
+struct JobsState {
+  FittedJobs jobs;
+};
+
+/// Adds a job, or removes the one of this name, from the next sweep on.
+struct ChangeJobs {
+  std::optional<ComputeJob> add;
+  /// Zero for none.
+  std::chrono::seconds lifetime{};
+  std::string remove;
+};
+
 struct InspectScheduler {};
 
 /// What has gone through the local port since the daemon started.

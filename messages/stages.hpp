@@ -62,7 +62,8 @@ using DiscoveryActor =
 using LinkManagerActor =
     StageActor::extend<Answers<InspectLinks, LinksState>, Answers<ChangeHolds, Done>>;
 using RoutingActor =
-    StageActor::extend<Answers<InspectRouting, RoutingState>, Answers<RouteAfresh, Done>>;
+    StageActor::extend<Answers<InspectRouting, RoutingState>, Answers<RouteAfresh, Done>,
+                       Answers<InspectJobs, JobsState>, Answers<ChangeJobs, Done>>;
 using CablingActor = StageActor::extend<Answers<CheckCabling, CablingChecked>,
                                         Answers<AcceptCabling, Done>, Takes<Tick>>;
 

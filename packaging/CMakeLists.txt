@@ -6,6 +6,7 @@ set(WEFT_MAINTAINER "The Weft authors <weft@packages.invalid>" CACHE STRING
 find_program(WEFT_HELP2MAN help2man REQUIRED)
 
 install(TARGETS weftd DESTINATION ${CMAKE_INSTALL_SBINDIR})
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/weft-slurm DESTINATION ${CMAKE_INSTALL_SBINDIR})
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/weft-certificates DESTINATION ${CMAKE_INSTALL_SBINDIR})
 
 # All that is installed.

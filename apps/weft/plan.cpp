@@ -2,6 +2,7 @@
 
 #include "apps/weft/client.hpp"
 #include "apps/weft/commands.hpp"
+#include "apps/weft/jobs.hpp"
 #include "apps/weft/page.hpp"
 #include "apps/weft/qos.hpp"
 #include "apps/weft/terminal.hpp"
@@ -138,6 +139,7 @@ void show_plan(const Json& plan, std::ostream& out) {
   show_share_changes(plan.value("qos", Json()), out);
   show_path_changes(plan, out);
   show_memberships(plan.at("memberships"), out);
+  show_planned_jobs(plan, out);
   show_cost(plan, out);
   if (const Json left = plan.value("capacity", Json()); !left.is_null() && left.at("share") < 1)
     out << "Capacity: " << shown_capacity(left) << '\n';
@@ -145,9 +147,10 @@ void show_plan(const Json& plan, std::ostream& out) {
 }
 
 Json plan_request(const Invocation& invocation) {
-  Json request = request_for(
-      "plan", invocation,
-      {"reload", "config", "partitions", "qos-policy", "routing-engine", "reroute", "takeover"});
+  Json request = request_for("plan", invocation,
+                             {"reload", "config", "partitions", "qos-policy", "routing-engine",
+                              "reroute", "takeover", "job"});
+  add_pattern(invocation, request);
   for (const char* list : {"fail", "drain", "disable", "enable", "release"}) {
     if (invocation.has(list)) request[list] = invocation.values(list);
   }
@@ -197,6 +200,8 @@ Command plan_command() {
                   {"enable", "TARGET", "Enable a disabled port. Repeatable."},
                   {"release", "TARGET", "End a link's quarantine. Repeatable."},
                   {"reroute", "", "Compute all routes afresh."},
+                  {"job", "HOSTLIST", "Add a job on these hosts."},
+                  pattern_option,
                   {"takeover", "", "On a standby: it becomes the master."},
                   {"reload", "", "Use the daemon's files as they are now."},
                   {"allow-loss", "PARTITION",

@@ -14,6 +14,7 @@ from typing import Any
 
 import mads
 import topogen
+from compare.jobs import jobs_on_a_tree
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
 from harness.weft_sim import WeftSim
@@ -245,6 +246,7 @@ CASES = {
     "large": Case(partial(life_of_a_tree, 36), quick=False),
     "large-qos": Case(partial(tree_with_qos, 36), quick=False),
     "torus": Case(torus),
+    "job": Case(jobs_on_a_tree, False, (WEFT,)),
     "paths": Case(partial(path_records, 0, False)),
     "policy": Case(partial(path_records, 96, False)),
     "large-paths": Case(partial(path_records, 0, True), quick=False),

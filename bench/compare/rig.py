@@ -103,11 +103,7 @@ class Rig:
         found = json.loads(
             self.fabric.run(str(BIN / "fabric_probe"), "check", host=host, timeout=LONGEST_WAIT)
         )
-        if (
-            found["faulty_ports"]
-            or found["missing_routes"]
-            or (one_vl and found["loop_on_one_vl"])
-        ):
+        if found["faulty_ports"] or found["missing_routes"] or (one_vl and found["loop_on_one_vl"]):
             raise RuntimeError(f"{self.name} has not left a sound fabric: {found}")
         return int(found["digest"])
 

@@ -6,6 +6,7 @@
 #include "control/answers/cabling_answer.hpp"
 #include "control/answers/draining.hpp"
 #include "control/answers/fabric_map.hpp"
+#include "control/answers/job_answer.hpp"
 #include "control/answers/path_answer.hpp"
 #include "control/answers/port_maintenance.hpp"
 #include "control/answers/qos_answer.hpp"
@@ -26,6 +27,8 @@ namespace {
 
 constexpr std::size_t most_path_changes = 1000;
 constexpr std::size_t most_shortfalls = 20;
+/// No running job can have this name.
+constexpr std::string_view planned_job = "(new)";
 
 /// The cables that a request fails: a port's, or all of a node's.
 std::vector<PortIndex> failed_ports(const Subnet& subnet, const Request& request) {
@@ -88,13 +91,16 @@ class PlanReport {
   Json make() && {
     const Topology& topology = *subnet_.topology;
     const std::vector<PortIndex> failed = failed_ports(subnet_, request_);
+    const FittedJobs running = terms_.dry_run.jobs();
     const auto maintained = apply_maintenance();
+    add_job();
     std::vector<PortIndex> cut = failed;
     cut.insert(cut.end(), disabled_.begin(), disabled_.end());
     if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
     if (configuration_fits()) {
       settings_ = sweep_settings(*terms_.configuration);
       report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_));
+      report_jobs(running);
     }
     for (const PortIndex port : disabled_) map_.mark(topology, port, "disabled");
     for (const PortIndex port : failed) {
@@ -112,6 +118,28 @@ class PlanReport {
   void problem(const std::string& text) { answer_["problems"].push_back(text); }
   void warning(const std::string& text) { answer_["warnings"].push_back(text); }
 
+  void add_job() {
+    if (request_.has("job")) {
+      ComputeJob job = job_of(request_, "job", terms_.state);
+      job.name = planned_job;
+      terms_.dry_run.jobs().add(std::move(job));
+    } else if (request_.has("pattern")) {
+      throw Refused("bad_request", "a pattern needs the hosts of a job");
+    }
+  }
+
+  void report_jobs(const FittedJobs& running) {
+    const FittedJobs& jobs = terms_.dry_run.jobs();
+    if (jobs.all().empty() || answer_["after"].is_null()) return;
+    if (!running.all().empty()) answer_["jobs"] = job_changes_json(running, jobs);
+    if (!jobs.refusal().empty()) {
+      const std::string text = "routes cannot be fitted to jobs: " + jobs.refusal();
+      request_.has("job") ? problem(text) : warning(text);
+    } else if (request_.has("job")) {
+      answer_["job"] = job_json(jobs, planned_job, *inventory_of(terms_.state));
+    }
+  }
+
   /// Returns the topology with the links that enabled ports would get back.
   std::shared_ptr<const Topology> apply_maintenance() {
     Drains& drains = terms_.dry_run.drains();
@@ -123,7 +151,10 @@ class PlanReport {
       for (const PortIndex port : find_quarantined(terms_.state, name))
         terms_.dry_run.quarantine().release(*subnet_.topology, port);
     }
-    if (request_.flag("reroute")) terms_.dry_run.installed_routes().start_afresh();
+    if (request_.flag("reroute")) {
+      terms_.dry_run.installed_routes().start_afresh();
+      terms_.dry_run.jobs().start_afresh();
+    }
     if (!request_.has("enable")) return subnet_.topology;
     const auto topology = std::make_shared<Topology>(*subnet_.topology);
     for (const std::string& name : request_.texts("enable")) {
@@ -371,7 +402,7 @@ class PlanReport {
 };
 
 bool changes_fabric(const Request& request) {
-  constexpr std::array fields{"fail", "drain", "disable", "enable", "release", "reroute"};
+  constexpr std::array fields{"fail", "drain", "disable", "enable", "release", "reroute", "job"};
   return std::ranges::any_of(fields, [&](const char* field) { return request.has(field); });
 }
 

@@ -9,7 +9,8 @@ namespace weft::control {
 /// The fields of a request for a plan.
 inline constexpr auto plan_fields = std::to_array<std::string_view>(
     {"fail", "drain", "reload", "config", "partitions", "qos_policy", "routing_engine", "map",
-     "allow_loss", "disable", "enable", "release", "reroute", "takeover"});
+     "allow_loss", "disable", "enable", "release", "reroute", "takeover", "job", "pattern", "pairs",
+     "pairs_file"});
 
 /// Whether the plan reads configuration files.
 bool reads_files(const Request& request);

@@ -20,6 +20,8 @@ Request::Request(std::string_view line) {
     return true;
   };
   body_ = Json::parse(line, limit_depth, false);
+  if (line.size() > usual_size_limit && !has("pairs"))
+    throw Refused("too_large", fmt::format("a request has at most {} bytes", usual_size_limit));
   if (!body_.is_object())
     throw Refused("bad_request", "a request is one JSON object on one line, in UTF-8");
   if (!has("version") || body_["version"] != protocol_version) {

@@ -7,8 +7,9 @@ namespace weft::control {
 /// One request of the control protocol. Whatever is wrong with it is thrown as `Refused`.
 class Request {
  public:
-  /// The most bytes in a request's line.
-  static constexpr std::size_t size_limit = 64 << 10;
+  /// The most bytes in a request's line, and in that of one without a job's pairs.
+  static constexpr std::size_t size_limit = 2 << 20;
+  static constexpr std::size_t usual_size_limit = 64 << 10;
 
   /// Checks the syntax and the version.
   explicit Request(std::string_view line);

@@ -47,7 +47,7 @@ struct SweepData {
   /// See `RouteDecision`.
   bool unbalanced = false;
   bool deferred = false;
-  /// When the next quarantine ends.
+  /// When the next quarantine, or the next job's lifetime, ends.
   std::optional<Instant> next_release;
   /// What the operator has taken out of use, and whether a port may have to be disabled or enabled.
   std::shared_ptr<const Drains> drains;

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 import subprocess
 import urllib.request
 from collections import defaultdict
@@ -15,7 +14,8 @@ import pytest
 import topogen
 from harness.cluster import Cluster
 from harness.control import Operator, run_weft
-from harness.process import Process, clean_environment, eventually
+from harness.process import eventually, free_port
+from harness.slurm import start_slurm
 from test_operator import in_browser, needs_browser
 
 # rdma-core 49 or later, such as conda-forge's: the folder that holds its sbin.
@@ -37,11 +37,6 @@ def findings(*words):
     answer = json.loads(done.stdout)
     assert done.returncode == (1 if answer["findings"] else 0)
     return answer["findings"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def drain_and_undrain(fabric, at, names, timeout):
@@ -96,36 +91,6 @@ def test_the_page_has_every_short_name_in_order(shared, folder):
     assert page.count("text", class_="upright") == 40
 
 
-def start_slurm(folder, topology, servers):
-    """slurmctld on loopback, with every node's address there too, and no daemon on any."""
-    (folder / "topology.conf").write_text(topology)
-    settings = {
-        "ClusterName": "weft",
-        "SlurmctldHost": "localhost(127.0.0.1)",
-        "SlurmctldPort": free_port(),
-        "SlurmdPort": free_port(),
-        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
-        "SlurmUser": "nobody",
-        "AuthType": "auth/none",
-        "CredType": "cred/none",
-        "StateSaveLocation": folder,
-        "SlurmctldPidFile": folder / "slurmctld.pid",
-        "MailProg": "/bin/true",
-        "TopologyPlugin": "topology/tree",
-    }
-    lines = [f"{key}={value}" for key, value in settings.items()]
-    lines += [f"NodeName={name} NodeAddr=127.0.0.1 State=FUTURE" for name in servers]
-    (folder / "slurm.conf").write_text("\n".join([*lines, "PartitionName=all Nodes=ALL", ""]))
-    environment = clean_environment() | {"SLURM_CONF": str(folder / "slurm.conf")}
-    # It listens on the address of the machine's name, so it gets a name of its own.
-    script = "hostname localhost && exec slurmctld -D"
-    apart = ["unshare", "--map-user=nobody", "--map-group=nogroup", "--keep-caps", "--uts"]
-    if subprocess.run([*apart, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this machine allows no user namespaces")
-    command = [*apart, "sh", "-c", script]
-    return Process(command, folder, environment, folder / "slurmctld.out"), environment
-
-
 @needs("slurmctld")
 def test_slurm_loads_the_tree_and_agrees_with_the_fabric(shared, folder):
     capture = shared / "fabrics/ndr-582.topo"
@@ -135,7 +100,8 @@ def test_slurm_loads_the_tree_and_agrees_with_the_fabric(shared, folder):
         for name in re.findall(r'^\[\d+\]\t"H-.*# "(\S+) \S+" lid', record.split("\n\n")[0], re.M):
             leaves_of[name].add(leaf)
     del leaves_of["localhost"]
-    daemon, environment = start_slurm(folder, exported(capture, "--format", "slurm"), leaves_of)
+    (folder / "topology.conf").write_text(exported(capture, "--format", "slurm"))
+    daemon, environment = start_slurm(folder, leaves_of, {"TopologyPlugin": "topology/tree"})
 
     def scontrol(*words):
         done = subprocess.run(["scontrol", *words], env=environment, capture_output=True, text=True)

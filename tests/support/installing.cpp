@@ -15,7 +15,7 @@ constexpr std::uint8_t infinite_lifetime = 31;
 
 Installed::Installed(sim::Fabric model, const QosSettings& qos, std::string_view engine,
                      RoutingSettings settings)
-    : fabric(std::move(model)), subnet(make_subnet(survey(fabric))) {
+    : fabric(std::move(model)), subnet(make_subnet(activated(survey(fabric)))) {
   settings.engines = {find_engine(engine).value()};
   settings.no_fallback = true;
   plan = plan_routes(subnet, settings, qos);
@@ -33,8 +33,14 @@ Installed::Installed(sim::Fabric model, const QosSettings& qos, std::string_view
       planned_ports_[model_ports_[port]] = port;
       if (subnet->parameters[port].usable) install_port(port);
     }
-    if (!device.is_switch()) continue;
-    const auto row = plan.routes->tables.row(plan.routes->graph->switch_of(node));
+  }
+  install(*plan.routes);
+}
+
+void Installed::install(const Routes& routes) {
+  for (const SwitchIndex at : routes.graph->switches()) {
+    sim::Device& device = fabric.device_of(model_port(routes.graph->node(at).first_port));
+    const auto row = routes.tables.row(at);
     std::ranges::copy(row, device.linear.open(0, row.size()).begin());
     device.switch_info.linear_top = subnet->lids.top();
     device.switch_info.lifetime = infinite_lifetime;

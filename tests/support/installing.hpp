@@ -13,6 +13,9 @@ class Installed {
   Installed(sim::Fabric model, const QosSettings& qos, std::string_view engine = "auto",
             RoutingSettings settings = {});
 
+  /// Gives the switches other tables for the same subnet.
+  void install(const Routes& routes);
+
   /// The model's port for one of the plan's, and the reverse.
   PortIndex model_port(PortIndex planned) const { return model_ports_[planned]; }
   PortIndex planned_port(PortIndex model) const { return planned_ports_[model]; }

@@ -21,6 +21,13 @@ std::shared_ptr<const Subnet> make_subnet(Topology topology, unsigned lmc, unsig
   return std::make_shared<const Subnet>(std::move(subnet));
 }
 
+Topology activated(Topology topology) {
+  for (const PortIndex port : topology.port_indices()) {
+    if (topology.port(port).peer != no_port) topology.port(port).info.state = PortState::active;
+  }
+  return topology;
+}
+
 std::shared_ptr<const SwitchGraph> make_graph(const Blueprint& blueprint, unsigned lmc,
                                               unsigned max_op_vls) {
   return std::make_shared<const SwitchGraph>(make_subnet(survey(blueprint), lmc, max_op_vls));

@@ -11,6 +11,9 @@ namespace weft::testing {
 std::shared_ptr<const Subnet> make_subnet(Topology topology, unsigned lmc = 0,
                                           unsigned max_op_vls = 5);
 
+/// The topology once all of its links are Active.
+Topology activated(Topology topology);
+
 /// The graph that an engine would be given for a blueprint.
 std::shared_ptr<const SwitchGraph> make_graph(const Blueprint& blueprint, unsigned lmc = 0,
                                               unsigned max_op_vls = 5);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "core/base/source_text.hpp"
 #include "core/inspect/inventory/descriptions.hpp"
@@ -89,7 +90,58 @@ std::string format_ranges(std::span<const NumberedName> names) {
   return fmt::format("{}", fmt::join(ranges, ","));
 }
 
+/// The numbers between two brackets, as they are written in names.
+std::optional<std::vector<std::string>> expand_ranges(std::string_view ranges, std::size_t most) {
+  std::vector<std::string> numbers;
+  for (const std::string_view range : split(ranges, ", ")) {
+    const std::string_view first = range.substr(0, range.find('-'));
+    const auto low = decimal_in(first);
+    const auto high = first == range ? low : decimal_in(range.substr(first.size() + 1));
+    if (!low || !high || *high < *low || *high - *low >= most - numbers.size()) return std::nullopt;
+    for (std::uint64_t number = *low; number <= *high; ++number)
+      numbers.push_back(fmt::format("{:0{}}", number, first.size()));
+  }
+  return numbers.empty() ? std::nullopt : std::optional(std::move(numbers));
+}
+
 }  // namespace
+
+std::optional<std::vector<std::string>> expand_host_list(std::string_view part, std::size_t most) {
+  constexpr std::size_t longest_name = 255;
+  if (part.find_first_of("*?") != part.npos) return std::nullopt;
+  std::vector<std::string> names(1);
+  while (!part.empty()) {
+    const std::string_view plain = part.substr(0, part.find('['));
+    if (names.front().size() + plain.size() > longest_name) return std::nullopt;
+    for (std::string& name : names) name += plain;
+    part.remove_prefix(plain.size());
+    if (part.empty()) break;
+    const std::size_t closing = part.find(']');
+    if (closing == part.npos) return std::nullopt;
+    const auto numbers = expand_ranges(part.substr(1, closing - 1), most / names.size());
+    if (!numbers) return std::nullopt;
+    for (const std::string& stem : std::exchange(names, {})) {
+      for (const std::string& number : *numbers) names.push_back(stem + number);
+    }
+    part.remove_prefix(closing + 1);
+  }
+  return names;
+}
+
+std::string format_ordered_host_list(std::span<const std::string> names) {
+  std::vector<std::string> parts;
+  for (auto first = names.begin(); first != names.end();) {
+    // A name with a GUID's form is no stem and number.
+    const auto ends_run = [](const std::string& a, const std::string& b) {
+      return !in_natural_order(a, b) || a.starts_with("0x") || b.starts_with("0x");
+    };
+    const auto last = std::adjacent_find(first, names.end(), ends_run);
+    const auto end = last == names.end() ? last : last + 1;
+    parts.push_back(format_host_list({first, end}));
+    first = end;
+  }
+  return fmt::format("{}", fmt::join(parts, ","));
+}
 
 std::vector<std::string_view> split_host_list(std::string_view list) {
   std::vector<std::string_view> parts;

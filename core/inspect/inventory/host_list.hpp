@@ -2,6 +2,7 @@
 
 // Globs, and Slurm's notation for lists of names: `gpu[01-04,07],login*`.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,5 +22,11 @@ bool fits_pattern(std::string_view pattern, std::string_view name);
 
 /// The shortest usual list of these names, in natural order.
 std::string format_host_list(std::vector<std::string> names);
+/// A list of these names that keeps their order.
+std::string format_ordered_host_list(std::span<const std::string> names);
+
+/// The names of one part of a list, in its order. Nothing if it is a glob, its brackets hold other
+/// than rising ranges of numbers, or it stands for more than `most` names.
+std::optional<std::vector<std::string>> expand_host_list(std::string_view part, std::size_t most);
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 #include "core/stages/policy/qos_policy.hpp"
 #include "core/stages/routing/install/installed_routes.hpp"
 #include "core/stages/routing/install/shadow_lfts.hpp"
+#include "core/stages/routing/jobs/fitted_jobs.hpp"
 #include "core/stages/subnet_view.hpp"
 
 namespace weft {
@@ -60,6 +61,7 @@ struct DryRunState {
   ShadowPKeys pkeys;
   ShadowLfts lfts;
   ShadowTable qos;
+  FittedJobs jobs;
 };
 
 /// Goes through sweeps without a fabric, by the same table of stages as the daemon.
@@ -74,6 +76,7 @@ class DryRun {
   Drains& drains() { return state_.holds.drains; }
   Quarantine& quarantine() { return state_.holds.quarantine; }
   InstalledRoutes& installed_routes() { return state_.installed; }
+  FittedJobs& jobs() { return state_.jobs; }
   /// Sweeps until nothing is left to do. The next call starts from the result.
   DryRunResult settle(const std::shared_ptr<const Topology>& topology,
                       const SweepSettings& settings);

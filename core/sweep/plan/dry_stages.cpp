@@ -48,9 +48,10 @@ StageResult dry_routing(const DryRunStep& step) {
   const auto& [data, settings, state, devices, result] = step;
   const SubnetView& view = data.view;
   const QosOverrides none;
-  const RouteDecision decision = state.installed.decide(
-      {view.subnet, settings.routing, settings.qos, view.policy ? view.policy->overrides() : none,
-       settings.routing_digest, data.rebalance});
+  RouteDecision decision = state.installed.decide({view.subnet, settings.routing, settings.qos,
+                                                   view.policy ? view.policy->overrides() : none,
+                                                   settings.routing_digest, data.rebalance});
+  state.jobs.steer(decision, data.rebalance);
   result.routing = decision.plan;
   result.origin = decision.origin;
   if (decision.plan.routed()) {

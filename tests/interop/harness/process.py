@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -45,6 +46,12 @@ def clean_environment() -> dict[str, str]:
     foreign = ("IBSIM_", "SIM_", "OSM_", "NOTIFY_SOCKET", "WATCHDOG_")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
     return environment | {"PATH": environment.get("PATH", "/usr/bin") + ":/usr/sbin"}
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 class Process:
