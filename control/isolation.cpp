@@ -21,7 +21,7 @@ struct WeakSetting {
   const char* text;
 };
 
-Json settings_json(const Options& options, const Isolation& isolation) {
+Json settings_json(const Options& options, const IsolationCheck& isolation) {
   const PortSettings& ports = options.ports;
   const SaSettings& sa = options.sa;
   const bool has_m_key = ports.m_key != 0;
@@ -66,7 +66,7 @@ Json hosts_json(const Topology& topology, std::span<const PortIndex> ports) {
   return list;
 }
 
-Json held_partitions_json(const SubnetView& view, const Isolation& isolation) {
+Json held_partitions_json(const SubnetView& view, const IsolationCheck& isolation) {
   Json list = Json::array();
   for (const auto& [key, members] : isolation.partitions()) {
     const Partition* partition = view.pkeys->partition(key);
@@ -78,7 +78,7 @@ Json held_partitions_json(const SubnetView& view, const Isolation& isolation) {
   return list;
 }
 
-Json reach_json(const Topology& topology, const Isolation& isolation, PortIndex host) {
+Json reach_json(const Topology& topology, const IsolationCheck& isolation, PortIndex host) {
   Json list = Json::array();
   for (const auto& [other, keys] : isolation.reach_of(host)) {
     Json row{{"port", port_json(topology, other)}, {"pkeys", Json::array()}};
@@ -88,7 +88,7 @@ Json reach_json(const Topology& topology, const Isolation& isolation, PortIndex 
   return list;
 }
 
-Json port_faults_json(const Topology& topology, const Isolation& isolation) {
+Json port_faults_json(const Topology& topology, const IsolationCheck& isolation) {
   Json list = Json::array();
   for (const IsolationFault& fault : isolation.faults()) {
     list.push_back({{"code", fault.code},
@@ -110,7 +110,7 @@ PortIndex named_host(const SubnetView& view, const Request& request) {
 Json isolation_json(const SweepState& state, const IsolationSurvey& survey, PortIndex host) {
   const Options& options = state.configuration->options;
   const Topology& topology = state.view->topology();
-  const Isolation isolation(*state.view, options.ports, survey.readings());
+  const IsolationCheck isolation(*state.view, options.ports, survey.readings());
   Json answer = new_answer();
   answer["hosts"] = isolation.host_count();
   answer["smps"] = survey.report().gets;

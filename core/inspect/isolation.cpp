@@ -77,8 +77,8 @@ bool IsolationSurvey::finish_step(NodeIndex node, std::uint32_t number, const Sm
   return result.ok();
 }
 
-Isolation::Isolation(const SubnetView& view, const PortSettings& settings,
-                     const std::map<PortIndex, PortReading>& readings) {
+IsolationCheck::IsolationCheck(const SubnetView& view, const PortSettings& settings,
+                               const std::map<PortIndex, PortReading>& readings) {
   const Topology& topology = view.topology();
   const PKeyTables& tables = *view.pkeys;
   const bool must_enforce =
@@ -108,7 +108,8 @@ Isolation::Isolation(const SubnetView& view, const PortSettings& settings,
   }
 }
 
-void Isolation::add_host(PortIndex port, std::span<const PKey> keys, const PortReading* guard) {
+void IsolationCheck::add_host(PortIndex port, std::span<const PKey> keys,
+                              const PortReading* guard) {
   ++host_count_;
   std::map<PKey, bool> is_full;
   for (const PKey key : keys) {
@@ -119,16 +120,16 @@ void Isolation::add_host(PortIndex port, std::span<const PKey> keys, const PortR
     (full ? partitions_[key].full : partitions_[key].limited).push_back(port);
 }
 
-void Isolation::check_keys(PortIndex port, std::span<const PKey> held,
-                           std::span<const PKey> wanted) {
+void IsolationCheck::check_keys(PortIndex port, std::span<const PKey> held,
+                                std::span<const PKey> wanted) {
   if (const std::string extra = keys_beyond(held, wanted); !extra.empty())
     faults_.push_back({"extra_key", port, fmt::format("holds {} without a grant", extra)});
   if (const std::string missing = keys_beyond(wanted, held); !missing.empty())
     faults_.push_back({"missing_key", port, "lacks " + missing});
 }
 
-void Isolation::check_m_key(PortIndex port, Guid guid, const PortInfo& info,
-                            const PortSettings& settings) {
+void IsolationCheck::check_m_key(PortIndex port, Guid guid, const PortInfo& info,
+                                 const PortSettings& settings) {
   if (settings.m_key == 0) return;
   if (info.m_key != MKey::of(settings).for_port(guid)) {
     faults_.push_back({"m_key", port, "does not have the configured M_Key"});
@@ -137,7 +138,7 @@ void Isolation::check_m_key(PortIndex port, Guid guid, const PortInfo& info,
   }
 }
 
-std::map<PortIndex, std::vector<PKey>> Isolation::reach_of(PortIndex host) const {
+std::map<PortIndex, std::vector<PKey>> IsolationCheck::reach_of(PortIndex host) const {
   std::map<PortIndex, std::vector<PKey>> reached;
   for (const auto& [key, members] : partitions_) {
     const bool is_full = std::ranges::binary_search(members.full, host);

@@ -54,15 +54,15 @@ struct IsolationFault {
 };
 
 /// Who can reach whom, going by what the devices hold.
-class Isolation {
+class IsolationCheck {
  public:
   struct Members {
     std::vector<PortIndex> full;
     std::vector<PortIndex> limited;
   };
 
-  Isolation(const SubnetView& view, const PortSettings& settings,
-            const std::map<PortIndex, PortReading>& readings);
+  IsolationCheck(const SubnetView& view, const PortSettings& settings,
+                 const std::map<PortIndex, PortReading>& readings);
 
   /// By P_Key, without the membership bit: the hosts that hold it, and whose switch lets it pass.
   const std::map<PKey, Members>& partitions() const { return partitions_; }
