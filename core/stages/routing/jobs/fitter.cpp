@@ -12,6 +12,7 @@
 #include <random>
 
 #include "core/stages/routing/jobs/flow_search.hpp"
+#include "core/stages/routing/quality.hpp"
 
 namespace weft {
 namespace {
@@ -27,6 +28,8 @@ constexpr double tie_price = 1e-4;
 /// leaves more room for later jobs, and costs other hosts more.
 constexpr double rank_weight = 0.5;
 constexpr double own_bonus = 0.1;
+/// For moving, along with a flow, all that its destination gets from others.
+constexpr double diversion_weight = 8;
 
 /// So steep that a busier link is worse than any path of less busy ones.
 double overload_price(double share) {
@@ -56,7 +59,8 @@ class Fitter {
  public:
   Fitter(JobTraffic& traffic, std::span<const Freedom> freedoms, const Routes& plain,
          const Proof& proof)
-      : graph_(*plain.graph),
+      : plain_(plain),
+        graph_(*plain.graph),
         flows_(traffic.flows),
         loads_(traffic.loads),
         search_(plain, proof),
@@ -65,7 +69,8 @@ class Fitter {
         weights_(loads_.size()),
         has_fixed_load_(loads_.size()),
         crossing_(loads_.size()),
-        by_endpoint_(graph_.endpoints().size()) {
+        by_endpoint_(graph_.endpoints().size()),
+        passing_(graph_.size()) {
     for (FlowIndex index = 0; index < flows_.size(); ++index) {
       const JobFlow& flow = flows_[index];
       siblings(flow).push_back(index);
@@ -103,6 +108,12 @@ class Fitter {
       const bool is_as_busy = std::abs(busiest - other.busiest) < 1e-6;
       return is_as_busy ? price < other.price - 1e-6 : busiest < other.busiest;
     }
+  };
+
+  /// The share of all senders whose plain routes to one port pass a switch, and how they leave it.
+  struct Passing {
+    float share = 0;
+    std::uint32_t exit = 0;
   };
 
   std::vector<FlowIndex>& siblings(const JobFlow& flow) {
@@ -171,6 +182,22 @@ class Fitter {
     shift_load(flow, +1);
   }
 
+  /// An entry serves every sender. So a path that changes one where the plain routes to its
+  /// destination have gathered takes them all onto the link of another.
+  void sample_plain_routes(const JobFlow& flow) {
+    constexpr std::size_t senders = 16;
+    for (const std::uint32_t link : sampled_) passing_[graph_.links()[link].from] = {};
+    sampled_.clear();
+    for (std::size_t at = 0; at < senders; ++at)
+      follow_route(plain_, flows_[movable_[at * movable_.size() / senders]].from, *flow.to,
+                   sampled_);
+    for (const std::uint32_t link : sampled_) {
+      Passing& passing = passing_[graph_.links()[link].from];
+      passing = {passing.share + 1.0F / senders, link};
+    }
+    passing_[flow.from] = {};
+  }
+
   /// The best path for a flow whose load has been taken off. Of equal paths it takes one that other
   /// hosts use little. It leans to its own links, and to the first ones, which leaves the same last
   /// ones free at every switch for later jobs.
@@ -181,6 +208,7 @@ class Fitter {
     for (const FlowIndex other : siblings(flow)) {
       if (other != index) search_.keep(flows_[other].path);
     }
+    sample_plain_routes(flow);
     const double tie = tie_price * flow.demand / graph_.megabits(flow.path.front());
     const std::uint32_t seed = random_() | 1U;
     return search_.find(flow, [&](std::uint32_t link) {
@@ -189,7 +217,9 @@ class Fitter {
       const double chance = ((link + 1) * seed >> 16) / 65536.0;
       const double taste =
           others_[link] + rank_weight * ranks_[link] - (is_own ? own_bonus : 0) + noise * chance;
-      return price(link, flow.demand) + tie * taste;
+      const Passing& passing = passing_[graph_.links()[link].from];
+      const double diverted = passing.exit == link ? 0 : passing.share;
+      return price(link, flow.demand) + tie * (taste + diversion_weight * diverted);
     });
   }
 
@@ -299,6 +329,7 @@ class Fitter {
     if (!(score() < before)) restore(best);
   }
 
+  const Routes& plain_;
   const SwitchGraph& graph_;
   std::vector<JobFlow>& flows_;
   std::vector<double>& loads_;
@@ -312,6 +343,9 @@ class Fitter {
   std::vector<std::vector<FlowIndex>> crossing_;
   /// By endpoint: all flows to it.
   std::vector<std::vector<FlowIndex>> by_endpoint_;
+  /// By switch. `sampled_` has the links of the routes that it was counted from.
+  std::vector<Passing> passing_;
+  std::vector<std::uint32_t> sampled_;
   std::vector<FlowIndex> movable_;
   std::vector<FlowIndex> unplaced_;
   std::optional<Hops> at_work_;
