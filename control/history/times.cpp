@@ -21,12 +21,13 @@ bool take_word(std::string_view& text, std::string_view word) {
   return true;
 }
 
-/// Removes what fits a format of `strptime`. The text ends with a null.
+/// Removes what fits a format of `strptime`.
 bool take_format(std::string_view& text, const char* format, std::tm& parts) {
   std::tm read = parts;
-  const char* rest = text.empty() ? nullptr : strptime(text.data(), format, &read);
+  const std::string whole(text);
+  const char* rest = strptime(whole.c_str(), format, &read);
   if (rest == nullptr) return false;
-  text = trimmed(text.substr(rest - text.data()));
+  text = trimmed(text.substr(rest - whole.c_str()));
   parts = read;
   return true;
 }
@@ -58,7 +59,6 @@ bool is_real_date(const std::tm& parts) {
          (std::chrono::year(year) / (parts.tm_mon + 1) / parts.tm_mday).ok();
 }
 
-/// `text` ends with a null, and has no spaces around it.
 std::optional<Moment> parse_date(std::string_view text, Moment now) {
   std::tm parts{};
   const bool has_date = take_format(text, "%Y-%m-%d", parts);
@@ -110,7 +110,7 @@ std::optional<seconds> parse_span(std::string_view text) {
 }
 
 Moment parse_time(std::string_view text, Moment now) {
-  const std::string whole(trimmed(text));
+  const std::string_view whole = trimmed(text);
   if (equal_ignoring_case(whole, "now")) return now;
   std::string_view span = whole;
   if (!take_word(span, "-") && span.ends_with(" ago")) span.remove_suffix(4);
