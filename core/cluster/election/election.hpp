@@ -150,7 +150,6 @@ class Election {
   void ask(const Peer& peer);
   void repeat_control();
   void send_request(const Smp& smp, const DirectedRoute& route, std::uint64_t m_key);
-  bool is_newly_silent(const Peer& peer) const;
   bool is_polled(const Peer& peer) const;
   void announce_priority();
   void plan_deadline();

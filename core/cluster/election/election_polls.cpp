@@ -31,6 +31,13 @@ bool has_default_timers(const ElectionSettings& settings) {
          settings.polling_retry_number == defaults.polling_retry_number;
 }
 
+/// At protection level 1 an SM hides its SM_Key from a poll with the wrong M_Key. Such an answer
+/// counts as none until each key has had two turns, since it may be a late one to an earlier poll.
+bool has_keys_left_to_try(Peer& peer, const KeyHistory& keys) {
+  if (!std::exchange(peer.hides_sm_key, true)) ++peer.hidden_answers;
+  return keys.all().size() > 1 && peer.hidden_answers < 2 * keys.all().size();
+}
+
 }  // namespace
 
 Duration Election::patience() const {
@@ -85,15 +92,13 @@ void Election::poll_due_peers() {
   }
 }
 
-bool Election::is_newly_silent(const Peer& peer) const {
-  return peer.silent_since && now_ - *peer.silent_since < rules_.answer_time / 2;
-}
-
 void Election::poll(Peer& peer) {
   const bool missed = peer.silent_since.has_value();
   if (!missed) peer.silent_since = now_;
   // During a rotation, it may know only one of the keys.
-  const auto keys = is_newly_silent(peer) ? rules_.m_keys.live() : rules_.m_keys.all();
+  const bool is_newly_silent = now_ - *peer.silent_since < rules_.answer_time / 2;
+  const auto keys = is_newly_silent ? rules_.m_keys.live() : rules_.m_keys.all();
+  peer.hides_sm_key = false;
   if (missed) peer.m_key_index = (peer.m_key_index + 1) % keys.size();
   const bool given_up = now_ - *peer.silent_since >= patience() && !peer.awaited;
   if (given_up) {
@@ -205,10 +210,8 @@ void Election::absorb(const SmpPacket& response) {
 
   // An SM whose own key is 0 checks none.
   const bool foreign = rules_.settings.sm_key != 0 && said.sm_key != rules_.settings.sm_key;
-  // At protection level 1 it hides its SM_Key from a poll with the wrong M_Key. The next has
-  // another.
-  if (foreign && said.sm_key == 0 && rules_.m_keys.live().size() > 1 && is_newly_silent(*peer))
-    return;
+  if (foreign && said.sm_key == 0 && has_keys_left_to_try(*peer, rules_.m_keys)) return;
+  peer->hidden_answers = 0;
   if (foreign && !peer->foreign) {
     effects_.problems.push_back(
         {said.guid, fmt::format("the SM on {} has a different SM_Key and is ignored, though it may "

@@ -58,6 +58,9 @@ struct Peer {
   bool awaited = false;
   /// Which of `ElectionRules::m_keys` it is asked with.
   std::size_t m_key_index = 0;
+  /// Whether it has answered without its SM_Key since the last poll, and after how many in a row.
+  bool hides_sm_key = false;
+  std::size_t hidden_answers = 0;
   /// It has a different SM_Key.
   bool foreign = false;
   /// It answers as master, but its activity count stands still.

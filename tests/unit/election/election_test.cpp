@@ -26,6 +26,45 @@ TEST(Election, PriorityDecidesAndThenTheLowerGuid) {
   }
 }
 
+/// Two SMs that have changed their M_Key this many times.
+Society after_rotations(std::uint64_t rotations, std::uint8_t protection_level) {
+  KeyHistory keys({0xa0});
+  for (std::uint64_t each = 1; each <= rotations; ++each) keys.give({0xa0 + each});
+  keys.retire();
+  Society sms({9, 1});
+  for (std::size_t each = 0; each < sms.size(); ++each) {
+    sms[each].rules.m_keys = keys;
+    sms[each].rules.m_key_protection_level = protection_level;
+  }
+  return sms;
+}
+
+TEST(Election, ALateAnswerToARetiredMKeyMakesNoSecondMaster) {
+  for (const std::uint64_t rotations : {1, 6}) {
+    for (const std::uint8_t level : {0, 1, 2}) {
+      Society sms = after_rotations(rotations, level);
+      sms.start_all();
+      for (auto pause = 500ms; pause <= 1000ms; pause += 50ms) {
+        sms[0].paused = true;
+        sms.run(pause);
+        sms[0].paused = false;
+        sms.run(3s);
+      }
+      EXPECT_EQ(sms.most_masters, 1) << rotations << " rotations at level " << unsigned{level};
+      EXPECT_THAT(sms.masters(), ElementsAre(0));
+    }
+  }
+}
+
+TEST(Election, AnSmThatHidesItsSmKeyFromEveryMKeyIsIgnored) {
+  Society sms = after_rotations(2, 1);
+  sms[0].rules.m_keys = KeyHistory({0xbad});
+  sms.start_all();
+  sms.run(2s);
+  EXPECT_THAT(sms.masters(), ElementsAre(0, 1));
+  ASSERT_FALSE(sms[1].problems.empty());
+}
+
 TEST(Election, ALaterSmOfHigherRankIsHandedMastership) {
   Society sms({1, 5, 9});
   sms.start_all();
