@@ -56,7 +56,14 @@ void KeyHistory::retire() {
 }
 
 void KeyHistory::adopt(const KeyHistory& masters) {
-  for (const MKey key : std::exchange(*this, masters).keys_) add_retired(key);
+  const KeyHistory own = std::exchange(*this, masters);
+  keys_.resize(live_);
+  // Its own come first, since ports may hold one of which this master has never heard. So that
+  // they leave room for the master's, only the newest do.
+  for (const auto keys :
+       {own.all().first(std::min(own.keys_.size(), most_retired / 2)), masters.all(), own.all()}) {
+    for (const MKey key : keys) add_retired(key);
+  }
 }
 
 void KeyHistory::add_retired(MKey key) {

@@ -47,6 +47,22 @@ TEST(MKeys, AnyHistorySurvivesItsFileAndEveryKeyOfItIsTried) {
   }
 }
 
+TEST(MKeys, NoMastersHistoryDisplacesALiveKey) {
+  KeyHistory own({100});
+  own.add({101, true});
+  KeyHistory masters({1});
+  for (std::uint64_t value = 2; value < 12; ++value) {
+    masters.give({value});
+    masters.retire();
+    KeyHistory merged = own;
+    merged.adopt(masters);
+    // Each change of the cabling brings the same history again.
+    merged.adopt(masters);
+    EXPECT_TRUE(std::ranges::equal(merged.live(), masters.live()));
+    for (const MKey key : own.live()) EXPECT_EQ(std::ranges::count(merged.all(), key), 1) << value;
+  }
+}
+
 TEST(MKeys, AnEditedFileReadsTheSameAndABadLineIsNotShown) {
   Diagnostics diagnostics;
   const auto clean =
