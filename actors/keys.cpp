@@ -37,6 +37,8 @@ class Keys : public Stage<KeysActor> {
     history_ = stored.value_or(KeyHistory(own));
     history_.add(own);
     if (history_.is_in_use()) load_cabling();
+    // After a restart of this actor, what it has loaded may still be on its way to the disk.
+    awaits_cabling_ = storage_->is_pending(cabling_file);
   }
 
   Handle::behavior_type make_behavior() {

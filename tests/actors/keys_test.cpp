@@ -179,6 +179,9 @@ TEST(MKeys, APortStaysReadableUntilItsCableIsStored) {
   site.world.run_for(3s);
   EXPECT_EQ(site.world.faults(), "");
   EXPECT_THAT(site.problems(0), HasSubstr("protection level 1"));
+  site.sms[0]->crash("keys");
+  site.world.run_for(15s);
+  EXPECT_EQ(site.holders(first_key), 0U) << site.logs();
   site.kill(0);
   site.start(0, first_key);
   EXPECT_TRUE(site.recovers(2s)) << site.logs();
