@@ -64,6 +64,10 @@ class ActorLink final : public control::DaemonLink {
 
   StorageState storage() override { return children().storage->state(); }
 
+  HealthState health(InspectHealth request) override {
+    return ask<HealthState>(children().health, request);
+  }
+
   SweepState sweep(bool full) override { return ask<SweepState>(children().sweep, SweepNow{full}); }
 
   bool reload(Diagnostics& diagnostics) override {

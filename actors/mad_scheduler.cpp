@@ -84,6 +84,7 @@ class MadScheduler {
     SmpClient actor;
     SmpResults batch;
     bool takes_mads = false;
+    bool polls = false;
     std::size_t outstanding = 0;
   };
 
@@ -102,9 +103,12 @@ class MadScheduler {
 
   void submit(const SubmitSmps& batch) {
     const Submitter submitter = batch.client.id() << 32 | batch.job;
-    Client& client =
-        clients_.try_emplace(submitter, Client{batch.client, {batch.job}, !batch.mads.empty()})
-            .first->second;
+    Client& client = clients_
+                         .try_emplace(submitter, Client{batch.client,
+                                                        {batch.job},
+                                                        !batch.mads.empty(),
+                                                        batch.priority == Priority::polling})
+                         .first->second;
     client.outstanding += batch.requests.size() + batch.mads.size();
     for (const SmpRequest& request : batch.requests)
       policy_.submit(submitter, batch.epoch, MadRequest::of(request), batch.priority);
@@ -141,7 +145,9 @@ class MadScheduler {
     policy_.completions().clear();
     for (auto each = clients_.begin(); each != clients_.end();) {
       Client& client = each->second;
-      if (!client.batch.results.empty() || !client.batch.mads.empty())
+      // Waking a poller for each few results would cost more than the MADs themselves.
+      const bool can_wait = client.polls && client.batch.mads.size() < client.outstanding;
+      if (!can_wait && (!client.batch.results.empty() || !client.batch.mads.empty()))
         self_->send(client.actor, std::exchange(client.batch, {client.batch.job}));
       each = client.outstanding == 0 ? clients_.erase(each) : std::next(each);
     }

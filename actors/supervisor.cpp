@@ -8,6 +8,7 @@
 #include "actors/election.hpp"
 #include "actors/mad_scheduler.hpp"
 #include "actors/multicast.hpp"
+#include "actors/performance_manager.hpp"
 #include "actors/replicator.hpp"
 #include "actors/sa_responder.hpp"
 #include "actors/stage.hpp"
@@ -115,6 +116,7 @@ class Supervisor {
     start(stages_.discovery, "discovery", spawn_discovery);
     start(multicast_, "multicast", spawn_multicast);
     start(stages_.sa, "sa", spawn_sa_responder);
+    start(health_, "health", spawn_performance_manager);
     self_->send(stages_.sa, AttachMulticast{multicast_});
     stages_.actors["discovery"] = stages_.discovery;
     stages_.actors["multicast"] = multicast_;
@@ -123,11 +125,12 @@ class Supervisor {
     start(sweep_, "sweep", [this](const Services& services) {
       return spawn_sweep(services, self_, sweep_progress_.generation);
     });
-    self_->send(services_.scheduler,
-                Listeners{stages_.sa, stages_.election, {sweep_, stages_.sa, stages_.election}});
+    self_->send(
+        services_.scheduler,
+        Listeners{stages_.sa, stages_.election, {sweep_, stages_.sa, stages_.election, health_}});
     self_->send(keys_actor(stages_), KeyUsers{stages_, sweep_});
     // The sweep hears last, so that no work of a new epoch overtakes the news of it.
-    Watch watch{{stages_.sa, multicast_, sweep_}};
+    Watch watch{{stages_.sa, multicast_, health_, sweep_}};
     if (services_.replicator)
       watch.subscribers.emplace(watch.subscribers.begin(), services_.replicator);
     self_->send(stages_.election, std::move(watch));
@@ -135,7 +138,7 @@ class Supervisor {
   }
 
   Children inspect() const {
-    Children all{stages_, sweep_, services_.scheduler};
+    Children all{stages_, sweep_, services_.scheduler, health_};
     all.storage = services_.storage;
     all.is_healthy = stuck_in_sweep_ < most_stuck;
     for (const Child& child : children_ | std::views::values) {
@@ -316,6 +319,7 @@ class Supervisor {
   Guid port_guid_;
   Stages stages_;
   MulticastActor multicast_;
+  HealthActor health_;
   SweepActor sweep_;
   std::map<caf::actor_id, Child> children_;
   std::deque<Instant> restarts_;

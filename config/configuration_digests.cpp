@@ -63,6 +63,8 @@ ConfigurationDigests ConfigurationDigests::of(const Configuration& configuration
   ConfigurationDigests digests;
   std::uint64_t open = 0;
   for (const OptionSection& section : table.sections()) {
+    // These keys program nothing, and the first release leaves them out.
+    if (section.title == "Performance manager") continue;
     // The first release leaves these keys out, and while it is off they do nothing here either.
     if (section.title == "Congestion control" && !options.congestion.enabled) continue;
     for (const Option& option : section.options) {

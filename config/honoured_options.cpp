@@ -7,6 +7,7 @@
 #include "config/cluster_options.hpp"
 #include "config/congestion_options.hpp"
 #include "config/engine_value.hpp"
+#include "config/health_options.hpp"
 #include "config/option_sections.hpp"
 #include "config/qos_values.hpp"
 #include "config/security_options.hpp"
@@ -416,6 +417,7 @@ OptionSection control(ControlOptions& to) {
             {"page", 0, "ADDRESS"}},
            {"scheduler_user", own(at_start(text(to.scheduler_user, "a user's name or number"))),
             "The user who may use the socket to add and remove jobs, and for nothing else."},
+           metrics_ports_option(to.metrics_ports),
            {"metrics_address",
             own(at_start(text(to.metrics_address, "PORT or ADDRESS:PORT"))),
             "Serve Prometheus metrics there; a port alone is on loopback.",
@@ -474,6 +476,7 @@ std::vector<OptionSection> honoured_sections(Options& options) {
           partitions(options),
           administration(options),
           trust_section(options.sa),
+          health_section(options.health),
           election(options.election),
           cluster_section(options.cluster),
           logging(options),

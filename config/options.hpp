@@ -9,6 +9,7 @@
 #include "core/cluster/replication/settings.hpp"
 #include "core/fabric/scheduling/settings.hpp"
 #include "core/fabric/topology/settings.hpp"
+#include "core/services/health/settings.hpp"
 #include "core/services/queries/settings.hpp"
 #include "core/stages/congestion/settings.hpp"
 #include "core/stages/partitions/settings.hpp"
@@ -49,6 +50,9 @@ struct ProcessOptions {
   std::string pidfile;
 };
 
+/// The ports whose counters are among the metrics.
+enum class MetricsPorts : std::uint8_t { switches, all, none };
+
 struct ControlOptions {
   /// Empty for the default, and `none` for no socket.
   std::string control_socket;
@@ -60,6 +64,7 @@ struct ControlOptions {
   std::string page_address;
   /// In megabytes. 0 keeps no history.
   std::uint32_t history_max_size = 1024;
+  MetricsPorts metrics_ports = MetricsPorts::switches;
 };
 
 /// An empty path means that no file is named.
@@ -102,6 +107,7 @@ struct Options {
   CongestionSettings congestion;
   PartitionSettings partitions;
   SaSettings sa;
+  HealthSettings health;
   ElectionSettings election;
   SweepOptions sweep;
   LogOptions log;

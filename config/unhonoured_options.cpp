@@ -73,26 +73,10 @@ OptionSection console_and_plugins(Options& options) {
                   {"event_plugin_options", "(null)"}});
 }
 
-OptionSection performance_manager(Options& options) {
-  return section(options, "Performance manager", Support::not_honoured,
-                 {{"perfmgr", "FALSE", {"perfmgr"}},
-                  {"perfmgr_redir", "TRUE"},
-                  {"perfmgr_sweep_time_s", "180", {"perfmgr_sweep_time_s", 0, "SECONDS"}},
-                  {"perfmgr_max_outstanding_queries", "500"},
-                  {"perfmgr_ignore_cas", "FALSE"},
-                  {"perfmgr_rm_nodes", "TRUE"},
-                  {"perfmgr_log_errors", "TRUE"},
-                  {"perfmgr_query_cpi", "TRUE"},
-                  {"perfmgr_xmit_wait_log", "FALSE"},
-                  {"perfmgr_xmit_wait_threshold", "65535"},
-                  {"event_db_dump_file", "(null)"}});
-}
-
 }  // namespace
 
 std::vector<OptionSection> unhonoured_sections(Options& options) {
-  return {needless(options), other_routing(options), others(options), console_and_plugins(options),
-          performance_manager(options)};
+  return {needless(options), other_routing(options), others(options), console_and_plugins(options)};
 }
 
 }  // namespace weft

@@ -16,6 +16,8 @@ struct Call {
 
 Json report_status(const Call& call);
 Json report_isolation(const Call& call);
+Json report_health(const Call& call);
+Json poll_counters(const Call& call);
 Json sweep_fabric(const Call& call);
 Json reload_files(const Call& call);
 Json hand_over(const Call& call);

@@ -62,12 +62,11 @@ void Control::admit_scheduler(const std::string& path, const std::string& user) 
 }
 
 EventSink Control::event_sink() const {
-  const auto inbox = socket_ || metrics_.is_open() ? inbox_ : nullptr;
-  return [observations = observations_, inbox, recorder = recorder_](std::span<const Event> events,
-                                                                     std::uint64_t lost) {
+  return [observations = observations_, inbox = inbox_, recorder = recorder_](
+             std::span<const Event> events, std::uint64_t lost) {
     observations->take(events);
     // A tap that resumes counts on the inbox having whatever the history has.
-    if (inbox) inbox->add(events, lost);
+    inbox->add(events, lost);
     if (recorder) recorder->take(events, lost);
   };
 }
@@ -78,7 +77,7 @@ std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, scheduler_problem_}}));
   if (!metrics_problem_.empty())
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, metrics_problem_}}));
-  if (!socket_ && !metrics_.is_open()) return nullptr;
+  // The automatic drain needs the server, even if no socket does.
   return start_server(dispatcher(daemon), inbox_, socket_ ? socket_->take_socket() : Descriptor(),
                       std::move(metrics_));
 }

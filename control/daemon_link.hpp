@@ -46,7 +46,7 @@ class DaemonLink {
   /// Runs a job of Gets to its end.
   virtual void read_devices(std::shared_ptr<SmpJob> job) = 0;
   virtual StorageState storage() = 0;
-  virtual HealthState health(InspectHealth /*request*/) { return {}; }
+  virtual HealthState health(InspectHealth request) = 0;
 
   /// Returns the state from before that sweep.
   virtual SweepState sweep(bool full) = 0;

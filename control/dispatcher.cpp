@@ -94,6 +94,8 @@ struct Verb {
 const Verb& find_verb(std::string_view name) {
   static const std::vector<Verb> verbs{
       {"status", {"map"}, as_json<report_status>},
+      {"health", {"node"}, as_json<report_health>},
+      {"poll", {"node"}, as_json<poll_counters>, Queue::change},
       {"nodes", {"node"}, of_fabric<list_nodes>},
       {"links", {"node", "faults"}, of_fabric<list_links>},
       {"servers", {"node"}, of_fabric<list_servers>},

@@ -2,10 +2,14 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "control/answers/auto_drain_policy.hpp"
 #include "control/answers/health.hpp"
+#include "control/answers/health_report.hpp"
+#include "control/metrics_ports.hpp"
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
 #include "core/cluster/election/sm_info.hpp"
+#include "core/sweep/stage.hpp"
 #include "core/sweep/verdict.hpp"
 
 namespace weft::control {
@@ -64,7 +68,19 @@ void scrape_port(Scrape& scrape, const SchedulerState& port) {
   }
 }
 
-void scrape_events(Scrape& scrape, const Observations::Totals& totals) {
+void scrape_events(Scrape& scrape, Observations::Totals totals) {
+  // Prometheus misses the first rise of a counter that it has not seen at 0.
+  for (const StageRow& row : stage_table()) totals.stages.try_emplace(std::string(row.name));
+  for (const EventKind& kind : event_kinds()) {
+    if (kind.topic < Topic::messages) totals.events.try_emplace({kind.topic, kind.name});
+  }
+  scrape.counter("refused_reloads", "Reloads that were refused.", totals.refused_reloads);
+  scrape.gauge("last_reload_refused", "1 from a refused reload until one is accepted.",
+               totals.is_last_reload_refused ? 1 : 0);
+  for (const auto& [key, expiry] : totals.certificate_expiry) {
+    scrape.gauge("certificate_expiry_timestamp_seconds", "When a certificate in use expires.",
+                 expiry, {{"key", key}});
+  }
   for (const auto& [stage, work] : totals.stages) {
     const Labels labels{{"stage", stage}};
     scrape.counter("sweep_stage_runs", "Runs of a sweep's stage.", work.runs, labels);
@@ -116,6 +132,30 @@ void scrape_health(Scrape& scrape, const FabricState& fabric) {
   }
 }
 
+void scrape_findings(Scrape& scrape, const FabricState& fabric, const HealthState& health) {
+  const std::vector<HealthFinding> findings = all_findings(fabric, health);
+  for (unsigned code = 0; code < HealthFinding::kind_count; ++code) {
+    const auto kind = static_cast<HealthFinding::Kind>(code);
+    scrape.gauge("health_findings", "What weft health finds.",
+                 std::ranges::count(findings, kind, &HealthFinding::kind),
+                 {{"kind", std::string(to_string(kind))}});
+  }
+  scrape.gauge("auto_drained_links", "Links that are drained for their bit errors.",
+               std::ranges::count(fabric.holds.drains.notes | std::views::values, auto_drain_owner,
+                                  &MaintenanceNote::owner));
+}
+
+void scrape_poll(Scrape& scrape, const CounterPoll& poll, const HealthSettings& settings,
+                 std::uint64_t unread_ports) {
+  using Seconds = std::chrono::duration<double>;
+  scrape.gauge("last_poll_timestamp_seconds", "When the last poll of counters ended.",
+               Seconds(poll.date.time_since_epoch()).count());
+  scrape.gauge("poll_period_seconds", "The key perfmgr_sweep_time_s.",
+               settings.sweep_time_s.count());
+  scrape.gauge("unread_ports", "Ports that the last poll could not read.", unread_ports);
+  scrape.gauge("stuck_counters", "Port counters that are at their maximum.", stuck_counters(poll));
+}
+
 void scrape_managers(Scrape& scrape, const DaemonLink::Managers& managers) {
   using enum SmState;
   for (const SmState role : {master, standby, discovering, not_active}) {
@@ -123,6 +163,10 @@ void scrape_managers(Scrape& scrape, const DaemonLink::Managers& managers) {
                  managers.all.front().standing.role == role ? 1 : 0,
                  {{"role", std::string(to_string(role))}});
   }
+  scrape.gauge("differing_members", "Members whose configuration differs from this one's.",
+               std::ranges::count_if(managers.all, [](const MemberStatus& member) {
+                 return !member.differences.empty();
+               }));
   for (const MemberStatus& member : managers.all) {
     if (member.name.empty() && !(member.is_local && managers.is_clustered)) continue;
     const Labels labels{{"member", printable(member.name)},
@@ -148,13 +192,21 @@ std::string metrics_text(const Dispatcher& dispatcher, TapFigures tap) {
   scrape.gauge("unstored_files", "Files whose writes fail or hang.", unstored_json(storage).size());
   scrape.counter("file_write_failures", "Writes that have failed or hung.", storage.failures);
   scrape_port(scrape, dispatcher.daemon().scheduler_state());
-  scrape_events(scrape, dispatcher.terms().observations->totals());
+  const Observations::Totals totals = dispatcher.terms().observations->totals();
+  scrape_events(scrape, totals);
+  const HealthState health = dispatcher.daemon().health({});
   scrape_managers(scrape, dispatcher.daemon().managers());
   if (const FabricState fabric = dispatcher.fabric(state); fabric.subnet) {
     scrape_fabric(scrape, fabric);
     scrape_health(scrape, fabric);
+    if (state.view) scrape_findings(scrape, fabric, health);
   }
-  return scrape.text();
+  if (!health.poll) return scrape.text();
+  const Options& options = state.configuration->options;
+  scrape_poll(scrape, *health.poll, options.health, totals.unread_ports);
+  std::string text = scrape.text();
+  append_port_metrics(text, *health.poll, options.control.metrics_ports);
+  return text;
 }
 
 }  // namespace

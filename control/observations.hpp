@@ -34,6 +34,12 @@ class Observations {
     /// By topic and name.
     std::map<std::pair<Topic, std::string_view>, std::uint64_t> events;
     std::optional<Success> last_up;
+    std::uint64_t refused_reloads = 0;
+    bool is_last_reload_refused = false;
+    /// In Unix time, by the key that names the file.
+    std::map<std::string, std::uint64_t> certificate_expiry;
+    /// The ports that the last poll asked in vain.
+    std::uint64_t unread_ports = 0;
     /// The last of each actor.
     std::map<std::string, Stall> stalls;
   };

@@ -16,9 +16,11 @@
 #include <thread>
 
 #include "control/answers/request.hpp"
+#include "control/auto_drain.hpp"
 #include "control/http/server.hpp"
 #include "control/metrics.hpp"
 #include "control/tap.hpp"
+#include "messages/events/health.hpp"
 
 namespace weft::control {
 namespace {
@@ -245,8 +247,18 @@ class SocketServer final : public Server {
     TapInbox::Batch batch = inbox_->take();
     const auto ends_stage = [](const Event& event) { return event.kind.topic == Topic::sweep; };
     if (taps_mads_ && std::ranges::any_of(batch.events, ends_stage)) look_up_subnet();
+    if (std::ranges::any_of(batch.events, &Event::as<PollEnded>)) follow_poll();
     tap_.publish(std::move(batch));
     for (const Client& client : std::vector(clients_.begin(), clients_.end())) feed(client);
+  }
+
+  void follow_poll() {
+    if (stopping_ || std::exchange(is_draining_, true)) return;
+    const auto act = [this] {
+      auto_drain_.act();
+      return false;
+    };
+    delegate(Queue::change, act, [this](bool goes_on) { is_draining_ = goes_on; });
   }
 
   /// MADs and messages are traced only while someone wants them.
@@ -295,6 +307,8 @@ class SocketServer final : public Server {
   std::set<Client> clients_;
   RequestRate guest_rate_;
   Tap tap_;
+  AutoDrain auto_drain_{dispatcher_};
+  bool is_draining_ = false;
   bool taps_mads_ = false;
   bool looking_up_ = false;
   bool stopping_ = false;

@@ -16,6 +16,11 @@ std::string_view to_string(Severity severity) {
   return names.at(raw(severity));
 }
 
+std::vector<EventKind>& event_kinds() {
+  static std::vector<EventKind> kinds;
+  return kinds;
+}
+
 Place Place::of_node(const Topology& topology, NodeIndex node) {
   return {topology.node(node).guid(), topology.node(node).label()};
 }

@@ -67,11 +67,19 @@ concept EventBody = requires(const T& body) {
   { body.fields() } -> std::same_as<std::vector<Field>>;
 };
 
+/// Every kind of event that this program can publish. It is complete once `main` has begun.
+std::vector<EventKind>& event_kinds();
+
+/// Naming it puts a kind among `event_kinds`.
+template <EventBody T>
+inline const bool is_listed_event = (event_kinds().push_back(T::kind), true);
+
 /// Any event, with where and when it happened. Copies share the body.
 struct Event {
   Event() = default;
   template <EventBody T>
   explicit Event(T body) : kind(T::kind) {
+    static_cast<void>(&is_listed_event<T>);
     if constexpr (requires { body.severity; }) kind.severity = body.severity;
     body_ = std::make_shared<const Model<T>>(std::move(body));
   }

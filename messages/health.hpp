@@ -5,12 +5,12 @@
 #include <map>
 
 #include "core/services/health/counters.hpp"
-#include "core/services/health/health_finding.hpp"
+#include "core/services/health/health_record.hpp"
 
 namespace weft {
 
 struct InspectHealth {
-  /// Has every port read at once. A poll that began after the request has `awaited` or more.
+  /// Has every port read at once. The poll that has those readings has the number `awaited`.
   bool poll = false;
 };
 
@@ -23,6 +23,8 @@ struct HealthState {
   std::vector<HealthFinding> findings;
   /// When each finding about the cabling was first told, by its text.
   std::map<std::string, HealthFinding::Date> cabling_since;
+  /// When each cable last had bit errors, by the first of its `cable_ends`.
+  std::map<NodePort, HealthFinding::Date> last_errors;
 };
 
 }  // namespace weft

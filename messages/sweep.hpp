@@ -2,6 +2,7 @@
 
 #include "core/base/diagnostics.hpp"
 #include "messages/election.hpp"
+#include "messages/hub.hpp"
 #include "messages/sa.hpp"
 
 namespace weft {
@@ -49,6 +50,9 @@ inline KeysActor keys_actor(const Stages& stages) {
   return caf::actor_cast<KeysActor>(stages.actors.at("keys"));
 }
 
+using HealthActor = SmpClient::extend<Takes<Announcement>, Takes<Traps>, Answers<EventBatch, Done>,
+                                      Answers<InspectHealth, HealthState>, Takes<Tick>>;
+
 /// Ends the daemon and releases the port.
 struct Stop {
   std::string reason;
@@ -80,6 +84,7 @@ struct Children {
   Stages stages;
   SweepActor sweep;
   SchedulerActor scheduler;
+  HealthActor health;
   /// Every one of them, by the name that the log has for it.
   std::map<std::string_view, caf::actor> by_name;
   /// Sweeps and the SA make progress.

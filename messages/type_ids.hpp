@@ -103,6 +103,10 @@ WEFT_LOCAL_MESSAGE(InspectScheduler)
 WEFT_LOCAL_MESSAGE(SchedulerState)
 WEFT_LOCAL_MESSAGE(TapMads)
 
+// health.hpp
+WEFT_LOCAL_MESSAGE(InspectHealth)
+WEFT_LOCAL_MESSAGE(HealthState)
+
 // sa.hpp
 WEFT_LOCAL_MESSAGE(GroupUpdate)
 WEFT_LOCAL_MESSAGE(AttachMulticast)

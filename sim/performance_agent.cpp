@@ -5,33 +5,14 @@
 namespace weft::sim {
 namespace {
 
-constexpr std::size_t performance_data_offset = 64;
+constexpr std::size_t performance_data_offset = offsetof(PerformanceMad, data);
 constexpr std::uint8_t all_ports_selected = 0xff;
 
-enum class PerformanceAttribute : std::uint16_t {
-  class_port_info = 0x01,
-  port_counters = 0x12,
-  receive_error_details = 0x15,
-  discard_details = 0x16,
-  extended_port_counters = 0x1d,
-};
-
-/// The start of ClassPortInfo.
-struct PerformanceClass {
-  static constexpr std::uint16_t all_port_select = 1U << 8, all_traffic = 1U << 9,
-                                 data_only = 1U << 10, transmit_wait = 1U << 12,
-                                 qp1_dropped = 1U << 15;
-  /// CapabilityMask2 lies above the five bits of the response time.
-  static constexpr std::uint32_t extended_errors = 2U << 5;
-
-  std::uint8_t base_version = 1;
-  std::uint8_t class_version = 1;
-  Big<std::uint16_t> capabilities = all_port_select | transmit_wait | qp1_dropped;
-  Big<std::uint32_t> response_time = 18;
-};
-
 PerformanceClass performance_class_of(const Hardware& hardware) {
-  PerformanceClass info;
+  PerformanceClass info{1, 1,
+                        PerformanceClass::all_port_select | PerformanceClass::transmit_wait |
+                            PerformanceClass::qp1_dropped,
+                        18};
   if (hardware.extended_counters == ExtendedCounters::data)
     info.capabilities |= PerformanceClass::data_only;
   if (hardware.extended_counters >= ExtendedCounters::traffic)

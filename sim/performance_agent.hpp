@@ -1,10 +1,9 @@
 #pragma once
 
+#include "core/fabric/mad/performance.hpp"
 #include "sim/fabric.hpp"
 
 namespace weft::sim {
-
-inline constexpr ManagementClass performance_class{0x04};
 
 /// Turns a request for port counters into its response. False if there is none.
 bool answer_performance_mad(Fabric& fabric, PortIndex arrival, std::span<std::uint8_t> mad,

@@ -66,6 +66,15 @@ void Simulator::apply(const Fault& fault) {
   network_.send_traps();
 }
 
+void Simulator::sustain(TrafficReport report, Duration length, Duration time) {
+  const std::int64_t times = std::max<std::int64_t>(std::chrono::milliseconds(50) / length, 1);
+  const std::int64_t steps = std::max<std::int64_t>(time / (times * length), 1);
+  spread(steps, steps * times * length,
+         [this, times, load = std::make_shared<TrafficReport>(std::move(report))](unsigned) {
+           count_traffic(fabric_, *load, times);
+         });
+}
+
 void Simulator::spread(unsigned count, Duration time, std::function<void(unsigned)> step,
                        unsigned next) {
   if (next == count) return;

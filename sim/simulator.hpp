@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/fault.hpp"
+#include "sim/traffic/traffic.hpp"
 #include "sim/umad_driver.hpp"
 
 namespace weft::sim {
@@ -22,6 +23,8 @@ class Simulator {
   void apply(const Fault& fault);
   /// Applies a fault as `weft-sim ctl` takes it, such as `pull host-3 1`.
   void apply(std::string_view command);
+  /// Keeps the counters moving for a time, or until `heal`, as a run of this length has moved them.
+  void sustain(TrafficReport report, Duration length, Duration time);
 
  private:
   /// Does `step(0)` now, and the others up to `count - 1` spread over `time`, unless healed.

@@ -39,6 +39,7 @@ Patterns of traffic, each followed by its keys. HOSTS are names, with commas or 
   size=BYTES rate=GB/S    Each packet's payload (the path's MTU), and a limit for each flow
   name=TEXT path_sls=FILE Its name in the report; SLs for each pair, added to sl
   model=packet|flow time=US buffer=BYTES seed=NUMBER list=flows   For the whole run
+  sustain=SECONDS         Keep the port counters moving at the run's rates for this long
 
 Example:
   weft-sim serve ft2:8 --socket fabric.sock &

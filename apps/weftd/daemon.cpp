@@ -14,7 +14,9 @@
 #include "config/loader.hpp"
 #include "control/changes.hpp"
 #include "control/control.hpp"
+#include "messages/events/cluster.hpp"
 #include "messages/events/daemon.hpp"
+#include "transport/certificate_check.hpp"
 #include "transport/member_network.hpp"
 #include "transport/simulated_port.hpp"
 #include "transport/umad_port.hpp"
@@ -75,6 +77,14 @@ std::unique_ptr<MemberNetwork> join_cluster(const Options& options, Diagnostics&
   }
 }
 
+void tell_certificates(const ClusterSettings& cluster, const Publisher& events) {
+  for (const auto& [key, path] : {std::pair{"cluster_ca_file", cluster.ca_file},
+                                  std::pair{"cluster_cert_file", cluster.cert_file}}) {
+    if (const auto expiry = certificate_expiry(path))
+      events.publish(CertificateRead{key, std::uint64_t(expiry->time_since_epoch().count())});
+  }
+}
+
 }  // namespace
 
 int run_daemon(const CommandLine& line) {
@@ -108,6 +118,7 @@ int run_daemon(const CommandLine& line) {
   const Publisher events(hub, "weftd");
   events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
+  if (options.cluster.listen) tell_certificates(options.cluster, events);
 
   const auto storage = std::make_shared<Storage>(
       Storage::Terms{options.files.cache_dir, port->guid()}, system_disk(), hub);

@@ -31,14 +31,13 @@ bool repeats_a_fault(const Finding& finding, const std::set<Site>& listed) {
   return listed.contains({hex(site.guid), site.port.value_or(0)});
 }
 
-/// A site that expects no cabling may move its hosts as it likes.
+}  // namespace
+
 bool is_miscabling(const Finding& finding, CablingBasis basis) {
   using enum Finding::Kind;
   if (finding.kind == missing || finding.kind == slow || finding.kind == narrow) return false;
   return finding.kind == breaks_tiers || basis != CablingBasis::first_seen;
 }
-
-}  // namespace
 
 std::string_view lost_link_state(const FabricState& state, const DownLink& link) {
   const Topology& topology = *state.subnet->topology;

@@ -24,6 +24,9 @@ struct LostNode {
 /// In the natural order of their names. They point into the state.
 std::vector<LostNode> find_lost_nodes(const FabricState& state);
 
+/// Whether a cable is in the wrong place. A site that expects no cabling may move its hosts.
+bool is_miscabling(const Finding& finding, CablingBasis basis);
+
 /// Why the fabric works less well than it should, a line for each kind of fault. Maintenance is no
 /// fault, nor is a host that is switched off.
 std::vector<std::string> find_degradations(const FabricState& state);

@@ -6,6 +6,7 @@
 #include <array>
 #include <boost/endian/conversion.hpp>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -63,6 +64,13 @@ std::optional<std::uint64_t> parse_number(std::string_view word) {
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number, base);
   if (error != std::errc{} || end != word.end()) return std::nullopt;
+  return number;
+}
+
+std::optional<double> parse_real(std::string_view word) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  if (error != std::errc{} || end != word.end() || !std::isfinite(number)) return std::nullopt;
   return number;
 }
 

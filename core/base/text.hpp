@@ -22,6 +22,9 @@ bool equal_ignoring_case(std::string_view a, std::string_view b);
 /// A whole word as an unsigned number: hexadecimal after `0x`, octal after `0`, else decimal.
 std::optional<std::uint64_t> parse_number(std::string_view word);
 
+/// A whole word as a finite number, such as `1e-12`.
+std::optional<double> parse_real(std::string_view word);
+
 /// The known word that `word` most likely misspells, if one is close.
 std::optional<std::string_view> closest_word(std::string_view word,
                                              std::span<const std::string_view> known);

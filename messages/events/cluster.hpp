@@ -91,4 +91,18 @@ struct StateInherited {
   }
 };
 
+/// A certificate that this member has read at its start.
+struct CertificateRead {
+  static constexpr EventKind kind{Topic::election, "certificate_read", Severity::verbose};
+  /// The key that names its file.
+  std::string key;
+  /// Unix time.
+  std::uint64_t expires = 0;
+
+  std::string text() const {
+    return fmt::format("the certificate in {} expires at Unix time {}", key, expires);
+  }
+  std::vector<Field> fields() const { return {{"key", key}, {"expires", expires}}; }
+};
+
 }  // namespace weft

@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/services/health/health_finding.hpp"
-#include "messages/event.hpp"
+#include "messages/events/fabric.hpp"
 
 namespace weft {
 
@@ -28,6 +28,45 @@ struct PollEnded {
             {"mads", mads},
             {"seconds", seconds}};
   }
+};
+
+struct CountersRose {
+  static constexpr EventKind kind{Topic::health, "counters_rose", Severity::info};
+  Place port;
+  std::string rises;
+
+  std::string text() const { return fmt::format("{}: {}", port.to_string(), rises); }
+  std::vector<Field> fields() const { return {{"port", port}, {"rises", rises}}; }
+};
+
+struct AutoDrainNews {
+  LinkEnds ends;
+  std::string reason;
+
+  std::vector<Field> fields() const {
+    return {{"port", ends.port}, {"peer", ends.peer}, {"reason", reason}};
+  }
+};
+
+struct AutoDrained : AutoDrainNews {
+  static constexpr EventKind kind{Topic::health, "auto_drained", Severity::warning};
+  std::string text() const {
+    return fmt::format("link drained for {}: {}; reseat or replace its cable", reason,
+                       ends.to_string());
+  }
+};
+
+struct AutoDrainRefused : AutoDrainNews {
+  static constexpr EventKind kind{Topic::health, "auto_drain_refused", Severity::warning};
+  std::string text() const {
+    return fmt::format("link with bit errors not drained: {}: {}; reseat or replace its cable",
+                       ends.to_string(), reason);
+  }
+};
+
+struct AutoDrainEnded : LinkEnds {
+  static constexpr EventKind kind{Topic::health, "auto_drain_ended", Severity::info};
+  std::string text() const { return "link clean, and back in use: " + to_string(); }
 };
 
 struct HealthNews {

@@ -103,7 +103,9 @@ CommandResult run_traffic(const Fabric& fabric, std::span<const std::string> wor
   report.flows = {};
   return {.text = out.dump(2) + "\n",
           .status = ok ? 0U : 1U,
-          .effect = [report = std::move(report)](Simulator& simulator) {
+          .effect = [report = std::move(report), length = request.options.time,
+                     time = request.sustain](Simulator& simulator) {
+            if (time.count() > 0) return simulator.sustain(report, length, time);
             count_traffic(simulator.fabric(), report);
           }};
 }

@@ -30,7 +30,7 @@ constexpr PatternSyntax pattern_syntax[] = {
     {"shift", "hosts by", "by"},     {"ring", "hosts"},
     {"all-to-all", "hosts"},         {"pairs", "hosts"}};
 constexpr std::string_view keys_of_patterns = "name sl pkey size rate path_sls";
-constexpr std::string_view keys_of_runs = "model time buffer seed list";
+constexpr std::string_view keys_of_runs = "model time buffer seed list sustain";
 
 bool is_among(std::string_view word, std::string_view words) {
   return std::ranges::count(split(words), word) != 0;
@@ -205,7 +205,8 @@ TrafficRequest parse_traffic_request(const Fabric& fabric, std::span<const std::
   const std::vector<KeyValues> groups = sort_words(words);
   const KeyValues& run = groups.front();
   TrafficRequest request{.by_packet = !run.chooses("model", "packet", "flow"),
-                         .detailed = run.chooses("list", "patterns", "flows")};
+                         .detailed = run.chooses("list", "patterns", "flows"),
+                         .sustain = std::chrono::seconds(run.number("sustain", 1, 86'400, 0))};
   TrafficOptions& options = request.options;
   options.time = std::chrono::microseconds(run.number("time", 1, 3'600'000'000, 1000));
   options.buffer_bytes = run.number("buffer", 64 * blocks_of(4096), 1 << 20, options.buffer_bytes);

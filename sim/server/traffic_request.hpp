@@ -22,6 +22,8 @@ struct TrafficRequest {
   bool by_packet = true;
   /// Whether each flow is to be listed.
   bool detailed = false;
+  /// For how long the counters go on moving at the run's rates.
+  std::chrono::seconds sustain{};
 };
 
 /// It throws `std::invalid_argument` with the cause. A word `path_sls=FILE` is followed by that

@@ -48,10 +48,13 @@ std::uint64_t TrafficReport::hops() const {
   return sum;
 }
 
-void count_traffic(Fabric& fabric, const TrafficReport& report) {
+void count_traffic(Fabric& fabric, const TrafficReport& report, std::uint64_t times) {
   using enum Counter;
   for (PortIndex index = 0; index < report.ports.size(); ++index) {
-    const PortLoad& load = report.ports[index];
+    const PortLoad& once = report.ports[index];
+    const PortLoad load{once.sent_packets * times, once.sent_bytes * times,
+                        once.waited * static_cast<std::int64_t>(times), once.garbled * times,
+                        once.garbled_before * times};
     DevicePort& port = fabric.port(index);
     // Data counters have units of four bytes, and leave out the two of the VCRC.
     const std::uint64_t words = (load.sent_bytes - 2 * load.sent_packets) / 4;
@@ -69,7 +72,7 @@ void count_traffic(Fabric& fabric, const TrafficReport& report) {
     far.add(unicast_receive_packets, load.sent_packets);
   }
   for (const auto& [drop, packets] : report.drops)
-    count_drops(fabric.port(drop.port), drop.cause, packets);
+    count_drops(fabric.port(drop.port), drop.cause, packets * times);
 }
 
 }  // namespace weft::sim

@@ -111,7 +111,8 @@ TrafficReport run_packet_model(const Fabric& fabric, std::span<const Flow> flows
 TrafficReport run_flow_model(const Fabric& fabric, std::span<const Flow> flows,
                              const TrafficOptions& options = {});
 
-/// Adds what a run has carried and dropped to the ports' performance counters.
-void count_traffic(Fabric& fabric, const TrafficReport& report);
+/// Adds what a run has carried and dropped to the ports' performance counters, as if it had
+/// been run so many times.
+void count_traffic(Fabric& fabric, const TrafficReport& report, std::uint64_t times = 1);
 
 }  // namespace weft::sim

@@ -34,6 +34,7 @@ class Operator {
                       bool is_owner = true) const {
     return ask(command, std::move(fields), is_owner).value("code", "none");
   }
+  const control::Dispatcher& dispatcher() const { return dispatcher_; }
   SubnetView view() const { return *dispatcher_.daemon().sweep_state().view; }
 
  private:

@@ -40,6 +40,8 @@ constexpr bool is_response(Method method) { return (raw(method) & 0x80) != 0; }
 namespace mad_status {
 inline constexpr std::uint16_t ok = 0x0000;
 inline constexpr std::uint16_t busy = 0x0001;
+/// The answer is a ClassPortInfo that says where to ask.
+inline constexpr std::uint16_t redirect = 0x0002;
 inline constexpr std::uint16_t bad_version = 0x0004;
 inline constexpr std::uint16_t unsupported_method = 0x0008;
 inline constexpr std::uint16_t unsupported_attribute = 0x000c;

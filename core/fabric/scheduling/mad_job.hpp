@@ -30,6 +30,9 @@ struct MadRequest {
   /// These two apply on queue pair 1. The index is into the local port's table.
   Sl sl{};
   std::uint16_t pkey_index = 0;
+  /// Where an agent has redirected its class to; both 0 for the class's own queue pair.
+  std::uint32_t queue_pair = 0;
+  std::uint32_t qkey = 0;
   /// The scheduler fills in the transaction ID, and an SMP's M_Key.
   MadBytes mad{};
   /// The port whose M_Key applies; 0 while that is unknown.

@@ -149,7 +149,8 @@ Transmission SendQueue::launch(Slot& slot, Instant now) {
   slot.late = now + timeout / 2;
   slot.overdue = now + timeout + watchdog_grace;
   const MadAddress to{.lid = request.lid,
-                      .queue_pair = queue_pair,
+                      .queue_pair = request.queue_pair == 0 ? queue_pair : request.queue_pair,
+                      .qkey = request.qkey,
                       .sl = request.sl,
                       .pkey_index = request.pkey_index};
   return {to, request.mad, timeout};
@@ -160,9 +161,10 @@ SendQueue::Slot* SendQueue::find_slot(const MadHeader& header) {
   if (slot.row == nullptr) return nullptr;
   // The high half of the ID is the kernel's.
   const MadHeader sent = entries_[slot.entry].request.header();
+  const bool redirects = !is_smp_header(header) && (header.status & mad_status::redirect) != 0;
   const bool matches = sent.transaction_id == (header.transaction_id & 0xffff'ffff) &&
                        sent.management_class == header.management_class &&
-                       sent.attribute == header.attribute;
+                       (sent.attribute == header.attribute || redirects);
   return matches ? &slot : nullptr;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/stages/partitions/pkey_tables.hpp"
+#include "core/stages/partitions/local_pkeys.hpp"
 
 namespace weft {
 namespace {
@@ -60,18 +60,6 @@ std::string fate_of(const MadResult& result) {
   return "got no answer; the device may lack congestion control, or have another key than cc_key";
 }
 
-/// Where the SM's port holds the default partition, which every end port is in.
-std::uint16_t default_pkey_index(const SubnetView& view) {
-  const PortIndex port = view.topology().sm_port();
-  for (unsigned number = 0; number < view.pkeys->block_count(port); ++number) {
-    const PKeyBlock block = view.pkeys->block(port, number);
-    for (std::size_t entry = 0; entry < block.size(); ++entry) {
-      if (block[entry] == full_member_of(default_pkey)) return number * block.size() + entry;
-    }
-  }
-  return 0;
-}
-
 }  // namespace
 
 std::vector<CongestionMad> congestion_sets(const CongestionSettings& settings, NodeType type) {
@@ -97,7 +85,7 @@ CongestionWriter::CongestionWriter(SubnetView view, const CongestionSettings& se
       sm_sl_(sm_sl),
       window_(std::max(settings.max_outstanding_mads, 1U)),
       shadow_(shadow),
-      pkey_index_(default_pkey_index(view_)) {
+      pkey_index_(local_pkey_index(view_, default_pkey).value_or(0)) {
   for (const NodeType type : {NodeType::switch_node, NodeType::adapter}) {
     for (const CongestionMad& mad : congestion_sets(settings, type)) {
       const std::string_view bytes(reinterpret_cast<const char*>(bytes_of(mad).data()), mad_size);

@@ -202,22 +202,22 @@ TEST(Loader, AReloadRefusesOnlyTheFaultsThatAreNew) {
 
 TEST(Loader, AReloadKeepsWhatNeedsARestartAndRepeatsNoList) {
   const TemporaryFolder folder;
-  const std::string path = folder.write("opensm.conf", "lmc 1\nsm_sl 1\nperfmgr TRUE\n");
+  const std::string path = folder.write("opensm.conf", "lmc 1\nsm_sl 1\nenable_quirks TRUE\n");
   const CommandLine line = parsed({"-F", path.c_str()});
   Diagnostics at_start;
   const auto running = load_configuration(line, at_start);
   ASSERT_TRUE(running) << at_start.to_string();
-  EXPECT_THAT(at_start.to_string(), HasSubstr("not honoured: perfmgr"));
+  EXPECT_THAT(at_start.to_string(), HasSubstr("not honoured: enable_quirks"));
   EXPECT_NE(running->partitions, nullptr);
 
-  folder.write("opensm.conf", "lmc 2\nsm_sl 2\nperfmgr TRUE\n");
+  folder.write("opensm.conf", "lmc 2\nsm_sl 2\nenable_quirks TRUE\n");
   Diagnostics later;
   const auto reloaded = reload_configuration(line, *running, later);
   ASSERT_TRUE(reloaded);
   EXPECT_EQ(reloaded->options.addresses.lmc, 1);
   EXPECT_EQ(reloaded->options.ports.sm_sl, 2);
   EXPECT_THAT(later.to_string(),
-              AllOf(HasSubstr("a reload cannot change: lmc"), Not(HasSubstr("perfmgr"))));
+              AllOf(HasSubstr("a reload cannot change: lmc"), Not(HasSubstr("enable_quirks"))));
 
   folder.write("opensm.conf", "sm_sl 16\n");
   EXPECT_EQ(reload_configuration(line, *running, later), nullptr);

@@ -130,11 +130,12 @@ TEST(OptionsFile, SavedAndTypedFormsGiveTheCleanResult) {
 TEST(OptionsFile, AVendorsFileStartsAndListsOnceWhatIsNotHonoured) {
   const auto [options, said] = load(
       "routing_engine ar_updn\nshield_mode 3\nshield_mode 3\nsharp_enabled 0\n"
-      "mc_roots_file (null)\nperfmgr TRUE\nperfmgr_redir true\nconsole off\nsm_db_dump TRUE\n");
+      "mc_roots_file (null)\nenable_quirks TRUE\nsingle_thread false\nconsole off\nsm_db_dump "
+      "TRUE\n");
   ASSERT_TRUE(options) << said;
   EXPECT_EQ(options->routing.engines.at(0).name, "updn");
   EXPECT_THAT(said, HasSubstr("ar_updn is a vendor's engine; Weft routes with updn"));
-  EXPECT_THAT(said, HasSubstr("not honoured: perfmgr, shield_mode, sm_db_dump\n"));
+  EXPECT_THAT(said, HasSubstr("not honoured: enable_quirks, shield_mode, sm_db_dump\n"));
   EXPECT_THAT(said, Not(HasSubstr("did you mean")));
 }
 
