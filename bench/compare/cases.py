@@ -15,6 +15,7 @@ from typing import Any
 import mads
 import topogen
 from compare.jobs import jobs_on_a_tree
+from compare import polling
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
 from harness.weft_sim import WeftSim
@@ -130,6 +131,38 @@ def path_records(rules: int, large: bool, name: str) -> Results:
             "answers_a_second": asked["answered"] / PATH_SECONDS,
             "longest_path_wait": asked["longest_wait"],
         }
+
+
+def polls(pods: int, name: str) -> Results:
+    """Each manager's third poll, when it knows the devices and has counters to compare with."""
+    fabric = tree(pods)
+    ports = sum(len(node.peers) for node in fabric.hosts + fabric.switches)
+    work = f"Poll of all counters, {size(pods)}"
+    with rig_for(name, fabric) as rig:
+        if name == OPENSM:
+            bring_up(rig, "--sweep", "0", "--perfmgr", "--perfmgr_sweep_time_s", str(2 + pods // 2))
+            yield work, [polling.next_poll(rig, lambda: None) for _ in range(3)][-1]
+            return
+        bring_up(rig, "--sweep", "0")
+        rig.wait_until_idle()
+        before = polling.resident_megabytes(rig.manager.pid)
+        rig.manager.reload({"opensm.conf": "perfmgr TRUE\nperfmgr_sweep_time_s 3600\n"})
+        yield work, [polling.weft_poll(rig, ports) for _ in range(2)][-1]
+        added = peak_megabytes(rig.manager.pid) - before
+        yield f"Added by polls, {size(pods)}", {"megabytes": added}
+        yield f"ibqueryerrors --data, {size(pods)}", polling.ibqueryerrors(rig, ports)
+
+
+def repairs_beside_polls(pods: int, name: str) -> Results:
+    """With a period of 2 s the polls never rest."""
+    with rig_for(name, tree(pods)) as rig:
+        bring_up(rig, "--sweep", "0")
+        for leaf, polled in enumerate([False, True] * 2):
+            rig.manager.reload({"opensm.conf": f"perfmgr {polled}\nperfmgr_sweep_time_s 2\n"})
+            time.sleep(5)
+            figures = repair(rig, f'"leaf-{leaf}-3"[20]')
+            del figures["smps"]
+            yield f"Repair {'during' if polled else 'without'} polls, {size(pods)}", figures
 
 
 def lossy_tree(name: str) -> Results:
@@ -251,6 +284,9 @@ CASES = {
     "policy": Case(partial(path_records, 96, False)),
     "large-paths": Case(partial(path_records, 0, True), quick=False),
     "large-policy": Case(partial(path_records, 96, True), quick=False),
+    "poll": Case(partial(polls, 8)),
+    "large-poll": Case(partial(polls, 36), quick=False),
+    "polled-repair": Case(partial(repairs_beside_polls, 36), False, (WEFT,)),
     "slow-agents": Case(slow_agents),
     "loss": Case(lossy_tree, managers=(WEFT,)),
     "small-standby": Case(partial(failover, 2, False, 0), False, (WEFT,)),

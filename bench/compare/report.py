@@ -18,6 +18,7 @@ UNITS = {
     "megabytes": "Peak memory, MB",
     "simulator_megabytes": "Simulator's peak memory, MB",
     "smps": "SMPs",
+    "mads": "MADs",
     "mft_sets": "MFT blocks written",
     "smps_a_second": "SMPs a second",
     "answers_a_second": "Answers a second",
