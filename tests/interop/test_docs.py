@@ -50,6 +50,15 @@ def test_the_demo(folder, name, shown):
     assert shown in output and re.search(r'"ok": ?true', output)
 
 
+def test_the_demo_of_health(folder):
+    output = run_script(f"{ROOT}/scripts/demo health", folder)
+    assert "Nothing is found wrong" in output
+    assert re.findall(r"^\d\. .*?(host-9|leaf-5/6)\b.* \[(\w+)\]$", output, re.M) == [
+        ("host-9", "slow_receiver"),
+        ("leaf-5/6", "bit_errors"),
+    ]
+
+
 def test_the_demo_of_shares(folder):
     output = run_script(f"{ROOT}/scripts/demo qos", folder)
     bars = re.findall(
