@@ -14,8 +14,8 @@ from typing import Any
 
 import mads
 import topogen
-from compare.jobs import jobs_on_a_tree
 from compare import polling
+from compare.jobs import jobs_on_a_tree
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
 from harness.weft_sim import WeftSim
