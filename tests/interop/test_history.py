@@ -12,6 +12,7 @@ import pytest
 
 import topogen
 from harness.control import Operator, run_weft
+from harness.fabric import parse_fields
 from harness.mounts import UNSHARE, with_mounts
 from harness.paths import BIN
 from harness.process import eventually
@@ -192,6 +193,30 @@ def test_a_disk_that_hangs_costs_only_history(fabric, folder):
     assert "the disk does not answer" in at.json("history", status=2)["error"]
     eventually(lambda: HISTORY in str(at.json("status")["unstored"]), 60)
     assert at.daemon.stop() == 0
+
+
+def test_counters_follow_perfquery_through_clears_and_a_restart(fabric):
+    at = Operator(fabric.weftd("--perfmgr")).wait_up()
+    lid = str(at.json("port", "leaf-1/0")["lid"])
+
+    def count(counter, amount):
+        fabric.simulator.control("increment", "leaf-1", "3", counter, str(amount))
+        at.store_poll()
+
+    at.call("health", "--poll")
+    count("SymbolErrorCounter", 70)
+    count("PortXmitData", 1 << 30)
+    assert parse_fields(fabric.run("perfquery", "-r", lid, "3"))["SymbolErrorCounter"] == "70"
+    count("SymbolErrorCounter", 5)
+    assert at.daemon.stop() == 0
+
+    at = restart(fabric, at)
+    total = at.json("counters", "leaf-1/3", "--since", "1d")["total"]
+    assert total["counters"] == {"SymbolErrorCounter": 75, "PortXmitData": 1 << 30}
+    (worst,) = at.json("top", "--by", "errors", "--since", "1h")["ports"]
+    assert (worst["port"]["name"], worst["peer"]["name"]) == ("leaf-1", "spine-0")
+    assert "SymbolErrorCounter 70" in at.text("counters", "leaf-1/3")
+    assert "leaf-1/3  spine-0/2" in at.text("top", "leaf-*", "--since", "1h")
 
 
 def test_without_a_history_the_tap_still_resumes_within_a_run(simulate):

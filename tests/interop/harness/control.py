@@ -74,6 +74,12 @@ class Operator:
         eventually(is_up, timeout, self.daemon.check_alive)
         return self
 
+    def store_poll(self) -> None:
+        """Has all ports read, not for the first time, and waits until the history has that."""
+        before = self.json("status")["time"]
+        self.call("health", "--poll")
+        eventually(lambda: bool(self.json("top", "--limit", "0")["until"] > before))
+
     def start(self, *command: str | Path) -> Process:
         """Starts a program in the background, with the socket's path as its last argument."""
         self.started += 1
