@@ -79,6 +79,7 @@ class Fitter {
         continue;
       }
       movable_.push_back(index);
+      has_permutation_ |= traffic.is_permutation[flow.job];
       for (const std::uint32_t link : flow.path) crossing_[link].push_back(index);
       if (freedoms[flow.job] == Freedom::full && traffic.is_permutation[flow.job])
         unplaced_.push_back(index);
@@ -91,7 +92,7 @@ class Fitter {
     const Paths as_found = paths();
     place();
     relieve_all();
-    if (score().busiest > full_load) try_tier_by_tier();
+    if (has_permutation_ && score().busiest > full_load) try_tier_by_tier();
     if (first < score()) restore(as_found);
   }
 
@@ -348,6 +349,7 @@ class Fitter {
   std::vector<std::uint32_t> sampled_;
   std::vector<FlowIndex> movable_;
   std::vector<FlowIndex> unplaced_;
+  bool has_permutation_ = false;
   std::optional<Hops> at_work_;
   std::mt19937 random_;
 };
