@@ -9,6 +9,13 @@ from compare.rig import Figures, rig_for
 from harness.control import Operator
 
 JOB_HOSTS = 1024
+# The first job is removed again, and the others stay.
+WORKS = {
+    "all-to-all": "all-to-all",
+    "ring": "ring",
+    "tree beside the ring": "tree",
+    "all-to-all beside both": "all-to-all",
+}
 
 
 def jobs_on_a_tree(name: str) -> Iterator[tuple[str, Figures]]:
@@ -19,12 +26,14 @@ def jobs_on_a_tree(name: str) -> Iterator[tuple[str, Figures]]:
         at = Operator(rig.manager)
         hosts = [server["name"] for server in at.json("servers")["servers"]]
         random.Random(1).shuffle(hosts)
-        for number, pattern in enumerate(("ring", "tree", "all-to-all")):
+        for number, (work, pattern) in enumerate(WORKS.items()):
             own = ",".join(hosts[number * JOB_HOSTS :][:JOB_HOSTS])
             mads, began = rig.mads(), time.monotonic()
-            answer = at.json("job", "add", pattern, own, "--pattern", pattern)
+            answer = at.json("job", "add", f"j{number}", own, "--pattern", pattern)
             figures = {"seconds": time.monotonic() - began, "smps": rig.mads() - mads}
             if pattern == "ring" and answer["job"]["speed"] < 1:
                 raise RuntimeError("the ring shares a link")
-            yield f"A job of 1,024 among 11,664 hosts, {pattern}", figures
+            yield f"A job of 1,024 among 11,664 hosts, {work}", figures
+            if number == 0:
+                at.json("job", "remove", "j0")
         rig.check()
