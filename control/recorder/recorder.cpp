@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 
@@ -147,9 +148,9 @@ void Recorder::write_until_closed(const std::string& path) {
 
 void Recorder::take_work(HistoryWork& work) {
   // Events that a failed write has left go first, and the others stay where their number is
-  // bounded.
-  if (work.events.empty()) {
-    work.events = std::exchange(waiting_.events, {});
+  // bounded, unless this is the last write.
+  if (work.events.empty() || is_closing_) {
+    std::ranges::move(std::exchange(waiting_.events, {}), std::back_inserter(work.events));
     work.lost += std::exchange(waiting_.lost, 0);
   } else {
     ++added_;

@@ -165,6 +165,20 @@ def test_events_wait_while_the_history_cannot_be_written(simulate):
     assert [each["command"] for each in given] == ["reroute", "sweep"]
 
 
+def test_events_that_wait_for_the_disk_are_stored_at_a_stop(simulate):
+    at = Operator(simulate("ft2:4")).wait_up()
+    assert "subnet_up" in names(at)
+    resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    at.text("reroute")
+    eventually(lambda: HISTORY in str(at.json("status")["unstored"]))
+    at.text("sweep")
+    resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert at.daemon.stop() == 0
+    stored = run_weft("history", "--file", at.daemon.folder / "simulated" / HISTORY, "--json")
+    told = [each["event"] for each in json.loads(stored.stdout)["events"]]
+    assert told.count("command") == 2 and "stopping" in told
+
+
 def test_a_full_disk_costs_only_history(fabric, folder):
     with_mounts({}, [])
     (folder / "small").mkdir()
