@@ -104,9 +104,7 @@ std::jthread Control::record(const std::shared_ptr<DaemonLink>& daemon,
   });
 }
 
-void Control::close_history() {
-  if (recorder_) recorder_->close();
-}
+bool Control::close_history() { return !recorder_ || recorder_->close(); }
 
 Dispatcher Control::dispatcher(const std::shared_ptr<DaemonLink>& daemon) const {
   return Dispatcher(

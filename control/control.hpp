@@ -28,8 +28,8 @@ class Control {
   /// The same for the history. `locate` gives the path of a file in the cache folder.
   std::jthread record(const std::shared_ptr<DaemonLink>& daemon,
                       std::function<std::string(const std::string&)> locate);
-  /// Stores the last events, unless the disk hangs.
-  void close_history();
+  /// Stores the last events, unless the disk hangs. False if a thread still waits for it.
+  bool close_history();
 
  private:
   void open_socket(const Options& options);

@@ -166,9 +166,10 @@ int run_daemon(const CommandLine& line) {
   }
   storage->close();
   const bool is_flushed = call<Done>(self, hub, Flush{}).has_value();
-  control.close_history();
+  const bool is_history_closed = control.close_history();
   // CAF would wait for ever for an actor that is stuck. The kernel releases the port.
-  if (!is_flushed || any_stuck) std::quick_exit(exit_status);
+  // A thread of the history that wakes must not find its statements destroyed.
+  if (!is_flushed || any_stuck || !is_history_closed) std::quick_exit(exit_status);
   self->send_exit(hub, caf::exit_reason::user_shutdown);
   self->send_exit(tap, caf::exit_reason::user_shutdown);
   self->send_exit(log, caf::exit_reason::user_shutdown);

@@ -211,12 +211,13 @@ void Recorder::publish(Event event) {
   if (daemon_) daemon_->publish(std::move(event));
 }
 
-void Recorder::close() {
+bool Recorder::close() {
   Lock lock(mutex_);
   daemon_.reset();
   is_closing_ = true;
   changed_.notify_all();
-  changed_.wait_for(lock, writer_patience, [this] { return !is_writer_running_; });
+  return changed_.wait_for(lock, writer_patience,
+                           [this] { return !is_writer_running_ && readers_ == 0; });
 }
 
 void Recorder::read(std::function<void(history::Database&)> question) {
@@ -228,6 +229,7 @@ void Recorder::read(std::function<void(history::Database&)> question) {
     changed_.notify_all();
     changed_.wait_for(lock, writer_patience, [&] { return tried_ >= wanted; });
   }
+  if (is_closing_) throw Refused("not_ready", "the daemon is stopping");
   if (readable_ == 0 || hangs())
     throw history::unreadable(path_, fault_.empty() ? "the disk does not answer" : fault_);
   ++readers_;
@@ -264,8 +266,8 @@ std::exception_ptr Recorder::ask(const std::function<void(history::Database&)>& 
     // The writer also finds out so that the file has been deleted.
     if (!damage.empty()) damage_ = damage;
     ++added_;
-    changed_.notify_all();
   }
+  changed_.notify_all();
   return failure;
 }
 

@@ -38,7 +38,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   /// last look. It may throw `NoAnswer`.
   void look(DaemonLink& daemon);
   /// Writes what waits, if the disk lets it, and ends all use of the daemon but by `watch`.
-  void close();
+  /// False if a thread still uses the disk, so that static objects must not be destroyed.
+  bool close();
 
   /// Runs `question` on all that has been taken and noted so far. It owns what it uses, since it
   /// may outlive the call. It throws `Refused`, and whatever that throws.
