@@ -65,6 +65,17 @@ bool names_loopback(std::string_view host) {
          (inet_pton(AF_INET, name.c_str(), &address) == 1 && name.starts_with("127."));
 }
 
+/// The lines of the partition file and the QoS policy are not for all who can reach the page.
+std::string without_lines_of_files(const std::string& diff) {
+  Json answer = Json::parse(diff);
+  if (!answer.contains("changes")) return diff;
+  for (Json& change : answer["changes"]) {
+    change.erase("removed_lines");
+    change.erase("added_lines");
+  }
+  return to_line(answer);
+}
+
 class LivePage {
  public:
   LivePage(Dispatcher dispatcher, bool is_on_loopback)
@@ -108,7 +119,10 @@ class LivePage {
     }
     fields.update({{"version", protocol_version}, {"command", question.name}});
     const std::string line = to_line(fields);
-    if (question.own == nullptr) return dispatcher_.accept(line, {}).run().line;
+    if (question.own == nullptr) {
+      const std::string reply = dispatcher_.accept(line, {}).run().line;
+      return question.name == "diff" ? without_lines_of_files(reply) : reply;
+    }
     try {
       return ask_history({dispatcher_, Request(line), {}}, question.own);
     } catch (const Refused& refusal) {

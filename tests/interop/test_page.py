@@ -9,7 +9,7 @@ import pytest
 import topogen
 from harness.browser import open_browser
 from harness.control import Operator
-from harness.process import free_port
+from harness.process import eventually, free_port
 from test_operator import AS_SHOWN, MARKUP
 
 
@@ -35,6 +35,18 @@ def test_the_page_only_looks_and_answers_only_to_its_own_name(simulate):
     for path in ("/data/reroute", "/data/report", "/data/", "/../weft-history.db"):
         assert fetch(port, path)[0] == 404
     assert "command" not in [event["event"] for event in at.json("history")["events"]]
+
+
+def test_the_page_gives_no_line_of_a_file(simulate):
+    port = free_port()
+    default = "Default=0x7fff : ALL=full;\n"
+    words = ("--page", str(port), "-P", "parts")
+    at = Operator(simulate("ft2:4", *words, files={"parts": default})).wait_up()
+    at.json("history")
+    at.daemon.reload({"parts": default + "acme=0x10 : ALL_CAS=full;\n"})
+    eventually(lambda: "acme=0x10" in at.call("diff").stdout)
+    shown = fetch(port, "/data/diff")[1]
+    assert "1 line added" in shown and "acme" not in shown
 
 
 def test_a_port_that_is_taken_costs_only_the_page(simulate):
