@@ -47,11 +47,12 @@ Options initial_options(bool simulated) {
   return options;
 }
 
-/// Any file may be a live manager's, so none chooses where a simulation writes.
+/// Any file may be a live manager's, so none chooses where a simulation writes or is shown.
 void keep_simulation_apart(Options& options) {
   const Options initial = initial_options(true);
   options.log.log_file = initial.log.log_file;
   options.files.dump_files_dir = initial.files.dump_files_dir;
+  options.control.page_address.clear();
 }
 
 void apply_flags(const CommandLine& line, Options& options, Tolerance& tolerance) {

@@ -49,6 +49,13 @@ def test_the_page_gives_no_line_of_a_file(simulate):
     assert "1 line added" in shown and "acme" not in shown
 
 
+def test_a_simulation_leaves_the_address_in_a_file_to_the_live_daemon(simulate):
+    port = free_port()
+    Operator(simulate("ft2:4", files={"opensm.conf": f"page_address {port}\n"})).wait_up()
+    Operator(simulate("ft2:8", "--page", str(port))).wait_up()
+    assert len(json.loads(fetch(port, "/data/status?map=true")[1])["map"]["hosts"]) == 32
+
+
 def test_a_port_that_is_taken_costs_only_the_page(simulate):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         at = Operator(simulate("ft2:4", "--page", str(taken.getsockname()[1]))).wait_up()
