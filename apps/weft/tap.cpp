@@ -174,10 +174,10 @@ Command tap_command() {
                   socket_option},
       .summary = "Show the daemon's events as they happen.",
       .details =
-          "The topics are daemon, config, sweep, links, traps, routing, qos, sa, multicast and\n"
-          "election. Two more are made only when asked for: messages, between the actors, and\n"
-          "mads, with their keys blanked. A reader that falls behind loses events and is told\n"
-          "how many.\n",
+          "The topics are daemon, config, sweep, links, traps, routing, qos, sa, multicast,\n"
+          "election and health. Two more are made only when asked for: messages, between the\n"
+          "actors, and mads, with their keys blanked. A reader that falls behind loses events\n"
+          "and is told how many.\n",
       .examples = {"weft tap --topic links,traps", "weft tap --node leaf-3 --history 20 --json",
                    "weft tap --no-follow --severity warning", "weft tap --pcap mads.pcap"},
       .run = run_tap};

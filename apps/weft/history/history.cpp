@@ -184,7 +184,7 @@ Command history_command() {
 Command diff_command() {
   static const std::string details = with_times(
       "It compares options, files, drains, nodes, links, speeds and LIDs at two times, and\n"
-      "exits with 1 if anything has changed.\n");
+      "exits with 1 if anything has changed. For jobs and run-time partitions see weft history.\n");
   return {.name = "diff",
           .operands = {"[NODE]"},
           .options = {since_yesterday_option,
