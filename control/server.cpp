@@ -201,6 +201,10 @@ class SocketServer final : public Server {
     const Dispatcher::Job job = dispatcher_.accept({client->input.data(), size}, client->caller);
     client->input.erase(0, size);
     client->deadline.cancel();
+    // Jobs come in bursts, which must leave the operator a place for a drain.
+    if (!client->caller.is_owner && job.queue == Queue::change &&
+        jobs_[raw(job.queue)] + 1 >= most_slow_jobs)
+      return answer(client, {refusal_line("busy", "other changes are waiting already")});
     if (!client->caller.is_owner && !guest_rate_.admits_another()) {
       const auto text = fmt::format("the group may make {} requests a second", most_guest_requests);
       return answer(client, {refusal_line("busy", text)});

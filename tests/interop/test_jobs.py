@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 from collections import Counter
 
@@ -98,6 +99,35 @@ def test_the_schedulers_user_may_add_jobs_and_nothing_else(simulate, folder):
     for words in ("job remove roots", "status", "sweep", "drain spine-0", "plan"):
         assert code(words) == "forbidden", words
     assert code("jobs", 54322) == "unreachable"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can connect as another user")
+def test_a_burst_of_jobs_leaves_the_operator_a_place(simulate, folder):
+    at = Operator(simulate("ft3:12", files={"opensm.conf": "scheduler_user 54321\n"})).wait_up()
+    folder.chmod(0o755)
+
+    def send(user, **request):
+        client = socket.socket(socket.AF_UNIX)
+        os.seteuid(user)
+        try:
+            client.connect(str(at.daemon.socket))
+        finally:
+            os.seteuid(0)
+        client.sendall(json.dumps({"version": 1, **request}).encode() + b"\n")
+        return client
+
+    def code(client):
+        with client, client.makefile() as lines:
+            return json.loads(lines.readline()).get("code")
+
+    at.daemon.send_signal(signal.SIGSTOP)
+    try:
+        burst = [send(54321, command="job_add", name=f"j{n}", hosts="host-[1-9]") for n in range(8)]
+        sweep = send(0, command="sweep")
+    finally:
+        at.daemon.send_signal(signal.SIGCONT)
+    assert {code(client) for client in burst} - {"busy"} == {None}
+    assert code(sweep) is None
 
 
 def script_for(at, folder):
