@@ -4,6 +4,7 @@
 #include "control/changes.hpp"
 #include "control/unstored.hpp"
 #include "core/base/text.hpp"
+#include "core/stages/routing/jobs/job_flows.hpp"
 
 namespace weft::control {
 namespace {
@@ -55,6 +56,8 @@ Json add_job(const Call& call) {
     throw Refused("refused", fmt::format("there is a job {} already; remove it first", name));
   if (running.all().size() >= most_compute_jobs)
     throw Refused("too_large", fmt::format("there are {} jobs already", most_compute_jobs));
+  const std::string why = why_no_room(job, running.all(), *fabric.view->routes->graph);
+  if (!why.empty()) throw Refused("too_large", why);
 
   Json answer = change_jobs(
       call, name, {.add = std::move(job), .lifetime = std::chrono::seconds(lifetime.value_or(0))});

@@ -179,6 +179,21 @@ TEST(Fitting, ADamagedFileLosesOnlyTheJobsThatItSpoilsAndNeverAProof) {
   }
 }
 
+TEST(Fitting, JobsThatShareHostsCannotPileUpWithoutBound) {
+  const RoutingPlan plain = plain_plan(blueprint_of("ft3:12"));
+  const SwitchGraph& graph = *plain.routes->graph;
+  const auto servers = scattered_servers(graph.subnet(), 1);
+  const ComputeJob ring{"ring", JobPattern::ring, servers};
+  const ComputeJob all{"all", JobPattern::all_to_all, servers};
+  const ComputeJob pair{"pair", JobPattern::pairs, servers, {{0, 1}}};
+  const ComputeJobs rings(250'000 / servers.size(), ring);
+  EXPECT_EQ(why_no_room(ring, ComputeJobs(rings.size() - 1, ring), graph), "");
+  EXPECT_THAT(why_no_room(ring, rings, graph), HasSubstr("can have 250000"));
+  EXPECT_THAT(why_no_room(pair, rings, graph), HasSubstr("can have 250000"));
+  EXPECT_EQ(why_no_room(all, rings, graph), "");
+  EXPECT_THAT(why_no_room(all, ComputeJobs(80, all), graph), HasSubstr("all-to-all jobs"));
+}
+
 TEST(Patterns, TheTwoTreesReachEveryServerAndLoadNoneWithMoreThanFourPeers) {
   for (std::uint32_t count = 2; count < 70; ++count) {
     const ComputeJob job{"tree", JobPattern::tree, std::vector(count, ComputeJob::Server{Guid{1}})};

@@ -1,8 +1,11 @@
 #include "core/stages/routing/jobs/job_flows.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "core/fabric/topology/aggregation_node.hpp"
 #include "core/fabric/topology/link_speed.hpp"
@@ -66,6 +69,21 @@ void add_all_pairs(std::span<const RatedPort> ports, Add add) {
   }
 }
 
+/// The most paths from a switch to a port that a job can need. Every port counts, as it is stored.
+std::size_t count_job_paths(const ComputeJob& job, const SwitchGraph& graph) {
+  std::size_t count = 0;
+  for (const RailTraffic& rail : traffic_by_rail(job)) {
+    std::set<SwitchIndex> homes;
+    if (job.pattern == JobPattern::all_to_all) {
+      for (const Guid port : rail.ports) {
+        if (const auto* endpoint = find_endpoint(graph, port)) homes.insert(endpoint->home);
+      }
+    }
+    count += std::max({rail.ports.size(), rail.pairs.size(), rail.ports.size() * homes.size()});
+  }
+  return count;
+}
+
 }  // namespace
 
 const SwitchGraph::Endpoint* find_endpoint(const SwitchGraph& graph, Guid port) {
@@ -126,6 +144,21 @@ std::vector<float> estimate_other_flows(const JobTraffic& traffic, const Routes&
     }
   }
   return flows;
+}
+
+std::string why_no_room(const ComputeJob& job, const ComputeJobs& running,
+                        const SwitchGraph& graph) {
+  // All-to-all stores only the few paths that have moved, so it can have more.
+  const bool is_all_to_all = job.pattern == JobPattern::all_to_all;
+  const std::size_t most = is_all_to_all ? 2'200'000 : 250'000;
+  std::size_t count = count_job_paths(job, graph);
+  for (const ComputeJob& other : running) {
+    if ((other.pattern == JobPattern::all_to_all) == is_all_to_all)
+      count += count_job_paths(other, graph);
+  }
+  if (count <= most) return {};
+  return fmt::format("with this job, {} would have {} paths together, and they can have {}",
+                     is_all_to_all ? "all-to-all jobs" : "rings, trees and pairs", count, most);
 }
 
 std::vector<double> JobTraffic::speeds(const SwitchGraph& graph) const {

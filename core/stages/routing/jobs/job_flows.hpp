@@ -41,6 +41,12 @@ struct JobTraffic {
 /// By link: the flows that it would carry on average, if the hosts in no job were paired at random.
 std::vector<float> estimate_other_flows(const JobTraffic& traffic, const Routes& routes);
 
+/// Why a job is too much on top of the running ones, in words for the operator. Empty if it is not.
+/// Jobs may share hosts, so nothing else bounds what each repair must prove and a restart must
+/// read.
+std::string why_no_room(const ComputeJob& job, const ComputeJobs& running,
+                        const SwitchGraph& graph);
+
 /// A link counts as overloaded above this share of its rate, which allows for rounding.
 inline constexpr double full_load = 1.0001;
 
