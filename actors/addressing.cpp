@@ -2,6 +2,7 @@
 #include "actors/stage.hpp"
 #include "config/cache_files.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
+#include "core/fabric/discovery/changes.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
 #include "core/stages/partitions/pkey_survey.hpp"
 #include "core/sweep/stage_results.hpp"
@@ -74,12 +75,20 @@ class Addressing : public Stage<StageActor> {
 
   StageResult assign(const SweepData& data) {
     const Topology& topology = *data.topology;
+    const SubnetView* const settled = data.settled.get();
+    if (settled != nullptr &&
+        &settled->pkeys->config() == context.configuration->partitions.get() &&
+        differ_only_between_switches(settled->topology(), topology)) {
+      return addresses_chosen({settled->subnet->lids}, topology, settled->pkeys,
+                              context.configuration->policy);
+    }
     const bool has_partitions = restricts(*context.configuration->partitions);
     if (std::exchange(stored_partitions_, has_partitions) != has_partitions)
       cache_.store("weft-partitions", format_partitions_note(has_partitions), Readers::everyone);
     const bool taking_over = std::exchange(taking_over_, false);
     LidAssignment given =
-        assign_lids(topology, options().addresses, precedence_for(data, taking_over), book_);
+        assign_lids(topology, options().addresses, precedence_for(data, taking_over), book_,
+                    settled != nullptr ? settled->subnet.get() : nullptr);
     if (taking_over || given.book_changed) replicate([this] { return lid_changes(book_); });
     if (!given.shortage.empty() && !carries_traffic(topology))
       return {.refusal = given.shortage, .failed = true};
@@ -127,6 +136,9 @@ class Addressing : public Stage<StageActor> {
     const SubnetView& view = request.data.view;
     if (request.data.distrusts_tables) shadow_.forget_all();
     if (request.data.retries_refusals) shadow_.forget_refusals();
+    const SubnetView* settled =
+        std::exchange(in_doubt_, false) ? nullptr : request.data.settled.get();
+    if (settled != nullptr && view.pkeys == settled->pkeys) return request.answer({});
     answer_after(
         request,
         std::make_shared<PKeyJob>(view.subnet->topology, view.pkeys, context.generation, shadow_),
@@ -140,6 +152,7 @@ class Addressing : public Stage<StageActor> {
                  std::make_shared<PKeyJob>(topology, data.view.pkeys, context.generation, shadow_,
                                            data.audited),
                  [this, topology](const PKeyJob& job) {
+                   in_doubt_ |= !job.report().failures.empty();
                    const std::set<NodeIndex> mended = job.written();
                    for (const NodeIndex node : mended | std::views::take(TableDiffers::most_told))
                      events.publish(TableDiffers{Place::of_node(*topology, node), "P_Key"});
@@ -155,6 +168,8 @@ class Addressing : public Stage<StageActor> {
   ShadowPKeys shadow_;
   std::set<Guid> overflowing_;
   bool taking_over_ = true;
+  /// An audit has left tables unknown.
+  bool in_doubt_ = false;
 };
 
 const StageActorEntry<Addressing> addressing_entry;

@@ -2,6 +2,7 @@
 
 #include "actors/replicated_file.hpp"
 #include "actors/stage.hpp"
+#include "core/fabric/discovery/changes.hpp"
 #include "core/inspect/cabling/cabling_check.hpp"
 #include "messages/inspection.hpp"
 
@@ -40,6 +41,7 @@ class CablingWatch : public Stage<CablingActor> {
         [this](const AcceptCabling& change) {
           accepted_.set(context, *change.cabling);
           report_.reset();
+          faultless_.reset();
           told_.clear();
           first_seen_ = {};
           return Done{};
@@ -51,6 +53,7 @@ class CablingWatch : public Stage<CablingActor> {
   void follow(const RunStage& request) {
     if (begin(request.context)) {
       accepted_.take_over(context);
+      faultless_.reset();
       report_.reset();
     }
     if (!due_) self->delayed_send(Handle(self), check_delay, Tick{});
@@ -76,11 +79,26 @@ class CablingWatch : public Stage<CablingActor> {
     return report_ = std::make_shared<const CablingReport>(check_cabling(request.topology, terms));
   }
 
+  /// Hosts reboot all day, and what is missing is no finding against the fabric as first seen.
+  bool brings_no_news(const CheckCabling& due) const {
+    return faultless_ && due.configuration == faultless_->configuration &&
+           due.drains == faultless_->drains &&
+           lacks_only_hosts(*faultless_->topology, *due.topology);
+  }
+
   void tell_news() {
+    if (due_ && brings_no_news(*due_)) {
+      // A later snapshot has more in common with the next.
+      if (due_->topology->nodes().size() == faultless_->topology->nodes().size()) faultless_ = due_;
+      due_.reset();
+    }
     if (!due_) return;
     const auto report = report_on(*std::exchange(due_, std::nullopt));
-    if (report->basis == CablingBasis::first_seen)
+    faultless_.reset();
+    if (report->basis == CablingBasis::first_seen) {
       note_first_sight(first_seen_, report->inventory.tiers());
+      if (report->findings.empty()) faultless_ = checked_;
+    }
     warn_of_planes(report->inventory.topology());
 
     auto gone = std::exchange(told_, {});
@@ -111,6 +129,8 @@ class CablingWatch : public Stage<CablingActor> {
   /// The last sweep's fabric, until it has been checked.
   std::optional<CheckCabling> due_;
   CheckCabling checked_;
+  /// The last check that was told, if it was against the first sight and found nothing.
+  std::optional<CheckCabling> faultless_;
   std::shared_ptr<const CablingReport> report_;
   /// By their texts.
   std::map<std::string, Finding> told_;

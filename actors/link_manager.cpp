@@ -96,6 +96,11 @@ class LinkManager : public Stage<LinkManagerActor> {
     if (history != *history_) history_.set(context, std::move(history));
   }
 
+  /// M_Keys can change without a reload.
+  const SubnetView* settled_by(const SweepData& data) const {
+    return data.port_settings == activated_with_ ? data.settled.get() : nullptr;
+  }
+
   void configure(const RunStage& request) {
     const Topology& topology = *request.data.topology;
     take_up(request.context, topology);
@@ -113,14 +118,14 @@ class LinkManager : public Stage<LinkManagerActor> {
       }
     }
     store_history(request.data.topology);
-    answer_after(
-        request,
-        std::make_shared<AddressJob>(std::move(subnet), request.data.port_settings, shadow_),
-        [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
-          return with_drains(
-              addresses_written(job, options().ports.subnet_timeout, quarantine_.next_release()),
-              drains);
-        });
+    answer_after(request,
+                 std::make_shared<AddressJob>(std::move(subnet), request.data.port_settings,
+                                              shadow_, settled_by(request.data)),
+                 [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
+                   return with_drains(addresses_written(job, options().ports.subnet_timeout,
+                                                        quarantine_.next_release()),
+                                      drains);
+                 });
   }
 
   /// Once the view is published the SA answers, so hosts may be asked to register again.
@@ -129,8 +134,9 @@ class LinkManager : public Stage<LinkManagerActor> {
     // A new sweep may have begun in the pause between two rounds.
     if (request.context.generation < context.generation) return;
     take_up(request.context, data.view.topology());
-    if (*data.sa_state_lost > std::exchange(sa_state_lost_, *data.sa_state_lost))
-      shadow_.set_all_owing(true);
+    const bool all_owe = *data.sa_state_lost > std::exchange(sa_state_lost_, *data.sa_state_lost);
+    if (all_owe) shadow_.set_all_owing(true);
+    const SubnetView* settled = all_owe || data.published ? nullptr : settled_by(data);
     if (!data.published) earlier_rounds_ = {};
     const auto pace = ReregistrationPace::of(data.view.topology());
     // Ports that have failed would fill every further round, so the rest are told in one.
@@ -138,7 +144,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     jobs.run(
         context.epoch,
         std::make_shared<ActivationJob>(data.view, data.port_settings, shadow_, data.unready,
-                                        data.published ? most_told : 0),
+                                        data.published ? most_told : 0, settled),
         [this, request, most_told, pace](const ActivationJob& job) {
           if (request.data.published && job.report().sets >= most_told && job.owes_reregistration())
             return plan_next_round(request, job, pace.pause);
@@ -153,6 +159,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   }
 
   void end_activation(const RunStage& request, const ActivationJob& job) {
+    activated_with_ = request.data.port_settings;
     tell_lacks(request.data.view, job.subnet());
     quarantine_.note_inactive(*job.subnet(), now(self));
     if (last_topology_) store_history(last_topology_);
@@ -199,6 +206,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   std::shared_ptr<const Topology> last_topology_;
   std::map<PortId, Quarantine::Faults> stored_faults_;
   ShadowPorts shadow_;
+  PortSettings activated_with_;
   std::vector<std::string> lacks_;
   Quarantine quarantine_;
   std::set<PortId> to_enable_;

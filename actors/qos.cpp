@@ -2,6 +2,7 @@
 
 #include "actors/stage.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
+#include "core/stages/due_nodes.hpp"
 #include "core/stages/qos/qos_audit.hpp"
 #include "core/stages/qos/qos_writer.hpp"
 #include "core/sweep/plan/dry_run_devices.hpp"
@@ -33,9 +34,10 @@ class Qos : public Stage<StageActor> {
     if (begin(request.context) || !view.qos->enabled() || request.data.distrusts_tables)
       shadow_.forget_all();
     if (request.data.retries_refusals) shadow_.forget_refusals();
+    const NodeSelection nodes = nodes_for_qos(request.data.settled.get(), view);
     const auto writer = [&] {
       return std::make_shared<QosWriter>(*view.subnet, view.qos, options().qos, context.generation,
-                                         shadow_);
+                                         shadow_, nodes);
     };
     // The last master's acknowledgements count as ours, and the audit checks them in the same way.
     if (context.takeover && context.takeover->is_intact)

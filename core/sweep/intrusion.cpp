@@ -4,10 +4,10 @@ namespace weft {
 
 PortIndex find_taken_port(const Topology& before, const Topology& after) {
   const Lid own = before.port(before.sm_port()).info.lid;
-  for (const PortIndex port : after.port_indices()) {
+  for (const PortIndex port : after.end_ports()) {
     const PortInfo& info = after.port(port).info;
     const Lid master = info.master_sm_lid;
-    if (!after.is_end_port(port) || master == own || master == no_lid ||
+    if (master == own || master == no_lid ||
         (info.state != PortState::active && after.port(port).number != 0))
       continue;
     const PortIndex was = before.find_end_port(after.port(port).guid);

@@ -27,6 +27,9 @@ struct SweepData {
   /// What devices have refused is sent again.
   bool retries_refusals = false;
   bool is_clustered = false;
+  /// The last view, if devices hold all of it and nothing but the fabric has changed since. Stages
+  /// then visit only the nodes that differ.
+  std::shared_ptr<const SubnetView> settled;
   /// If there are any, stages read back what these nodes hold from `view`, and program nothing.
   std::vector<NodeIndex> audited;
   /// The last sweep of this epoch that found the SA's state missing, or 0. Each new one makes every

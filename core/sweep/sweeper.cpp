@@ -49,6 +49,7 @@ void Sweeper::stand_down(SmState state) {
 void Sweeper::enter_epoch(Epoch epoch) {
   if (std::exchange(epoch_, epoch) == epoch) return;
   view_.reset();
+  registered_view_.reset();
   subnet_.reset();
   settled_.reset();
   sa_state_lost_.reset();
@@ -239,6 +240,13 @@ void Sweeper::audit(Instant now) {
 }
 
 void Sweeper::program(Instant now) {
+  const auto is_routine = [](Trigger trigger) {
+    return trigger == Trigger::trap || trigger == Trigger::timer || trigger == Trigger::retry ||
+           trigger == Trigger::release || trigger == Trigger::rebalance;
+  };
+  const bool follows_on = settled_ && registered_view_ == view_ && phase_ != SweepPhase::auditing &&
+                          !distrusts_tables_ && !retries_refusals_ && sa_state_lost_ &&
+                          std::ranges::all_of(current_.order.triggers, is_routine);
   phase_ = SweepPhase::programming;
   current_.has_programmed = true;
   settled_.reset();
@@ -248,6 +256,7 @@ void Sweeper::program(Instant now) {
                                       .distrusts_tables = distrusts_tables_,
                                       .retries_refusals = retries_refusals_,
                                       .is_clustered = rules_.is_clustered,
+                                      .settled = follows_on ? view_ : nullptr,
                                       .sa_state_lost = sa_state_lost_,
                                       .view = {.generation = generation_}});
   run_stages(now);
@@ -280,6 +289,7 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
   tables_ = refused ? Tables::refused : Tables::programmed;
   current_.smps += data.report.gets + data.report.sets;
   sa_state_lost_ = data.sa_state_lost;
+  registered_view_ = data.is_registered() && data.refusals.empty() ? data.published : nullptr;
   if (data.published) {
     view_ = data.published;
     distrusts_tables_ = retries_refusals_ = false;

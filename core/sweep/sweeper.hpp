@@ -214,6 +214,8 @@ class Sweeper {
   std::shared_ptr<const Topology> settled_;
   std::shared_ptr<const Subnet> subnet_;
   std::shared_ptr<const SubnetView> view_;
+  /// That of the last programming, if it refused nothing and no host is still to register.
+  std::shared_ptr<const SubnetView> registered_view_;
   std::shared_ptr<const Drains> drains_;
   /// See `SweepData`.
   std::optional<Generation> sa_state_lost_;

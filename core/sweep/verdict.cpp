@@ -30,11 +30,10 @@ std::vector<std::string> find_shortfalls(const Subnet& subnet,
 
 Census Census::of(const Topology& topology) {
   Census census;
-  for (const PortIndex index : topology.port_indices()) {
-    const Port& port = topology.port(index);
-    if (topology.is_end_port(index)) ++(port.number == 0 ? census.switches : census.hosts);
-    if (port.peer != no_port && port.peer > index) ++census.links;
-  }
+  for (const PortIndex index : topology.end_ports())
+    ++(topology.port(index).number == 0 ? census.switches : census.hosts);
+  const auto is_cabled = [](const Port& port) { return port.peer != no_port; };
+  census.links = std::ranges::count_if(topology.ports(), is_cabled) / 2;
   return census;
 }
 

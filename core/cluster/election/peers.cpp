@@ -6,8 +6,8 @@ Exploration Exploration::of(const Topology& topology) {
   Exploration found{.local = topology.port(topology.sm_port()).guid,
                     .isolated = topology.nodes().size() == 1};
   const Lid master = topology.port(topology.sm_port()).info.master_sm_lid;
-  for (const PortIndex port : topology.port_indices()) {
-    if (port == topology.sm_port() || !topology.is_end_port(port)) continue;
+  for (const PortIndex port : topology.end_ports()) {
+    if (port == topology.sm_port()) continue;
     if (!topology.has_capability(port, capability::is_sm)) continue;
     if (topology.has_capability(port, capability::sm_disabled)) continue;
     found.others.push_back({topology.port(port).guid, topology.route_to(port),

@@ -1,5 +1,6 @@
 #include "core/fabric/discovery/exploration.hpp"
 #include "core/fabric/discovery/far_end.hpp"
+#include "core/fabric/topology/difference.hpp"
 
 namespace weft {
 namespace {
@@ -228,7 +229,8 @@ void ExplorationJob::cut(PortIndex port) {
   if (peer == no_port) return;
   work_.disconnect(port);
   confirmed_[port] = confirmed_[peer] = false;
-  routes_are_stale_ = touched_ = true;
+  routes_are_stale_ |= work_.last_hop(port) == peer || work_.last_hop(peer) == port;
+  touched_ = true;
   if (work_.port(peer).info.state != PortState::down) look_at(work_.port(peer).node, Look::scan);
 }
 
@@ -250,18 +252,24 @@ void ExplorationJob::isolate_switch(NodeIndex node, const std::string& reason) {
 
 /// Keeps only the links that both ends have been seen to have.
 void ExplorationJob::drop_half_links() {
-  for (const PortIndex index : work_.port_indices()) {
-    Port& port = work_.port(index);
+  const Topology& work = work_;
+  NodeSelection changed;
+  if (previous_) {
+    const TopologyDifference difference(previous_->revisions(), work);
+    changed = nodes_at(work, changed_ports(*previous_, work, difference));
+  }
+  for (const PortIndex index : changed.ports(work)) {
+    const Port& port = work.port(index);
     if (port.peer == no_port) continue;
-    const Port& far = work_.port(port.peer);
-    if (!far.seen || !work_.port(work_.end_port_of(port.peer)).seen) {
+    const Port& far = work.port(port.peer);
+    if (!far.seen || !work.port(work.end_port_of(port.peer)).seen) {
       isolate(index, work_.port_name(port.peer) + " could not be read");
     } else if (far.info.state == PortState::down) {
       isolate(index, fmt::format("its far end claims to be {}, which is down: is that GUID a "
                                  "duplicate?",
                                  work_.port_name(port.peer)));
-    } else {
-      port.since = std::max(port.since, far.since);
+    } else if (port.since < far.since) {
+      work_.port(index).since = far.since;
     }
   }
 }

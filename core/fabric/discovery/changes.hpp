@@ -12,6 +12,12 @@ bool same_settings(PortInfo a, PortInfo b);
 /// Whether the topologies are the same in all that any stage depends on.
 bool same_state(const Topology& a, const Topology& b);
 
+/// Whether all that differs is in links between switches, so that every end port is as it was.
+bool differ_only_between_switches(const Topology& a, const Topology& b);
+
+/// Whether `after` has the same names, cables and speeds, but for adapters that have gone.
+bool lacks_only_hosts(const Topology& before, const Topology& after);
+
 /// The port of `other` that is the same as `port` of `topology`, or `no_port`.
 PortIndex same_port(const Topology& topology, PortIndex port, const Topology& other);
 

@@ -91,7 +91,7 @@ bool ExplorationJob::reread_end_ports() {
 }
 
 void ExplorationJob::look_at(NodeIndex node, Look look) {
-  if (look == Look::none || !work_.node(node).is_switch()) return;
+  if (look == Look::none || !std::as_const(work_).node(node).is_switch()) return;
   Visit& visit = visits_[node];
   if (visit.count >= most_visits || visit.silences >= most_silences) {
     unfinished_.add_switch(work_.node(node).guid(), look);

@@ -15,16 +15,18 @@ void JobReport::merge(const JobReport& other) {
   failures.insert(failures.end(), other.failures.begin(), other.failures.end());
 }
 
-NodeJob::NodeJob(std::shared_ptr<const Topology> topology)
+NodeJob::NodeJob(std::shared_ptr<const Topology> topology, NodeSelection nodes)
     : topology_(std::move(topology)),
+      nodes_(std::move(nodes)),
       cursors_(topology_->nodes().size()),
       failed_ports_(topology_->ports().size()) {}
 
 void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
   if (!std::exchange(begun_, true)) {
+    const std::vector<NodeIndex> nodes = nodes_.nodes(*topology_);
     // Switches have the most to do and the slowest agents, so they start first.
     for (const bool switches : {true, false}) {
-      for (const NodeIndex node : topology_->node_indices()) {
+      for (const NodeIndex node : nodes) {
         if (topology_->node(node).is_switch() != switches) continue;
         cursors_[node].end = begin_node(node);
         join_turns(node);

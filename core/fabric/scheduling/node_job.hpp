@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/fabric/scheduling/smp_job.hpp"
-#include "core/fabric/topology/topology.hpp"
+#include "core/fabric/topology/difference.hpp"
 
 namespace weft {
 
@@ -37,7 +37,8 @@ class NodeJob : public SmpJob {
     bool slow = false;
   };
 
-  explicit NodeJob(std::shared_ptr<const Topology> topology);
+  /// Nodes that are not among `nodes` have no steps.
+  explicit NodeJob(std::shared_ptr<const Topology> topology, NodeSelection nodes = {});
 
   void produce(std::vector<SmpRequest>& requests, std::size_t room) final;
   void absorb(const SmpResult& result) final;
@@ -69,6 +70,7 @@ class NodeJob : public SmpJob {
   void finish(PortIndex port, std::uint32_t number, const SmpResult& result);
 
   std::shared_ptr<const Topology> topology_;
+  NodeSelection nodes_;
   std::vector<Cursor> cursors_;
   std::deque<NodeIndex> turns_;
   std::vector<bool> failed_ports_;

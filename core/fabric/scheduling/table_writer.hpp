@@ -16,9 +16,27 @@ inline bool is_refusal(const SmpResult& result) {
 /// numbered slots, each of one SMP. A slot holds a 64-bit digest of that SMP, or is unknown.
 class ShadowTable {
  public:
+  /// By slot, where 0 means unknown. A switch has thousands of slots with a few different contents,
+  /// so each digest is stored once.
+  class Digests {
+   public:
+    std::size_t size() const { return places_.size(); }
+    /// New slots are unknown.
+    void resize(std::size_t count) { places_.resize(count); }
+    std::uint64_t operator[](std::uint32_t slot) const { return values_[places_[slot]]; }
+    void set(std::uint32_t slot, std::uint64_t digest);
+    /// Makes a slot and all later ones unknown.
+    void forget_from(std::uint32_t slot) { std::fill(places_.begin() + slot, places_.end(), 0); }
+
+   private:
+    void drop_unused();
+
+    std::vector<std::uint16_t> places_;
+    std::vector<std::uint64_t> values_{0};
+  };
+
   struct Row {
-    /// 0 means unknown.
-    std::vector<std::uint64_t> digests;
+    Digests digests;
     /// The sweep whose topology the row was last checked against.
     Generation generation = 0;
     /// The slots whose digest is that of a Set which the node has refused.
@@ -27,7 +45,8 @@ class ShadowTable {
     bool refuses_overwrite = false;
   };
 
-  /// The digest of a Set: of its attribute, modifier and data. Never 0.
+  /// The digest of a Set: of its attribute and data, and the upper half of its modifier. The slot
+  /// implies the lower half. Never 0.
   static std::uint64_t digest(const Smp& smp);
 
   Row& row(Guid node) { return rows_[node]; }
@@ -49,7 +68,8 @@ class ShadowTable {
 class TableWriter : public NodeJob {
  public:
   /// `generation` is that of the sweep that made the topology. The shadow table outlives the job.
-  TableWriter(std::shared_ptr<const Topology> topology, Generation generation, ShadowTable& shadow);
+  TableWriter(std::shared_ptr<const Topology> topology, Generation generation, ShadowTable& shadow,
+              NodeSelection nodes = {});
 
  protected:
   /// How many slots a node has. A slot's number must mean the same in every sweep.
@@ -66,7 +86,7 @@ class TableWriter : public NodeJob {
   /// Whether such a Set leaves a later slot as it should be.
   virtual bool is_implied(NodeIndex /*node*/, std::uint32_t /*slot*/) const { return false; }
 
-  /// For when the job is over. Null for a node with no slots.
+  /// For when the job is over. Null for a node with no slots, or that was not selected.
   const ShadowTable::Row* row(NodeIndex node) const { return rows_[node]; }
 
  private:

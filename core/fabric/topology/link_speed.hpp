@@ -36,4 +36,11 @@ LinkSpeed allowed_speed(const Topology& topology, PortIndex port);
 /// Whether a port's fields for XDR are valid.
 bool knows_xdr(const Topology& topology, PortIndex port);
 
+/// Whether two ports of one node, or one port at two times, have the same `active_speed`.
+inline bool same_rate(const PortInfo& a, const PortInfo& b) {
+  return a.width_active == b.width_active && a.speed_active == b.speed_active &&
+         a.extended_speed_active == b.extended_speed_active &&
+         a.extended_speed2_active == b.extended_speed2_active;
+}
+
 }  // namespace weft

@@ -41,6 +41,8 @@ struct PortSettings {
   std::uint8_t local_phy_errors_threshold = 8;
   std::uint8_t overrun_errors_threshold = 8;
   bool no_clients_rereg = false;
+
+  bool operator==(const PortSettings&) const = default;
 };
 
 }  // namespace weft

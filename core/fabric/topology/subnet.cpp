@@ -26,7 +26,8 @@ std::vector<PortParameters> decide_port_parameters(const Topology& topology, uns
   std::vector<PortParameters> decided(topology.ports().size());
   for (const PortIndex index : topology.port_indices()) {
     const Port& port = topology.port(index);
-    if (!port.seen) continue;
+    // Both ends of a cable get the same, and the far end is slow to reach.
+    if (!port.seen || port.peer < index) continue;
     const PortInfo& far = port.peer == no_port ? port.info : topology.port(port.peer).info;
     unsigned code = std::min<unsigned>({port.info.vl_capacity, far.vl_capacity, max_op_vls});
     // No far end tells what a port 0 can take, so its VLs are never raised. A base port 0 has no
@@ -38,6 +39,7 @@ std::vector<PortParameters> decide_port_parameters(const Topology& topology, uns
     decided[index] = {.data_vls = static_cast<std::uint8_t>(data_vls_of(code)),
                       .mtu = std::min(mtu_capacity(port.info), mtu_capacity(far)),
                       .usable = port.peer != no_port || port.number == 0};
+    if (port.peer != no_port) decided[port.peer] = decided[index];
   }
   return decided;
 }

@@ -1,34 +1,59 @@
 #include "core/fabric/topology/topology.hpp"
 
-#include <bit>
+#include <algorithm>
+#include <atomic>
 #include <deque>
 
 #include "core/base/text.hpp"
 
 namespace weft {
+namespace {
+
+/// Unique among all topologies, so that two copies which are edited apart never look alike.
+std::uint64_t next_revision() {
+  static std::atomic<std::uint64_t> last = 0;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+bool is_blank(const Port& port) {
+  return !port.seen && port.peer == no_port && port.guid == Guid{} && port.since == 0 &&
+         !port.avoided;
+}
+
+}  // namespace
 
 NodeIndex Topology::add_node(const NodeInfo& info) {
   const auto index = static_cast<NodeIndex>(nodes_.size());
-  const Node& node =
-      nodes_.emplace_back(Node{.info = info, .first_port = PortIndex(ports_.size())});
+  const Node& node = nodes_.push_back({.info = info, .first_port = PortIndex(ports_.size())});
   for (unsigned number = 0; number <= info.port_count; ++number) {
     ports_.push_back({.node = index,
                       .guid = node.is_switch() ? info.port_guid.value() : Guid{},
                       .number = static_cast<PortNumber>(number)});
   }
-  nodes_by_guid_.insert_or_assign(node.guid(), index);
+  revisions_.push_back({node.guid(), next_revision(), node.first_port, info.port_count});
+  nodes_by_guid_.assign(node.guid(), index);
   arrivals_.resize(ports_.size(), no_port);
   return index;
 }
 
-void Topology::connect(PortIndex a, PortIndex b) {
-  ports_[a].peer = b;
-  ports_[b].peer = a;
+Node& Topology::node(NodeIndex index) {
+  revisions_[index].number = next_revision();
+  return nodes_.edit(index);
 }
 
-void Topology::disconnect(PortIndex port) {
-  const PortIndex peer = std::exchange(ports_[port].peer, no_port);
-  if (peer != no_port) ports_[peer].peer = no_port;
+Port& Topology::port(PortIndex index) {
+  revisions_[ports_[index].node].number = next_revision();
+  return ports_.edit(index);
+}
+
+void Topology::connect(PortIndex a, PortIndex b) {
+  port(a).peer = b;
+  port(b).peer = a;
+}
+
+void Topology::disconnect(PortIndex index) {
+  const PortIndex peer = std::exchange(port(index).peer, no_port);
+  if (peer != no_port) port(peer).peer = no_port;
 }
 
 std::vector<PortIndex> Topology::find_arrivals(PortIndex sm_port) const {
@@ -36,62 +61,110 @@ std::vector<PortIndex> Topology::find_arrivals(PortIndex sm_port) const {
     PortIndex port;
     std::size_t hops;
   };
+  // A bit for each port fits the cache, and spares most looks at the far end of a cable.
+  std::vector<bool> reached(ports_.size());
   std::vector<PortIndex> arrivals(ports_.size(), no_port);
-  std::deque<Exit> good;
+  std::deque<std::pair<NodeIndex, std::size_t>> switches;
   std::deque<Exit> avoided;
-  const auto offer = [&](PortIndex exit, std::size_t hops) {
-    if (ports_[exit].peer != no_port && hops <= DirectedRoute::max_hops)
-      (ports_[exit].avoided ? avoided : good).push_back({exit, hops});
+  const auto arrive = [&](PortIndex port, PortIndex from, std::size_t hops) {
+    arrivals[end_port_of(port)] = from;
+    reached[port] = true;
+    const Node& node = node_of(port);
+    if (!node.is_switch()) return;
+    std::fill_n(reached.begin() + node.first_port, node.info.port_count + 1, true);
+    switches.emplace_back(ports_[port].node, hops);
   };
-  const auto arrive = [&](PortIndex end_port, PortIndex from, std::size_t hops) {
-    arrivals[end_port] = from;
-    if (!node_of(end_port).is_switch()) return;
-    for (const PortIndex exit : node_of(end_port).ports()) offer(exit, hops + 1);
+  const auto leave_by = [&](PortIndex exit, std::size_t hops) {
+    const Port& port = ports_[exit];
+    if (port.peer == no_port || hops > DirectedRoute::max_hops || reached[port.peer]) return;
+    port.avoided ? avoided.push_back({exit, hops}) : arrive(port.peer, exit, hops);
   };
   arrive(sm_port, sm_port, 0);
-  offer(sm_port, 1);
-  while (!good.empty() || !avoided.empty()) {
-    auto& exits = good.empty() ? avoided : good;
-    const Exit exit = exits.front();
-    exits.pop_front();
-    const PortIndex far = end_port_of(ports_[exit.port].peer);
-    if (arrivals[far] == no_port) arrive(far, exit.port, exit.hops);
+  leave_by(sm_port, 1);
+  while (!switches.empty() || !avoided.empty()) {
+    if (switches.empty()) {
+      const auto [exit, hops] = avoided.front();
+      avoided.pop_front();
+      if (!reached[ports_[exit].peer]) arrive(ports_[exit].peer, exit, hops);
+      continue;
+    }
+    const auto [node, hops] = switches.front();
+    switches.pop_front();
+    for (const PortIndex exit : nodes_[node].ports()) leave_by(exit, hops + 1);
   }
   return arrivals;
 }
 
-Topology Topology::reachable_from(PortIndex sm_port) const {
-  const auto arrivals = find_arrivals(sm_port);
-  const auto reached = [&](PortIndex port) { return arrivals[end_port_of(port)] != no_port; };
+bool Topology::is_all_reached(std::span<const PortIndex> arrivals) const {
+  const auto is_reached = [&](PortIndex port) { return arrivals[port] != no_port; };
+  const auto is_whole = [&](const Node& node) {
+    if (node.is_switch()) return is_reached(node.first_port);
+    const auto is_left = [&](PortIndex port) { return is_reached(port) || is_blank(ports_[port]); };
+    return std::ranges::any_of(node.ports(), is_reached) &&
+           std::ranges::all_of(node.ports() | std::views::drop(1), is_left);
+  };
+  return std::ranges::is_sorted(revisions_, {}, &NodeRevision::guid) &&
+         std::ranges::all_of(nodes_, is_whole);
+}
 
-  std::vector<std::pair<Guid, NodeIndex>> kept;
+Topology Topology::reached_part(std::span<const PortIndex> arrivals, PortIndex sm_port) const {
+  const auto is_reached = [&](const Node& node, PortIndex port) {
+    return arrivals[node.is_switch() ? node.first_port : port] != no_port;
+  };
+  std::vector<NodeIndex> kept;
   for (const NodeIndex index : node_indices()) {
-    if (std::ranges::any_of(nodes_[index].ports(), reached))
-      kept.emplace_back(nodes_[index].guid(), index);
+    const Node& node = nodes_[index];
+    if (std::ranges::any_of(node.ports(), [&](PortIndex port) { return is_reached(node, port); }))
+      kept.push_back(index);
   }
-  std::ranges::sort(kept);
+  std::ranges::stable_sort(kept, {}, [this](NodeIndex node) { return revisions_[node].guid; });
 
-  Topology result;
-  result.nodes_.reserve(kept.size());
-  result.ports_.reserve(ports_.size());
-  result.nodes_by_guid_.reserve(kept.size());
   std::vector<PortIndex> renumbered(ports_.size(), no_port);
-  for (const auto& [guid, old_index] : kept) {
-    const auto index = static_cast<NodeIndex>(result.nodes_.size());
-    result.nodes_.emplace_back(nodes_[old_index]).first_port = result.ports_.size();
-    result.nodes_by_guid_.emplace(guid, index);
-    for (const PortIndex old_port : nodes_[old_index].ports()) {
-      if (reached(old_port)) renumbered[old_port] = result.ports_.size();
-      Port& port = result.ports_.emplace_back(
-          reached(old_port) ? ports_[old_port] : Port{.number = ports_[old_port].number});
-      port.node = index;
+  PortIndex count = 0;
+  for (const NodeIndex index : kept) {
+    for (const PortIndex port : nodes_[index].ports()) {
+      if (is_reached(nodes_[index], port)) renumbered[port] = count;
+      ++count;
     }
   }
-  for (Port& port : result.ports_) {
-    if (port.peer != no_port) port.peer = renumbered[port.peer];
+
+  Topology result;
+  result.nodes_by_guid_ = GuidIndex(kept.size() + 1);
+  result.arrivals_.assign(count, no_port);
+  result.sm_port_ = renumbered[sm_port];
+  for (const NodeIndex old_index : kept) {
+    const auto index = static_cast<NodeIndex>(result.nodes_.size());
+    NodeRevision& revision = result.revisions_.emplace_back(revisions_[old_index]);
+    revision.first_port = result.ports_.size();
+    result.nodes_.push_back(nodes_[old_index]).first_port = revision.first_port;
+    result.nodes_by_guid_.assign(revision.guid, index);
+    for (const PortIndex old_port : nodes_[old_index].ports()) {
+      const Port& was = ports_[old_port];
+      const bool stays = renumbered[old_port] != no_port;
+      Port& port = result.ports_.push_back(was);
+      if (!stays) port = {.number = was.number};
+      port.node = index;
+      if (port.peer != no_port) port.peer = renumbered[port.peer];
+      if (stays ? (port.peer == no_port) != (was.peer == no_port) : !is_blank(was))
+        revision.number = next_revision();
+      if (arrivals[old_port] != no_port)
+        result.arrivals_[renumbered[old_port]] = renumbered[arrivals[old_port]];
+    }
+  }
+  return result;
+}
+
+Topology Topology::reachable_from(PortIndex sm_port) const {
+  std::vector<PortIndex> arrivals = find_arrivals(sm_port);
+  Topology result;
+  if (is_all_reached(arrivals)) {
+    result = *this;
+    result.sm_port_ = sm_port;
+    result.arrivals_ = std::move(arrivals);
+  } else {
+    result = reached_part(arrivals, sm_port);
   }
   result.index_end_ports();
-  result.trace_routes(renumbered[sm_port]);
   return result;
 }
 
@@ -105,31 +178,18 @@ void Topology::extend_route(PortIndex exit) {
   if (arrival == no_port) arrival = exit;
 }
 
-NodeIndex Topology::find_node(Guid guid) const {
-  const auto found = nodes_by_guid_.find(guid);
-  return found == nodes_by_guid_.end() ? no_node : found->second;
-}
-
 void Topology::index_end_ports() {
-  std::vector<PortIndex> end_ports;
-  std::ranges::copy_if(port_indices(), std::back_inserter(end_ports),
-                       [this](PortIndex port) { return is_end_port(port); });
-  end_ports_by_guid_.assign(std::bit_ceil(2 * end_ports.size()), {Guid{}, no_port});
-  for (const PortIndex port : end_ports | std::views::reverse)
-    end_ports_by_guid_[place_of(ports_[port].guid)] = {ports_[port].guid, port};
-}
-
-std::size_t Topology::place_of(Guid guid) const {
-  constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-  const std::size_t size = end_ports_by_guid_.size();
-  std::size_t place = (raw(guid) * golden_ratio >> 32) * size >> 32;
-  while (end_ports_by_guid_[place].second != no_port && end_ports_by_guid_[place].first != guid)
-    place = (place + 1) & (size - 1);
-  return place;
-}
-
-PortIndex Topology::find_end_port(Guid guid) const {
-  return end_ports_by_guid_[place_of(guid)].second;
+  end_ports_.clear();
+  for (const Node& node : nodes_) {
+    const PortIndex first = node.port(node.is_switch() ? 0 : 1);
+    const PortIndex last = node.is_switch() ? first : node.port(node.info.port_count);
+    for (PortIndex port = first; port <= last; ++port) {
+      if (ports_[port].seen) end_ports_.push_back(port);
+    }
+  }
+  end_ports_by_guid_ = GuidIndex(end_ports_.size() + 1);
+  for (const PortIndex port : end_ports_ | std::views::reverse)
+    end_ports_by_guid_.assign(ports_[port].guid, port);
 }
 
 DirectedRoute Topology::route_to(PortIndex index) const {

@@ -10,6 +10,7 @@
 #include "core/fabric/mad/node_attributes.hpp"
 #include "core/fabric/mad/port_info.hpp"
 #include "core/fabric/mad/smp.hpp"
+#include "core/fabric/topology/guid_index.hpp"
 
 namespace weft {
 
@@ -58,7 +59,16 @@ struct Port {
   PortInfo info{};
 };
 
+/// A node's place in a topology, and a number that is new whenever it or a port of it is edited.
+struct NodeRevision {
+  Guid guid;
+  std::uint64_t number;
+  PortIndex first_port;
+  PortNumber port_count;
+};
+
 /// The nodes and cables that one sweep saw, and how SMPs reach them. It never changes once shared.
+/// A copy shares all nodes and ports with its original, but those that it gives out for editing.
 class Topology {
  public:
   /// Adds a node with unseen ports. It takes the place of any other with its GUID in `find_node`.
@@ -66,17 +76,19 @@ class Topology {
   /// Cables two ports to each other.
   void connect(PortIndex a, PortIndex b);
   /// Takes the cable, if any, out of a port and its peer.
-  void disconnect(PortIndex port);
+  void disconnect(PortIndex index);
   /// The part that SMPs can reach from `sm_port`, with nodes in the order of their GUIDs, so that
-  /// nothing depends on the order of discovery. Only this result can find end ports.
+  /// nothing depends on the order of discovery. Only this result can find and list end ports.
   Topology reachable_from(PortIndex sm_port) const;
 
-  std::span<const Node> nodes() const { return nodes_; }
-  std::span<const Port> ports() const { return ports_; }
+  const SharedArray<Node>& nodes() const { return nodes_; }
+  const SharedArray<Port>& ports() const { return ports_; }
   const Node& node(NodeIndex index) const { return nodes_[index]; }
-  Node& node(NodeIndex index) { return nodes_[index]; }
+  Node& node(NodeIndex index);
   const Port& port(PortIndex index) const { return ports_[index]; }
-  Port& port(PortIndex index) { return ports_[index]; }
+  Port& port(PortIndex index);
+  /// By node. See `TopologyDifference`.
+  std::span<const NodeRevision> revisions() const { return revisions_; }
   const Node& node_of(PortIndex index) const { return nodes_[ports_[index].node]; }
   auto node_indices() const { return std::views::iota(NodeIndex{0}, NodeIndex(nodes_.size())); }
   auto port_indices() const { return std::views::iota(PortIndex{0}, PortIndex(ports_.size())); }
@@ -84,9 +96,11 @@ class Topology {
   /// The end port on which the SM runs.
   PortIndex sm_port() const { return sm_port_; }
   /// The node with this GUID, or `no_node`.
-  NodeIndex find_node(Guid guid) const;
+  NodeIndex find_node(Guid guid) const { return nodes_by_guid_.find(guid); }
   /// The end port with this port GUID, or `no_port`.
-  PortIndex find_end_port(Guid guid) const;
+  PortIndex find_end_port(Guid guid) const { return end_ports_by_guid_.find(guid); }
+  /// All end ports, in order.
+  std::span<const PortIndex> end_ports() const { return end_ports_; }
 
   /// An end port has a GUID and LIDs: a seen port of an adapter or a router, or a switch's port 0.
   bool is_end_port(PortIndex index) const {
@@ -123,15 +137,17 @@ class Topology {
  private:
   /// For each end port, the port by which SMPs leave the node before it. `no_port` if unreachable.
   std::vector<PortIndex> find_arrivals(PortIndex sm_port) const;
+  /// Whether SMPs reach all that it knows of, and its nodes are in order.
+  bool is_all_reached(std::span<const PortIndex> arrivals) const;
+  Topology reached_part(std::span<const PortIndex> arrivals, PortIndex sm_port) const;
   void index_end_ports();
-  /// Where a GUID is in `end_ports_by_guid_`, or the free place at which the search for it ends.
-  std::size_t place_of(Guid guid) const;
 
-  std::vector<Node> nodes_;
-  std::vector<Port> ports_;
-  std::unordered_map<Guid, NodeIndex> nodes_by_guid_;
-  /// A hash table in one array, since each SA query looks into it and a repair copies it.
-  std::vector<std::pair<Guid, PortIndex>> end_ports_by_guid_{{Guid{}, no_port}};
+  SharedArray<Node> nodes_;
+  SharedArray<Port> ports_;
+  std::vector<NodeRevision> revisions_;
+  GuidIndex nodes_by_guid_;
+  GuidIndex end_ports_by_guid_;
+  std::vector<PortIndex> end_ports_;
   std::vector<PortIndex> arrivals_;
   PortIndex sm_port_ = no_port;
 };

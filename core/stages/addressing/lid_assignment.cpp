@@ -1,6 +1,7 @@
 #include "core/stages/addressing/lid_assignment.hpp"
 
 #include "core/base/text.hpp"
+#include "core/fabric/topology/difference.hpp"
 
 namespace weft {
 namespace {
@@ -10,8 +11,8 @@ class Assigner {
   Assigner(const Topology& topology, const AddressSettings& settings, LidBook& book)
       : topology_(topology), settings_(settings), book_(book), lids_(topology.ports().size()) {
     waiting_.push_back(topology.sm_port());
-    for (const PortIndex port : topology.port_indices()) {
-      if (topology.is_end_port(port) && port != topology.sm_port()) waiting_.push_back(port);
+    for (const PortIndex port : topology.end_ports()) {
+      if (port != topology.sm_port()) waiting_.push_back(port);
     }
     for (const NodeIndex index : topology.node_indices()) {
       const unsigned capacity = topology.node(index).switch_info.linear_capacity;
@@ -22,7 +23,19 @@ class Assigner {
     }
   }
 
+  /// The book says the same for these ports, and is slower to ask.
+  void keep_unchanged(const Subnet& settled) {
+    const TopologyDifference difference(settled.topology->revisions(), topology_);
+    grant([&](PortIndex index) {
+      const Port& port = topology_.port(index);
+      if (std::ranges::binary_search(difference.edited(), port.node)) return no_lid;
+      const NodeRevision& was = settled.topology->revisions()[difference.earlier(port.node)];
+      return settled.lids.of(was.first_port + port.number).base;
+    });
+  }
+
   LidAssignment run(LidPrecedence precedence) {
+    const std::vector<PortIndex> unbooked = waiting_;
     if (precedence == LidPrecedence::neither) book_.clear();
     if (precedence == LidPrecedence::fabric) {
       grant([&](PortIndex port) { return in_use(port) == booked(port) ? booked(port) : no_lid; });
@@ -37,7 +50,7 @@ class Assigner {
       reserved_.assign(reserved_.size(), false);
       grant_lowest_free();
     }
-    const bool book_changed = update_book();
+    const bool book_changed = update_book(unbooked);
     std::string text = shortage();
     return {std::move(lids_), std::move(text), book_changed};
   }
@@ -105,20 +118,21 @@ class Assigner {
     }
   }
 
-  bool update_book() {
+  bool update_book(std::span<const PortIndex> ports) {
+    bool changed = false;
+    for (const PortIndex port : ports) {
+      const LidRange range = lids_.of(port);
+      if (range.assigned())
+        changed |= std::exchange(book_[topology_.port(port).guid], range) != range;
+    }
+    if (!changed && ports.size() < topology_.end_ports().size()) return false;
     const auto taken_by_another = [&](const auto& entry) {
       return std::ranges::any_of(std::views::iota(0U, entry.second.size()), [&](unsigned offset) {
         const PortIndex owner = lids_.owner(entry.second.base + offset);
         return owner != no_port && topology_.port(owner).guid != entry.first;
       });
     };
-    bool changed = std::erase_if(book_, taken_by_another) > 0;
-    for (const PortIndex port : topology_.port_indices()) {
-      const LidRange range = lids_.of(port);
-      if (range.assigned())
-        changed |= std::exchange(book_[topology_.port(port).guid], range) != range;
-    }
-    return changed;
+    return std::erase_if(book_, taken_by_another) > 0 || changed;
   }
 
   std::string shortage() const {
@@ -150,8 +164,10 @@ class Assigner {
 }  // namespace
 
 LidAssignment assign_lids(const Topology& topology, const AddressSettings& settings,
-                          LidPrecedence precedence, LidBook& book) {
-  return Assigner(topology, settings, book).run(precedence);
+                          LidPrecedence precedence, LidBook& book, const Subnet* settled) {
+  Assigner assigner(topology, settings, book);
+  if (settled != nullptr && precedence == LidPrecedence::book) assigner.keep_unchanged(*settled);
+  return assigner.run(precedence);
 }
 
 }  // namespace weft

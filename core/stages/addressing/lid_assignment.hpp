@@ -26,8 +26,10 @@ struct LidAssignment {
   bool book_changed = false;
 };
 
-/// Gives every end port unique LIDs that all switches can hold, and enters them in the book.
+/// Gives every end port unique LIDs that all switches can hold, and enters them in the book. If the
+/// last call had the same settings and gave `settled` its LIDs, only the changed nodes are looked
+/// up.
 LidAssignment assign_lids(const Topology& topology, const AddressSettings& settings,
-                          LidPrecedence precedence, LidBook& book);
+                          LidPrecedence precedence, LidBook& book, const Subnet* settled = nullptr);
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 #include "core/stages/links/port_jobs.hpp"
 
+#include "core/stages/due_nodes.hpp"
 #include "core/stages/links/port_plan.hpp"
 #include "core/stages/links/quarantine.hpp"
 #include "core/stages/links/reregistration.hpp"
@@ -32,7 +33,8 @@ bool needs_training(const Topology& topology, PortIndex port, const PortInfo& wa
 
 }  // namespace
 
-AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts& shadow)
+AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts& shadow,
+                       const SubnetView* settled)
     : subnet_(std::move(subnet)),
       settings_(settings),
       shadow_(shadow),
@@ -41,6 +43,8 @@ AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts&
     if (!shadow_.refuses_maps(node)) continue;
     for (const PortIndex port : node.ports()) subnet_.parameters[port].refuses_maps = true;
   }
+  nodes_ = nodes_to_address(settled, subnet_);
+  ports_ = nodes_.ports(*topology_);
 }
 
 PortInfo AddressJob::wanted(PortIndex port) const {
@@ -72,8 +76,8 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
     if (!has_its_lids(port))
       fail({port, SmpOutcome::rejected, "the port acknowledged its LID and did not keep it"});
   };
-  return std::make_unique<PortInfoPass>(topology_,
-                                        PortInfoPass::Terms{.plan = plan, .written = written});
+  return std::make_unique<PortInfoPass>(
+      topology_, PortInfoPass::Terms{.plan = plan, .written = written, .nodes = nodes_});
 }
 
 /// Links that are up or have their tables are restarted at the end of the sweep instead.
@@ -89,8 +93,8 @@ std::unique_ptr<NodeJob> AddressJob::restart_pass() {
     }
     return as_set(wanted(port), topology_->port(port).info);
   };
-  return std::make_unique<PortInfoPass>(topology_,
-                                        PortInfoPass::Terms{.plan = plan, .goal = PortState::down});
+  return std::make_unique<PortInfoPass>(
+      topology_, PortInfoPass::Terms{.plan = plan, .goal = PortState::down, .nodes = nodes_});
 }
 
 /// `unread` are the links that are not back in Init yet.
@@ -101,7 +105,7 @@ void AddressJob::judge_restarts(std::span<const SmpFailure> unread) {
     shadow_[topology_->port(restart.port).peer].owes_training = false;
   }
   for (const SmpFailure& failure : unread) fail({failure.port, failure.outcome, training_cause});
-  for (const PortIndex port : topology_->port_indices()) shadow_[port].may_hold_tables = true;
+  for (const PortIndex port : ports_) shadow_[port].may_hold_tables = true;
 }
 
 std::unique_ptr<NodeJob> AddressJob::next_pass(std::span<const SmpFailure> failures) {
@@ -123,7 +127,7 @@ std::unique_ptr<NodeJob> AddressJob::next_pass(std::span<const SmpFailure> failu
 std::shared_ptr<const Subnet> AddressJob::subnet() const {
   auto subnet = std::make_shared<Subnet>(subnet_);
   subnet->topology = topology_.shared();
-  for (const PortIndex port : topology_->port_indices()) {
+  for (const PortIndex port : ports_) {
     if (!has_its_lids(port)) subnet->lids.release(port);
     const PortIndex peer = topology_->port(port).peer;
     if (peer != no_port && topology_->is_end_port(port) && !subnet->lids.of(port).assigned())
@@ -133,11 +137,14 @@ std::shared_ptr<const Subnet> AddressJob::subnet() const {
 }
 
 ActivationJob::ActivationJob(SubnetView view, const PortSettings& settings, ShadowPorts& shadow,
-                             std::span<const PortIndex> unready, std::size_t most_told)
+                             std::span<const PortIndex> unready, std::size_t most_told,
+                             const SubnetView* settled)
     : view_(std::move(view)),
       settings_(settings),
       shadow_(shadow),
       topology_(view_.subnet->topology),
+      nodes_(nodes_to_activate(settled, view_, Sl{settings.sm_sl})),
+      ports_(nodes_.ports(*topology_)),
       unready_(topology_->ports().size()),
       to_tell_(unready_.size()) {
   for (const PortIndex port : unready) unready_[port] = true;
@@ -219,14 +226,14 @@ bool ActivationJob::owes_reregistration(PortIndex port) const {
 }
 
 bool ActivationJob::owes_reregistration() const {
-  return std::ranges::any_of(topology_->port_indices(), [this](PortIndex port) {
+  return std::ranges::any_of(ports_, [this](PortIndex port) {
     return state(port) == PortState::active && owes_reregistration(port);
   });
 }
 
 /// A port is told before it is Active. Told in the same Set, Linux joins, leaves and joins again.
 void ActivationJob::choose_ports_to_tell(std::size_t most_told) {
-  for (const PortIndex port : topology_->port_indices()) {
+  for (const PortIndex port : ports_) {
     const bool is_active = state(port) == PortState::active;
     to_tell_[port] =
         (!is_active || most_told > 0) && owes_reregistration(port) && (is_active || is_ready(port));
@@ -264,7 +271,8 @@ std::optional<PortInfo> ActivationJob::plan(Round round, PortIndex port) const {
 }
 
 std::unique_ptr<NodeJob> ActivationJob::writing(Round round) {
-  PortInfoPass::Terms terms{.plan = std::bind_front(&ActivationJob::plan, this, round)};
+  PortInfoPass::Terms terms{.plan = std::bind_front(&ActivationJob::plan, this, round),
+                            .nodes = nodes_};
   if (round == Round::arm) terms.goal = PortState::armed;
   if (round == Round::activate) terms.goal = PortState::active;
   if (round == Round::retrain) terms.goal = PortState::down;
@@ -325,7 +333,7 @@ std::shared_ptr<const Subnet> ActivationJob::subnet() const {
     return *subnet;
   };
   if (topology_.shared() != view_.subnet->topology) edit().topology = topology_.shared();
-  for (const PortIndex port : topology_->port_indices()) {
+  for (const PortIndex port : ports_) {
     const std::uint32_t refused = shadow_[port].refused_gap;
     if (refused != 0 && refused == tuning_gap(port))
       edit().parameters[port].refuses_settings = true;

@@ -15,7 +15,9 @@ namespace weft {
 class AddressJob final : public JobSequence {
  public:
   /// The shadow table outlives the job, and has followed the subnet's topology.
-  AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts& shadow);
+  /// See `nodes_to_address` for `settled`.
+  AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts& shadow,
+             const SubnetView* settled = nullptr);
 
   /// For when the job is over. A port that has not confirmed its LIDs has none, and if it is a
   /// host's its link is not usable.
@@ -33,6 +35,9 @@ class AddressJob final : public JobSequence {
   PortSettings settings_;
   ShadowPorts& shadow_;
   EchoedTopology topology_;
+  NodeSelection nodes_;
+  /// The ports of `nodes_`.
+  std::vector<PortIndex> ports_;
   std::vector<SmpFailure> doubtful_;
   unsigned passes_ = 0;
 };
@@ -44,8 +49,10 @@ class ActivationJob final : public JobSequence {
   /// The links of `unready` ports are left as they are. On a switch's port 0, all its links are.
   /// So are links between switches whose SL2VL maps were refused, if the proof rests on those.
   /// Of the ports that are Active already, at most `most_told` are asked to register again.
+  /// See `nodes_to_activate` for `settled`.
   ActivationJob(SubnetView view, const PortSettings& settings, ShadowPorts& shadow,
-                std::span<const PortIndex> unready, std::size_t most_told);
+                std::span<const PortIndex> unready, std::size_t most_told,
+                const SubnetView* settled = nullptr);
 
   /// For when the job is over.
   std::shared_ptr<const Subnet> subnet() const;
@@ -80,6 +87,9 @@ class ActivationJob final : public JobSequence {
   PortSettings settings_;
   ShadowPorts& shadow_;
   EchoedTopology topology_;
+  NodeSelection nodes_;
+  /// The ports of `nodes_`.
+  std::vector<PortIndex> ports_;
   std::vector<bool> unready_;
   /// The ports whose settings go with ClientReregister.
   std::vector<bool> to_tell_;

@@ -3,12 +3,21 @@
 #include "core/fabric/scheduling/table_writer.hpp"
 
 namespace weft {
+namespace {
+
+NodeSelection failed_nodes(const Topology& topology, std::span<const SmpFailure> failures) {
+  std::vector<NodeIndex> nodes;
+  for (const SmpFailure& failure : failures) nodes.push_back(topology.port(failure.port).node);
+  return NodeSelection(std::move(nodes));
+}
+
+}  // namespace
 
 PortInfoPass::PortInfoPass(EchoedTopology& topology, Terms terms)
-    : NodeJob(topology.shared()), echoed_(topology), terms_(std::move(terms)) {}
+    : NodeJob(topology.shared(), terms.nodes), echoed_(topology), terms_(std::move(terms)) {}
 
 PortInfoPass::PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure> failures)
-    : NodeJob(topology.shared()),
+    : NodeJob(topology.shared(), failed_nodes(*topology, failures)),
       echoed_(topology),
       to_read_(failures.empty() ? 0 : topology->ports().size()) {
   for (const SmpFailure& failure : failures)
@@ -16,7 +25,7 @@ PortInfoPass::PortInfoPass(EchoedTopology& topology, std::span<const SmpFailure>
 }
 
 std::uint32_t PortInfoPass::begin_node(NodeIndex node) {
-  return terms_.plan || !to_read_.empty() ? topology().node(node).info.port_count + 1 : 0;
+  return topology().node(node).info.port_count + 1;
 }
 
 std::optional<NodeJob::Step> PortInfoPass::step(NodeIndex node, std::uint32_t number) {

@@ -42,6 +42,8 @@ class PortInfoPass final : public NodeJob {
     Callback written;
     /// Called when a port has refused its Set. May be null.
     Callback refused;
+    /// The nodes whose ports `plan` is asked about.
+    NodeSelection nodes;
   };
 
   PortInfoPass(EchoedTopology& topology, Terms terms);

@@ -34,10 +34,10 @@ bool can_reregister(const Topology& topology, const PortSettings& settings, Port
 
 bool follows_another_sm(const Topology& topology) {
   const Lid own = topology.port(topology.sm_port()).info.lid.value();
-  return std::ranges::any_of(topology.port_indices(), [&](PortIndex port) {
+  return std::ranges::any_of(topology.end_ports(), [&](PortIndex port) {
     const PortInfo& info = topology.port(port).info;
-    return topology.is_end_port(port) && info.state == PortState::active &&
-           info.master_sm_lid.value() != no_lid && info.master_sm_lid.value() != own;
+    return info.state == PortState::active && info.master_sm_lid.value() != no_lid &&
+           info.master_sm_lid.value() != own;
   });
 }
 

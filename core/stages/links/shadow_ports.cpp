@@ -2,31 +2,30 @@
 
 #include <bit>
 
+#include "core/fabric/topology/difference.hpp"
+
 namespace weft {
 
 void ShadowPorts::follow(const Topology& topology) {
-  std::vector<Entry> entries(topology.ports().size());
-  for (const Node& node : topology.nodes()) {
-    const auto [place, is_new] = places_.try_emplace(node.guid());
-    const auto [first, count] =
-        std::exchange(place->second, {node.first_port, node.info.port_count});
-    for (const PortIndex index : node.ports()) {
-      const Port& port = topology.port(index);
-      const Generation since = std::max(port.since, node.since);
-      const bool kept =
-          !is_new && count == node.info.port_count && entries_[first + port.number].since == since;
-      entries[index] =
-          kept ? entries_[first + port.number] : Entry{.since = since, .owes_reregistration = true};
+  const TopologyDifference difference(revisions_, topology);
+  revisions_.assign(topology.revisions().begin(), topology.revisions().end());
+  if (difference.renumbers()) {
+    std::vector<Entry> entries(topology.ports().size());
+    for (const auto [earlier, later, count] : difference.runs())
+      std::copy_n(entries_.begin() + earlier, count, entries.begin() + later);
+    entries_ = std::move(entries);
+  }
+  for (const NodeIndex node : difference.edited()) {
+    for (const PortIndex port : topology.node(node).ports()) {
+      const Generation since = std::max(topology.port(port).since, topology.node(node).since);
+      if (difference.earlier(node) == no_node || entries_[port].since != since)
+        entries_[port] = {.since = since, .owes_reregistration = true};
     }
   }
-  entries_ = std::move(entries);
   std::erase_if(refusing_maps_, [&](const auto& each) {
     const NodeIndex node = topology.find_node(each.first);
     return node == no_node || topology.node(node).since != each.second;
   });
-  if (places_.size() > topology.nodes().size())
-    std::erase_if(places_,
-                  [&](const auto& each) { return topology.find_node(each.first) == no_node; });
 }
 
 void ShadowPorts::set_all_owing(bool owing) {

@@ -43,8 +43,8 @@ class ShadowPorts {
  private:
   std::unordered_map<Guid, Generation> refusing_maps_;
   std::vector<Entry> entries_;
-  /// Each node's ports in `entries_`.
-  std::unordered_map<Guid, std::pair<PortIndex, PortNumber>> places_;
+  /// Those of the topology that `entries_` are lined up with.
+  std::vector<NodeRevision> revisions_;
 };
 
 /// A digest of the bits in which two PortInfos differ, and of their wanted values. 0 if none do.

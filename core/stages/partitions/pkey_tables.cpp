@@ -24,8 +24,7 @@ using Selections = std::array<std::vector<PortIndex>, raw(PortSelector::self) + 
 
 Selections select_all(const Topology& topology) {
   Selections selections;
-  for (const PortIndex port : topology.port_indices()) {
-    if (!topology.is_end_port(port)) continue;
+  for (const PortIndex port : topology.end_ports()) {
     for (std::size_t selector = 0; selector < selections.size(); ++selector) {
       if (selects(static_cast<PortSelector>(selector), topology, port))
         selections[selector].push_back(port);
@@ -264,6 +263,7 @@ PKeyTables PKeyTables::with_held(const std::function<HeldKeys(PortIndex)>& held_
   PKeyTables copy = *this;
   copy.layouts_.clear();
   std::map<PKeyLayout, std::uint32_t> places;
+  auto place = places.end();
   for (PortIndex port = 0; port < ports_.size(); ++port) {
     if (capacity(port) == 0) continue;
     const HeldKeys held = held_by(port);
@@ -273,8 +273,9 @@ PKeyTables PKeyTables::with_held(const std::function<HeldKeys(PortIndex)>& held_
     entry.refused = held.refused;
     if (held.refused && !isolates_) entry.inbound = entry.outbound = false;
     if (held.layout == nullptr) continue;
-    const auto [place, added] = places.try_emplace(*held.layout, copy.layouts_.size());
-    if (added) copy.layouts_.push_back(*held.layout);
+    if (place == places.end() || place->first != *held.layout)
+      place = places.try_emplace(*held.layout, copy.layouts_.size()).first;
+    if (place->second == copy.layouts_.size()) copy.layouts_.push_back(*held.layout);
     entry.layout = place->second;
   }
   return copy;

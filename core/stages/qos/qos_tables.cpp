@@ -1,5 +1,6 @@
 #include "core/stages/qos/qos_tables.hpp"
 
+#include <bit>
 #include <map>
 #include <string>
 
@@ -8,21 +9,20 @@
 namespace weft {
 namespace {
 
-/// Folds a VL into the operational ones by a bit mask. VL15 means drop, and stays.
-Vl fold(Vl vl, unsigned data_vls) {
-  return vl == drop_vl ? vl : static_cast<Vl>(raw(vl) & (std::bit_ceil(data_vls) - 1));
-}
-
+/// Folds each VL into the operational ones by a bit mask. VL15 means drop, and stays.
 Sl2VlMap fold(Sl2VlMap map, unsigned data_vls) {
-  for (std::uint8_t sl = 0; sl < sl_count; ++sl) map.set(Sl{sl}, fold(map[Sl{sl}], data_vls));
-  return map;
+  constexpr std::uint64_t each_sl = 0x1111'1111'1111'1111;
+  const auto vls = std::bit_cast<std::uint64_t>(map);
+  const std::uint64_t dropped = vls & vls >> 1 & vls >> 2 & vls >> 3 & each_sl;
+  return std::bit_cast<Sl2VlMap>(vls & (each_sl * (std::bit_ceil(data_vls) - 1) | dropped * 0xf));
 }
 
 void fold_and_cut(VlArbTable& table, unsigned data_vls, unsigned capacity) {
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    const auto vl = static_cast<Vl>(raw(table[i].vl) & (std::bit_ceil(data_vls) - 1));
-    table[i] = i < capacity ? VlArbEntry{vl, table[i].weight} : VlArbEntry{};
-  }
+  const std::size_t kept = std::min<std::size_t>(capacity, table.size());
+  const unsigned mask = std::bit_ceil(data_vls) - 1;
+  for (VlArbEntry& entry : std::span(table).first(kept))
+    entry.vl = static_cast<Vl>(raw(entry.vl) & mask);
+  std::fill(table.begin() + kept, table.end(), VlArbEntry{});
 }
 
 /// Appends runs of values to a pool, and gives an equal run's place instead if there is one.
@@ -32,15 +32,18 @@ class Interner {
   explicit Interner(std::vector<T>& pool) : pool_(pool) {}
 
   std::uint32_t add(std::span<const T> run) {
-    key_.assign(reinterpret_cast<const char*>(run.data()), run.size_bytes());
-    const auto [place, added] = places_.try_emplace(key_, pool_.size());
+    const std::string_view key(reinterpret_cast<const char*>(run.data()), run.size_bytes());
+    // Most ports are like the one before.
+    if (key == key_) return last_;
+    const auto [place, added] = places_.try_emplace(key_ = key, pool_.size());
     if (added) pool_.insert(pool_.end(), run.begin(), run.end());
-    return place->second;
+    return last_ = place->second;
   }
 
  private:
   std::vector<T>& pool_;
   std::string key_;
+  std::uint32_t last_ = 0;
   std::unordered_map<std::string, std::uint32_t> places_;
 };
 

@@ -23,12 +23,13 @@ std::optional<Smp> arbitration_set(const Topology& topology, const QosTables& ta
 }
 
 QosWriter::QosWriter(const Subnet& subnet, std::shared_ptr<const QosTables> tables,
-                     const QosSettings& settings, Generation generation, ShadowTable& shadow)
-    : TableWriter(subnet.topology, generation, shadow),
+                     const QosSettings& settings, Generation generation, ShadowTable& shadow,
+                     const NodeSelection& nodes)
+    : TableWriter(subnet.topology, generation, shadow, nodes),
       tables_(std::move(tables)),
       models_(topology().nodes().size(), no_port) {
   if (!settings.use_optimized_slvl) return;
-  for (const NodeIndex node : topology().node_indices()) {
+  for (const NodeIndex node : nodes.nodes(topology())) {
     if (!shadow.row(topology().node(node).guid()).refuses_overwrite)
       models_[node] = wildcard_model(topology().node(node));
   }

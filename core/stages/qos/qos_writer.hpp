@@ -9,7 +9,8 @@ namespace weft {
 class QosWriter final : public TableWriter {
  public:
   QosWriter(const Subnet& subnet, std::shared_ptr<const QosTables> tables,
-            const QosSettings& settings, Generation generation, ShadowTable& shadow);
+            const QosSettings& settings, Generation generation, ShadowTable& shadow,
+            const NodeSelection& nodes = {});
 
   /// The tables with what each port has said to them. For when the job is over.
   std::shared_ptr<const QosTables> programmed() const;

@@ -6,21 +6,49 @@ namespace weft {
 
 DependencyGraph::DependencyGraph(std::shared_ptr<const SwitchGraph> graph,
                                  std::shared_ptr<const LinkVls> vls)
-    : graph_(std::move(graph)), vls_(std::move(vls)), vl_count_(vls_->vl_count()) {
-  std::size_t cells = 0;
-  rows_.reserve(channel_count());
-  for (const auto& link : graph_->links()) {
+    : graph_(std::move(graph)),
+      vls_(std::move(vls)),
+      vl_count_(vls_->vl_count()),
+      next_vls_(graph_, vl_count_),
+      marks_(channel_count()) {}
+
+DependencyGraph::DependencyGraph(std::shared_ptr<const SwitchGraph> graph,
+                                 std::shared_ptr<const LinkVls> vls, TurnTable next_vls)
+    : graph_(std::move(graph)),
+      vls_(std::move(vls)),
+      vl_count_(vls_->vl_count()),
+      next_vls_(std::move(next_vls)),
+      marks_(channel_count()) {}
+
+std::optional<DependencyGraph> DependencyGraph::carried_to(std::shared_ptr<const SwitchGraph> graph,
+                                                           std::shared_ptr<const LinkVls> vls,
+                                                           const GraphChanges& changes) const {
+  if (!acyclic() || !vls->agrees_with(*vls_, *graph_, *graph, changes)) return std::nullopt;
+  TurnTable next_vls(graph, next_vls_, changes);
+  DependencyGraph later(std::move(graph), std::move(vls), std::move(next_vls));
+  const auto links = std::views::iota(0U, std::uint32_t(later.graph_->links().size()));
+  const auto is_new = [&](auto link) {
+    return changes.earlier_link(link) == GraphChanges::no_link;
+  };
+  // New channels come first, since nothing depends on them yet.
+  const std::uint32_t added = std::ranges::count_if(links, is_new) * vl_count_;
+  std::uint32_t next = 0;
+  later.places_.reserve(later.channel_count());
+  for (const std::uint32_t link : links) {
     for (unsigned vl = 0; vl < vl_count_; ++vl) {
-      rows_.push_back(cells);
-      cells += graph_->links(link.to).size();
+      later.places_.push_back(
+          is_new(link) ? next++ : added + places_[changes.earlier_link(link) * vl_count_ + vl]);
     }
   }
-  next_vls_.resize(cells);
-  marks_.resize(channel_count());
+  return later;
 }
 
-std::size_t DependencyGraph::cell(Id from, std::uint32_t out) const {
-  return rows_[from] + out - graph_->first_link(graph_->links()[out].from);
+bool DependencyGraph::has_edge(Id from, Id to) const {
+  return (next_vls_.at(link_of(from), from % vl_count_, link_of(to)) >> to % vl_count_ & 1) != 0;
+}
+
+void DependencyGraph::flip_edge(Id from, Id to) {
+  next_vls_.edit(link_of(from), from % vl_count_, link_of(to)) ^= 1U << to % vl_count_;
 }
 
 template <class Visit>
@@ -31,15 +59,14 @@ void DependencyGraph::for_each_edge(std::uint32_t in, std::uint32_t in_map, std:
   // With one VL, one SL speaks for all.
   for (; left != 0; left = vl_count_ == 1 ? 0 : left & (left - 1)) {
     const auto sl = static_cast<Sl>(std::countr_zero(left));
-    visit(in * vl_count_ + raw(vls_->vl(in_map, sl)), raw(vls_->vl(out_map, sl)));
+    visit(raw(vls_->vl(in_map, sl)), raw(vls_->vl(out_map, sl)));
   }
 }
 
 template <class Visit>
 void DependencyGraph::for_each_next(Id from, Visit visit) const {
-  const SwitchIndex at = graph_->links()[from / vl_count_].to;
-  const std::uint32_t first = graph_->first_link(at);
-  const auto row = std::span(next_vls_).subspan(rows_[from], graph_->links(at).size());
+  const std::uint32_t first = graph_->first_link(link_of(from).to);
+  const auto row = next_vls_.row(link_of(from), from % vl_count_);
   for (std::uint32_t slot = 0; slot < row.size(); ++slot) {
     for (unsigned left = row[slot]; left != 0; left &= left - 1) {
       visit((first + slot) * vl_count_ + std::countr_zero(left));
@@ -49,20 +76,34 @@ void DependencyGraph::for_each_next(Id from, Visit visit) const {
 
 template <class Visit>
 void DependencyGraph::for_each_previous(Id to, Visit visit) const {
-  const std::uint32_t out = to / vl_count_;
-  const unsigned vl = 1U << to % vl_count_;
-  for (const auto& back : graph_->links(graph_->links()[out].from)) {
-    const Id first = graph_->index_of(graph_->reverse(back)) * vl_count_;
-    for (Id from = first; from < first + vl_count_; ++from) {
-      if ((next_vls_[cell(from, out)] & vl) != 0) visit(from);
+  const auto& out = link_of(to);
+  const unsigned bit = 1U << to % vl_count_;
+  for (const auto& back : graph_->links(out.from)) {
+    // The link that comes in by a port is looked up only where it has the dependency.
+    const SwitchGraph::Link in{back.to, back.from, back.peer_port, back.port};
+    for (unsigned vl = 0; vl < vl_count_; ++vl) {
+      if ((next_vls_.at(in, vl, out) & bit) != 0)
+        visit(graph_->index_of(graph_->reverse(back)) * vl_count_ + vl);
     }
   }
 }
 
-void DependencyGraph::add_turn(std::uint32_t in, std::uint32_t in_map, std::uint32_t out,
+bool DependencyGraph::add_turn(std::uint32_t in, std::uint32_t in_map, std::uint32_t out,
                                SlBits sls) {
-  for_each_edge(in, in_map, out, sls,
-                [&](Id from, unsigned vl) { next_vls_[cell(from, out)] |= 1U << vl; });
+  const auto links = graph_->links();
+  bool keeps_order = true;
+  for_each_edge(in, in_map, out, sls, [&](unsigned vl, unsigned next_vl) {
+    if ((next_vls_.at(links[in], vl, links[out]) >> next_vl & 1) != 0) return;
+    next_vls_.edit(links[in], vl, links[out]) |= 1U << next_vl;
+    keeps_order &=
+        places_.empty() || places_[in * vl_count_ + vl] < places_[out * vl_count_ + next_vl];
+  });
+  return keeps_order;
+}
+
+void DependencyGraph::remove_turn(std::uint32_t in, std::uint32_t out) {
+  for (unsigned vl = 0; vl < vl_count_; ++vl)
+    next_vls_.edit(graph_->links()[in], vl, graph_->links()[out]) = 0;
 }
 
 std::vector<DependencyGraph::Channel> DependencyGraph::sort() {
@@ -117,18 +158,22 @@ std::vector<DependencyGraph::Channel> DependencyGraph::find_cycle(
 }
 
 bool DependencyGraph::has_turn(std::uint32_t in, std::uint32_t out) const {
-  for (Id from = in * vl_count_; from < (in + 1) * vl_count_; ++from) {
-    if (next_vls_[cell(from, out)] != 0) return true;
+  for (unsigned vl = 0; vl < vl_count_; ++vl) {
+    if (next_vls_.at(graph_->links()[in], vl, graph_->links()[out]) != 0) return true;
   }
   return false;
 }
 
+void DependencyGraph::list_edges(std::uint32_t in, std::uint32_t in_map, std::uint32_t out,
+                                 SlBits sls, std::vector<Edge>& edges) const {
+  for_each_edge(in, in_map, out, sls, [&](unsigned vl, unsigned next_vl) {
+    edges.emplace_back(in * vl_count_ + vl, out * vl_count_ + next_vl);
+  });
+}
+
 bool DependencyGraph::try_add_turn(std::uint32_t in, std::uint32_t out, SlBits sls) {
   std::vector<Edge> edges;
-  for (const auto in_map : vls_->maps_of(in)) {
-    for_each_edge(in, in_map, out, sls,
-                  [&](Id from, unsigned vl) { edges.emplace_back(from, out * vl_count_ + vl); });
-  }
+  for (const auto in_map : vls_->maps_of(in)) list_edges(in, in_map, out, sls, edges);
   return try_add(edges);
 }
 
@@ -165,8 +210,7 @@ bool DependencyGraph::try_add_tree(const MulticastLinks& links,
     for (const auto* exit : exits[arrival.to]) {
       if (exit->port == arrival.peer_port) continue;
       const auto out = graph_->index_of(*exit);
-      for_each_edge(in, in_map, out, bit_of(sl),
-                    [&](Id from, unsigned vl) { edges.emplace_back(from, out * vl_count_ + vl); });
+      list_edges(in, in_map, out, bit_of(sl), edges);
       take(out, arrival.peer_port);
     }
   }
@@ -175,18 +219,16 @@ bool DependencyGraph::try_add_tree(const MulticastLinks& links,
 
 bool DependencyGraph::try_add(std::span<const Edge> edges) {
   if (!acyclic()) return false;
-  std::vector<std::pair<std::size_t, std::uint16_t>> added;
+  std::vector<Edge> added;
   for (const auto& [from, to] : edges) {
-    const std::size_t place = cell(from, to / vl_count_);
-    const std::uint16_t vl = 1U << to % vl_count_;
-    if ((next_vls_[place] & vl) != 0) continue;
+    if (has_edge(from, to)) continue;
     if (places_[from] > places_[to] && !move_before(from, to)) {
       // An order stays valid when dependencies go.
-      for (const auto& [where, bit] : added) next_vls_[where] &= ~bit;
+      for (const Edge& edge : added) flip_edge(edge.first, edge.second);
       return false;
     }
-    next_vls_[place] |= vl;
-    added.emplace_back(place, vl);
+    flip_edge(from, to);
+    added.emplace_back(from, to);
   }
   return true;
 }

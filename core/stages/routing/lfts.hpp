@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/shared_array.hpp"
 #include "core/fabric/mad/tables.hpp"
 
 namespace weft {
@@ -11,28 +12,33 @@ namespace weft {
 using SwitchIndex = std::uint32_t;
 inline constexpr SwitchIndex no_switch = ~SwitchIndex{0};
 
-/// The unicast tables of all switches: one row each, of whole 64-LID blocks.
+/// The unicast tables of all switches: one row each, of whole 64-LID blocks. Copies share a row
+/// until one of them edits it.
 class Lfts {
  public:
   Lfts() = default;
   /// Tables in which no LID up to `top` has a route.
   Lfts(std::size_t switch_count, Lid top)
-      : top_(top),
-        width_(block_count() * sizeof(LftBlock)),
-        ports_(switch_count * width_, no_route) {}
+      : top_(top), rows_(switch_count, Row(block_count() * sizeof(LftBlock), no_route)) {}
 
   Lid top() const { return top_; }
   std::size_t block_count() const { return raw(top_) / sizeof(LftBlock) + 1; }
 
   /// The output port, 0 for the switch's own LIDs, or `no_route`.
   PortNumber port(SwitchIndex at, Lid lid) const {
-    return lid <= top_ ? ports_[at * width_ + raw(lid)] : no_route;
+    return lid <= top_ ? rows_[at][raw(lid)] : no_route;
   }
-  void set(SwitchIndex at, Lid lid, PortNumber port) { ports_[at * width_ + raw(lid)] = port; }
+  void set(SwitchIndex at, Lid lid, PortNumber port) { row(at)[raw(lid)] = port; }
 
   /// A switch's table, by LID. Threads may fill different rows at once.
-  std::span<PortNumber> row(SwitchIndex at) { return {&ports_[at * width_], width_}; }
-  std::span<const PortNumber> row(SwitchIndex at) const { return {&ports_[at * width_], width_}; }
+  std::span<PortNumber> row(SwitchIndex at) { return rows_[at].edit(); }
+  std::span<const PortNumber> row(SwitchIndex at) const { return rows_[at].read(); }
+  /// Keeps a row alive, and as it is.
+  std::shared_ptr<const void> owner_of_row(SwitchIndex at) const { return rows_[at].owner(); }
+  /// Gives a switch a row of other tables, which must have as many blocks.
+  void share_row(SwitchIndex at, const Lfts& other, SwitchIndex twin) {
+    rows_[at] = other.rows_[twin];
+  }
   LftBlock block(SwitchIndex at, std::size_t number) const {
     return decode<LftBlock>(row(at).subspan(number * sizeof(LftBlock)));
   }
@@ -40,9 +46,10 @@ class Lfts {
   bool operator==(const Lfts&) const = default;
 
  private:
+  using Row = SharedBlock<PortNumber>;
+
   Lid top_ = no_lid;
-  std::size_t width_ = 0;
-  std::vector<PortNumber> ports_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace weft

@@ -31,6 +31,32 @@ LinkVls::LinkVls(const SwitchGraph& graph, const QosTables& qos) {
   }
 }
 
+bool LinkVls::agrees_with(const LinkVls& old, const SwitchGraph& old_graph,
+                          const SwitchGraph& graph, const GraphChanges& changes) const {
+  const auto agrees = [&](const SwitchGraph::Link& link) {
+    const std::uint32_t index = graph.index_of(link);
+    const std::uint32_t was = changes.earlier_link(index);
+    if (was == GraphChanges::no_link) return true;
+    const auto same_map = [&](PortNumber input, PortNumber old_input) {
+      return same_bytes(maps_[map_of(index, input)], old.maps_[old.map_of(was, old_input)]);
+    };
+    const auto old_sources = old_graph.endpoints(changes.earlier(link.from));
+    if (maps_of(index).size() == 1 && old.maps_of(was).size() == 1 && !old_sources.empty())
+      return same_map(0, 0);
+    const auto is_as_before = [&](const SwitchGraph::Link& back) {
+      return changes.earlier_link(graph.index_of(back)) == GraphChanges::no_link ||
+             same_map(back.port, back.port);
+    };
+    const auto has_a_model = [&](const SwitchGraph::Endpoint& source) {
+      return std::ranges::any_of(
+          old_sources, [&](const auto& each) { return same_map(source.port, each.port); });
+    };
+    return std::ranges::all_of(graph.links(link.from), is_as_before) &&
+           std::ranges::all_of(graph.endpoints(link.from), has_a_model);
+  };
+  return vl_count_ == old.vl_count_ && std::ranges::all_of(graph.links(), agrees);
+}
+
 void LinkVls::add_map(const Sl2VlMap& map) {
   SlBits passing = 0;
   for (std::uint8_t sl = 0; sl < sl_count; ++sl) {

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "core/stages/routing/graph_changes.hpp"
 #include "core/stages/routing/routes.hpp"
 
 namespace weft {
@@ -30,6 +31,10 @@ class LinkVls {
   Vl vl(std::uint32_t map, Sl sl) const { return maps_[map][sl]; }
   /// The SLs that a map does not drop.
   SlBits passing(std::uint32_t map) const { return passing_[map]; }
+
+  /// Whether packets that take the same links of `graph` as of `old_graph` take the same VLs.
+  bool agrees_with(const LinkVls& old, const SwitchGraph& old_graph, const SwitchGraph& graph,
+                   const GraphChanges& changes) const;
 
  private:
   void add_map(const Sl2VlMap& map);

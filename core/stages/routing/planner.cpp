@@ -41,7 +41,13 @@ std::string advice(const Routes& routes, const Proof& proof, const QosTables& qo
 
 RoutingPlan plan_routes(std::shared_ptr<const Subnet> subnet, const RoutingSettings& settings,
                         const QosSettings& qos, const QosOverrides& overrides) {
-  const RoutingInput input{std::make_shared<const SwitchGraph>(std::move(subnet)), settings, qos};
+  return plan_routes({std::make_shared<const SwitchGraph>(std::move(subnet)), settings, qos},
+                     overrides, prove);
+}
+
+RoutingPlan plan_routes(const RoutingInput& input, const QosOverrides& overrides,
+                        const Prover& prover) {
+  const RoutingSettings& settings = input.settings;
   RoutingPlan plan;
   for (const Engine& engine : engines_to_try(settings)) {
     RoutingResult result = run(engine, input);
@@ -51,8 +57,8 @@ RoutingPlan plan_routes(std::shared_ptr<const Subnet> subnet, const RoutingSetti
     }
     auto& routes = std::get<Routes>(result);
     if (routes.engine.empty()) routes.engine = engine.name;
-    QosTables tables(input.graph->subnet(), qos, overrides, *routes.hooks);
-    Proof proof = prove(routes, tables);
+    QosTables tables(input.graph->subnet(), input.qos, overrides, *routes.hooks);
+    Proof proof = prover(routes, tables);
     if (!proof.holds() && !settings.allow_credit_loops) {
       plan.refusals.push_back(
           {engine.name,

@@ -34,4 +34,10 @@ struct RoutingPlan {
 RoutingPlan plan_routes(std::shared_ptr<const Subnet> subnet, const RoutingSettings& settings,
                         const QosSettings& qos, const QosOverrides& overrides = {});
 
+using Prover = std::function<Proof(const Routes&, const QosTables&)>;
+
+/// The same for a graph, with another function in the place of `prove`.
+RoutingPlan plan_routes(const RoutingInput& input, const QosOverrides& overrides,
+                        const Prover& prover);
+
 }  // namespace weft

@@ -5,11 +5,12 @@
 namespace weft {
 
 Proof::Proof(std::shared_ptr<const SwitchGraph> graph, Findings hosts, Findings all,
-             DependencyGraph dependencies)
+             DependencyGraph dependencies, std::optional<RouteCounts> counts)
     : graph_(std::move(graph)),
       hosts_(std::move(hosts)),
       all_(std::move(all)),
-      dependencies_(std::move(dependencies)) {}
+      dependencies_(std::move(dependencies)),
+      counts_(std::move(counts)) {}
 
 std::string Proof::failure() const {
   std::vector<std::string> faults;
@@ -33,10 +34,11 @@ std::vector<std::string> Proof::warnings() const {
 std::string Proof::describe_missing(const Findings& findings) const {
   const auto [lid, source] = *findings.first_missing;
   const Topology& topology = graph_->topology();
+  const PortIndex owner = graph_->subnet().lids.owner(lid);
   return fmt::format("{} not arrive, such as that from {} to LID {}, {}",
                      counted(findings.missing_routes, "route does", "routes do"),
                      topology.name(graph_->node_index(source)), lid,
-                     topology.port_name(graph_->subnet().lids.owner(lid)));
+                     owner == no_port ? "whose host is away" : topology.port_name(owner));
 }
 
 std::string Proof::describe_loop(const Findings& findings) const {

@@ -8,6 +8,15 @@ namespace weft {
 
 class QosTables;
 
+/// How many LIDs are routed over each link, and through each turn. When a turn's count falls to 0
+/// its dependency is gone, which a repair can so tell without reading the tables.
+struct RouteCounts {
+  std::vector<std::uint32_t> by_link;
+  TurnTable by_turn;
+
+  bool operator==(const RouteCounts&) const = default;
+};
+
 /// Whether routes deliver every packet and are free of credit loops.
 ///
 /// Routes between hosts (adapters and routers) decide whether the proof holds, and the SM's port
@@ -32,7 +41,7 @@ class Proof {
   };
 
   Proof(std::shared_ptr<const SwitchGraph> graph, Findings hosts, Findings all,
-        DependencyGraph dependencies);
+        DependencyGraph dependencies, std::optional<RouteCounts> counts = std::nullopt);
 
   bool holds() const { return reaches_all_hosts() && loop_free(); }
   bool reaches_all_hosts() const { return hosts_.missing_routes == 0; }
@@ -51,6 +60,8 @@ class Proof {
   /// The dependencies of all routes, or of those between hosts if all together have a loop.
   /// Copy it to add multicast trees or the turns of new routes.
   const DependencyGraph& dependencies() const { return dependencies_; }
+  /// Only if all routes together have no credit loop on one VL.
+  const std::optional<RouteCounts>& counts() const { return counts_; }
 
  private:
   std::string describe_missing(const Findings& findings) const;
@@ -60,6 +71,7 @@ class Proof {
   Findings hosts_;
   Findings all_;
   DependencyGraph dependencies_;
+  std::optional<RouteCounts> counts_;
 };
 
 /// Checks routes with every SL that a path can be given and the SL2VL maps of `qos`. Where the maps

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <mutex>
+#include <numeric>
 
 #include "core/stages/qos/qos_tables.hpp"
 #include "core/stages/routing/parallel.hpp"
@@ -21,12 +22,9 @@ struct Destination {
 /// In the order of the LIDs, which is that of the tables.
 std::vector<Destination> list_destinations(const SwitchGraph& graph) {
   std::vector<Destination> all;
-  for (const Endpoint& endpoint : graph.endpoints()) {
-    for (unsigned offset = 0; offset < endpoint.lids.size(); ++offset) {
-      all.push_back({&endpoint, endpoint.lids.base + offset});
-    }
+  for (Lid lid{1}; lid <= graph.subnet().lids.top(); lid = lid + 1) {
+    if (const Endpoint* endpoint = graph.destination(lid)) all.push_back({endpoint, lid});
   }
-  std::ranges::sort(all, {}, &Destination::lid);
   return all;
 }
 
@@ -87,6 +85,7 @@ class RowScan {
         graph_(*routes.graph),
         destinations_(destinations),
         dependencies_(routes.graph, std::make_shared<LinkVls>(graph_)),
+        counts_{std::vector<std::uint32_t>(graph_.links().size()), {routes.graph, 1}},
         suspect_(destinations.size()) {
     for (const Destination& to : destinations) lids_.push_back(raw(to.lid));
   }
@@ -105,18 +104,19 @@ class RowScan {
       RouteTree tree(graph_, routes_.tables);
       for (std::size_t i = first; i < end; ++i) {
         const auto& [endpoint, lid] = destinations_[i];
-        if (!suspect_[i] && routes_.tables.port(endpoint->home, lid) == endpoint->port) continue;
+        if (!suspect_[i] && routes_.tables.port(endpoint->home, lid) == endpoint->entry()) continue;
         tree.trace(*endpoint, lid);
         missing.count(tree, destinations_[i]);
       }
     });
-    return Proof(routes_.graph, missing.hosts, missing.all, std::move(dependencies_));
+    return Proof(routes_.graph, missing.hosts, missing.all, std::move(dependencies_),
+                 std::move(counts_));
   }
 
  private:
   static constexpr std::size_t port_values = 256;
-  /// By port number: whether routes leave the next switch that way.
-  using Exits = std::array<bool, port_values>;
+  /// By port number: how many LIDs leave the next switch that way.
+  using Exits = std::array<std::uint16_t, port_values>;
 
   void scan(SwitchIndex at, std::span<Exits> turns) {
     std::array<const PortNumber*, port_values> next_rows{};
@@ -129,15 +129,17 @@ class RowScan {
     for (std::size_t i = 0; i < lids.size(); ++i) {
       const PortNumber port = row[lids[i]];
       if (const PortNumber* next_row = next_rows[port]) {
-        turns[port][next_row[lids[i]]] = true;
+        ++turns[port][next_row[lids[i]]];
       } else if (destinations_[i].endpoint->home != at) {
         suspect_[i].store(true, std::memory_order_relaxed);
       }
     }
     for (const auto& in : graph_.links(at)) {
       const auto index = graph_.index_of(in);
+      counts_.by_link[index] = std::accumulate(turns[in.port].begin(), turns[in.port].end(), 0U);
       for (const auto& out : graph_.links(in.to)) {
-        if (!turns[in.port][out.port]) continue;
+        if (turns[in.port][out.port] == 0) continue;
+        counts_.by_turn.edit(in, 0, out) = turns[in.port][out.port];
         dependencies_.add_turn(index, index, graph_.index_of(out), every_sl);
       }
     }
@@ -148,6 +150,7 @@ class RowScan {
   std::span<const Destination> destinations_;
   std::vector<std::uint16_t> lids_;
   DependencyGraph dependencies_;
+  RouteCounts counts_;
   std::vector<std::atomic<bool>> suspect_;
 };
 

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "core/fabric/topology/aggregation_node.hpp"
 #include "core/fabric/topology/link_speed.hpp"
@@ -25,6 +26,45 @@ Hosts list_hosts(const SwitchGraph& graph) {
 /// A host with the rate of its link.
 using RatedHost = std::pair<const SwitchGraph::Endpoint*, double>;
 
+/// One host's traffic to another.
+struct PairedFlow {
+  const SwitchGraph::Endpoint* to;
+  /// The switch that it has come to.
+  SwitchIndex at;
+  /// The rate that its hosts allow, and that which its links leave it.
+  double most;
+  double rate = 0;
+  bool arrives = false;
+};
+
+/// Returns each flow's number with each link that it takes. All go on by one hop at a time: in a
+/// large fabric each entry misses the cache, and this way the misses overlap.
+std::vector<std::pair<std::uint32_t, std::uint32_t>> follow_flows(const Routes& routes,
+                                                                  std::span<PairedFlow> flows) {
+  const SwitchGraph& graph = *routes.graph;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> taken;
+  std::vector<std::uint32_t> moving(flows.size());
+  std::iota(moving.begin(), moving.end(), 0);
+  std::vector<const PortNumber*> entries(flows.size());
+  for (std::size_t hops = 0; hops < graph.size() && !moving.empty(); ++hops) {
+    for (const std::uint32_t number : moving) {
+      entries[number] = &routes.tables.row(flows[number].at)[raw(flows[number].to->lids.base)];
+      __builtin_prefetch(entries[number]);
+    }
+    std::erase_if(moving, [&](std::uint32_t number) {
+      PairedFlow& flow = flows[number];
+      const auto* link = graph.link_at(flow.at, *entries[number]);
+      flow.arrives = flow.at == flow.to->home && *entries[number] == flow.to->port;
+      if (link == nullptr) return true;
+      taken.emplace_back(number, graph.index_of(*link));
+      flow.at = link->to;
+      return false;
+    });
+  }
+  std::erase_if(taken, [&](const auto& each) { return !flows[each.first].arrives; });
+  return taken;
+}
+
 double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
                             std::uint64_t seed) {
   // Unlike std::shuffle, this gives the same order with every standard library.
@@ -32,28 +72,25 @@ double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
   for (std::size_t left = hosts.size(); left > 1; --left) {
     std::swap(hosts[left - 1], hosts[random() % left]);
   }
-  const std::size_t flow_count = hosts.size() / 2;
-  std::vector<std::uint32_t> links;
-  // By flow: where its links end, and the rate that its hosts allow.
-  std::vector<std::pair<std::size_t, double>> flows;
-  for (std::size_t flow = 0; flow < flow_count; ++flow) {
-    const auto& [from, from_rate] = hosts[2 * flow];
-    const auto& [to, to_rate] = hosts[2 * flow + 1];
-    if (follow_route(routes, from->home, *to, links))
-      flows.emplace_back(links.size(), std::min(from_rate, to_rate));
+  std::vector<PairedFlow> flows;
+  flows.reserve(hosts.size() / 2);
+  for (std::size_t first = 0; first + 1 < hosts.size(); first += 2) {
+    const double most = std::min(hosts[first].second, hosts[first + 1].second);
+    flows.push_back({hosts[first + 1].first, hosts[first].first->home, most, most});
   }
+  const auto taken = follow_flows(routes, flows);
   std::vector<std::uint32_t> sharing(routes.graph->links().size());
-  for (const auto link : links) ++sharing[link];
-  double sum = 0;
-  std::size_t next = 0;
-  for (const auto& [end, most] : flows) {
-    double rate = most;
-    for (; next < end; ++next)
-      rate = std::min(rate, double(routes.graph->megabits(links[next])) / sharing[links[next]]);
-    sum += rate / most;
+  for (const auto& [number, link] : taken) ++sharing[link];
+  for (const auto& [number, link] : taken) {
+    double& rate = flows[number].rate;
+    rate = std::min(rate, double(routes.graph->megabits(link)) / sharing[link]);
   }
-  return sum / flow_count;
+  double sum = 0;
+  for (const PairedFlow& flow : flows) sum += flow.arrives ? flow.rate / flow.most : 0;
+  return sum / flows.size();
 }
+
+using HostGroup = std::span<const SwitchGraph::Endpoint* const>;
 
 /// The routes to some of the hosts, counted by link and by length.
 struct Tally {
@@ -62,18 +99,59 @@ struct Tally {
 
   explicit Tally(const SwitchGraph& graph) : by_link(graph.links().size()), by_hops(graph.size()) {}
 
-  /// `sources` are the hosts on each switch.
-  void add(const SwitchGraph& graph, std::span<const std::uint32_t> sources, const RouteTree& tree,
-           SwitchIndex home) {
-    std::vector<std::uint32_t> passing(graph.size());
-    for (const SwitchIndex at : tree.nearest_first() | std::views::reverse) {
-      if (tree.hops(at) == no_way) continue;
-      by_hops[tree.hops(at)] += sources[at] - (at == home ? 1 : 0);
-      if (at == home) continue;
-      passing[at] += sources[at];
-      by_link[graph.index_of(*tree.exit(at))] += passing[at];
-      passing[tree.exit(at)->to] += passing[at];
+  /// `sources` are the hosts on each switch. Routes that do not arrive are not counted.
+  void add(const Routes& routes, std::span<const std::uint32_t> sources, HostGroup hosts) {
+    for (const auto* host : pour(routes, sources, hosts, 1)) {
+      pour(routes, sources, {&host, 1}, -1);
+      RouteTree tree(*routes.graph, routes.tables);
+      tree.trace(*host, host->lids.base);
+      std::vector<std::uint32_t> arriving(sources.size());
+      for (const SwitchIndex at : routes.graph->switches())
+        arriving[at] = tree.hops(at) == no_way ? 0 : sources[at];
+      pour(routes, arriving, {&host, 1}, 1);
     }
+  }
+
+  /// Moves all routes on by one hop at a time, so that those which meet go on as one, and reads
+  /// neighbouring entries together. Returns the hosts that some of them do not reach.
+  std::set<const SwitchGraph::Endpoint*> pour(const Routes& routes,
+                                              std::span<const std::uint32_t> sources,
+                                              HostGroup hosts, std::int64_t sign) {
+    const SwitchGraph& graph = *routes.graph;
+    std::set<const SwitchGraph::Endpoint*> missed;
+    // By switch and host: the routes that have just come there. `places` lists those that are not
+    // 0.
+    std::vector<std::uint32_t> passing(graph.size() * hosts.size());
+    std::vector<std::pair<SwitchIndex, std::uint32_t>> places;
+    const auto pass = [&](SwitchIndex at, std::uint32_t index, std::uint32_t count,
+                          std::size_t hops) {
+      const SwitchGraph::Endpoint& host = *hosts[index];
+      const PortNumber port = routes.tables.port(at, host.lids.base);
+      if (const auto* link = graph.link_at(at, port); link != nullptr && hops + 1 < graph.size()) {
+        by_link[graph.index_of(*link)] += sign * count;
+        std::uint32_t& sum = passing[link->to * hosts.size() + index];
+        if (sum == 0) places.emplace_back(link->to, index);
+        sum += count;
+      } else if (at == host.home && port == host.port) {
+        by_hops[hops] += sign * (count - (hops == 0 ? 1 : 0));
+      } else {
+        missed.insert(&host);
+      }
+    };
+    for (const SwitchIndex at : graph.switches()) {
+      for (std::uint32_t index = 0; index < hosts.size() && sources[at] > 0; ++index)
+        pass(at, index, sources[at], 0);
+    }
+    std::vector<std::uint32_t> counts;
+    for (std::size_t hops = 1; !places.empty(); ++hops) {
+      const auto reached = std::exchange(places, {});
+      counts.clear();
+      for (const auto& [at, index] : reached)
+        counts.push_back(std::exchange(passing[at * hosts.size() + index], 0));
+      for (std::size_t i = 0; i < reached.size(); ++i)
+        pass(reached[i].first, reached[i].second, counts[i], hops);
+    }
+    return missed;
   }
 
   void add(const Tally& other) {
@@ -130,13 +208,11 @@ RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
   for (const auto* host : hosts) ++sources[host->home];
   Tally total(graph);
   std::mutex mutex;
-  for_each_run(hosts.size(), 256, [&](std::size_t first, std::size_t end) {
-    RouteTree tree(graph, routes.tables);
+  for_each_run(hosts.size(), 2048, [&](std::size_t first, std::size_t end) {
+    constexpr std::size_t group = sizeof(LftBlock);
     Tally part(graph);
-    for (const auto* host : std::span(hosts).subspan(first, end - first)) {
-      tree.trace(*host, host->lids.base);
-      part.add(graph, sources, tree, host->home);
-    }
+    for (; first < end; first += group)
+      part.add(routes, sources, HostGroup(hosts).subspan(first, std::min(group, end - first)));
     const std::scoped_lock lock(mutex);
     total.add(part);
   });

@@ -16,7 +16,7 @@ void RouteTree::trace(const SwitchGraph::Endpoint& destination, Lid lid) {
   }
   std::ranges::fill(hops_, no_way);
   std::ranges::fill(seen_, 0);
-  if (tables_.port(destination.home, lid) == destination.port) hops_[destination.home] = 0;
+  if (tables_.port(destination.home, lid) == destination.entry()) hops_[destination.home] = 0;
 
   auto end = order_.begin();
   for (const SwitchIndex start : graph_.switches()) {

@@ -1,5 +1,8 @@
 #include "core/stages/routing/switch_graph.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/fabric/topology/link_speed.hpp"
 
 namespace weft {
@@ -11,10 +14,32 @@ SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet)
     switches_[index] = nodes_.size();
     nodes_.push_back(index);
   }
+  link_by_port_.reserve(topology().ports().size());
+  links_.reserve(topology().ports().size());
+  megabits_.reserve(topology().ports().size());
   for (const SwitchIndex at : switches()) add_ports_of(at);
+  destinations_.assign(raw(subnet_->lids.top()) + 1U, ~0U);
+  enter_destinations(endpoints_, 0);
+}
+
+void SwitchGraph::enter_destinations(std::span<const Endpoint> list, std::uint32_t first_index) {
+  for (const Endpoint& each : list)
+    std::fill_n(destinations_.begin() + raw(each.lids.base), each.lids.size(), first_index++);
+}
+
+std::span<const SwitchGraph::Endpoint> SwitchGraph::absent(SwitchIndex home) const {
+  const auto found = std::ranges::equal_range(absent_, home, {}, &Endpoint::home);
+  return {found.begin(), found.end()};
+}
+
+void SwitchGraph::set_absent(std::vector<Endpoint> hosts) {
+  absent_ = std::move(hosts);
+  std::ranges::stable_sort(absent_, {}, &Endpoint::home);
+  enter_destinations(absent_, endpoints_.size());
 }
 
 void SwitchGraph::add_ports_of(SwitchIndex at) {
+  const PortInfo* last_link = nullptr;
   for (const PortIndex index : node(at).ports()) {
     link_by_port_.push_back(~0U);
     const PortNumber number = topology().port(index).number;
@@ -26,7 +51,11 @@ void SwitchGraph::add_ports_of(SwitchIndex at) {
     } else if (const SwitchIndex to = switches_[peer.node]; to != no_switch && to != at) {
       link_by_port_.back() = links_.size();
       links_.push_back({at, to, number, peer.number});
-      megabits_.push_back(active_speed(topology(), index).megabits());
+      const PortInfo& info = topology().port(index).info;
+      const PortInfo* before = std::exchange(last_link, &info);
+      megabits_.push_back(before != nullptr && same_rate(*before, info)
+                              ? megabits_.back()
+                              : active_speed(topology(), index).megabits());
       fastest_ = std::max(fastest_, megabits_.back());
     }
   }

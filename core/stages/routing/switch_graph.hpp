@@ -22,12 +22,14 @@ class SwitchGraph {
 
   /// An end port with LIDs.
   struct Endpoint {
-    PortIndex end_port;
+    PortIndex end_port;  ///< `no_port` for an absent host.
     SwitchIndex home;
     LidRange lids;
     PortNumber port;  ///< The port of `home` that leads to it; 0 for the switch itself.
 
     bool is_host() const { return port != 0; }
+    /// What the table of `home` has for its LIDs.
+    PortNumber entry() const { return end_port == no_port ? no_route : port; }
   };
 
   explicit SwitchGraph(std::shared_ptr<const Subnet> subnet);
@@ -73,6 +75,18 @@ class SwitchGraph {
     return endpoints().subspan(first_endpoint_[home],
                                first_endpoint_[home + 1] - first_endpoint_[home]);
   }
+  /// Hosts that have left, and whose routes are kept up to their switch. Ordered by `home`.
+  std::span<const Endpoint> absent() const { return absent_; }
+  std::span<const Endpoint> absent(SwitchIndex home) const;
+  /// Once, before the graph is shared. No port may have their LIDs.
+  void set_absent(std::vector<Endpoint> hosts);
+  /// The endpoint or absent host that has a LID, or null.
+  const Endpoint* destination(Lid lid) const {
+    const std::uint32_t index = raw(lid) < destinations_.size() ? destinations_[raw(lid)] : ~0U;
+    if (index < endpoints_.size()) return &endpoints_[index];
+    return index == ~0U ? nullptr : &absent_[index - endpoints_.size()];
+  }
+
   /// How many of a switch's endpoints are hosts.
   std::uint32_t host_count(SwitchIndex home) const {
     const auto own = endpoints(home);
@@ -89,6 +103,7 @@ class SwitchGraph {
 
  private:
   void add_ports_of(SwitchIndex at);
+  void enter_destinations(std::span<const Endpoint> list, std::uint32_t first_index);
 
   std::shared_ptr<const Subnet> subnet_;
   std::vector<NodeIndex> nodes_;
@@ -97,6 +112,9 @@ class SwitchGraph {
   std::vector<std::uint32_t> megabits_;
   std::uint32_t fastest_ = 0;
   std::vector<Endpoint> endpoints_;
+  std::vector<Endpoint> absent_;
+  /// By LID: an index into `endpoints_`, and on through `absent_`.
+  std::vector<std::uint32_t> destinations_;
   std::vector<std::uint32_t> first_link_{0};
   std::vector<std::uint32_t> first_endpoint_{0};
   std::vector<std::uint32_t> first_port_{0};

@@ -58,8 +58,11 @@ void DryRun::assume_pkeys(const SubnetView& view) {
 void DryRun::assume_routes(const Routes& routes) {
   const SwitchGraph& graph = *routes.graph;
   state_.lfts.follow(graph.topology(), routes.tables.top(), generation_);
-  for (const SwitchIndex at : graph.switches())
-    state_.lfts.table(graph.node(at).guid()).learn_all(routes.tables.row(at));
+  for (const SwitchIndex at : graph.switches()) {
+    ShadowLft& table = state_.lfts.table(graph.node(at).guid());
+    table.follow(routes.tables.row(at), routes.tables.owner_of_row(at));
+    table.learn_all(routes.tables.row(at));
+  }
 }
 
 DryRunResult DryRun::settle(const std::shared_ptr<const Topology>& topology,

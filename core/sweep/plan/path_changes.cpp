@@ -6,6 +6,7 @@
 
 #include "core/fabric/discovery/changes.hpp"
 #include "core/fabric/topology/aggregation_node.hpp"
+#include "core/stages/routing/distances.hpp"
 #include "core/stages/routing/parallel.hpp"
 
 namespace weft {
@@ -40,6 +41,24 @@ void add_traits(std::vector<std::uint64_t>& traits, const SubnetView& view, Port
       if (view.qos->sl2vl(exit, input)[Sl{sl}] == drop_vl) traits.push_back(exit * sl_count + sl);
     }
   }
+}
+
+/// Whether routes join all hosts and have no say in an SL, so that a host's place does not matter.
+bool is_the_same_everywhere(const SubnetView& view) {
+  const SwitchGraph& graph = *view.routes->graph;
+  const Topology& topology = view.topology();
+  const auto drops_an_sl = [&](PortIndex port) {
+    if (!view.subnet->parameters[port].usable || !topology.node_of(port).is_switch()) return false;
+    const Sl2VlMap& map = view.qos->sl2vl(port, 0);
+    const auto is_dropped = [&](std::uint8_t sl) { return map[Sl{sl}] == drop_vl; };
+    return topology.port(port).number != 0 &&
+           (view.qos->depends_on_input(port) ||
+            std::ranges::any_of(std::views::iota(0U, unsigned{sl_count}), is_dropped));
+  };
+  const auto has_no_switch = [&](PortIndex port) { return graph.home_of(port) == no_switch; };
+  return view.reaches_all_hosts && !view.routes->hooks->shapes_path_sl() && is_connected(graph) &&
+         std::ranges::none_of(topology.end_ports(), has_no_switch) &&
+         (!view.qos->enabled() || std::ranges::none_of(topology.port_indices(), drops_an_sl));
 }
 
 class PathComparison {
@@ -178,9 +197,11 @@ std::vector<QueryTraits> telling_queries(const SubnetView& before, const SubnetV
 PathChanges compare_paths(const PathResolver& before, const PathResolver& after,
                           std::span<const QueryTraits> queries, std::uint64_t budget) {
   const PathComparison comparison(before, after);
-  const auto hosts = comparison.each_alone();
-  const auto by_place = comparison.classes(Grain::place);
+  const bool ignores_places =
+      is_the_same_everywhere(before.view()) && is_the_same_everywhere(after.view());
   const auto by_policy = comparison.classes(Grain::policy);
+  const auto hosts = ignores_places ? by_policy : comparison.each_alone();
+  const auto by_place = ignores_places ? by_policy : comparison.classes(Grain::place);
   PathChanges result;
   const auto compare = [&](std::span<const QueryTraits> some) {
     const auto fits = [&](const auto& sources, const auto& destinations) {

@@ -67,8 +67,10 @@ std::vector<std::uint32_t> moved_entries(const Routes& before, const Routes& aft
     const NodeIndex node = before.graph->topology().find_node(after.graph->node(at).guid());
     if (node == no_node) continue;
     const SwitchIndex was = before.graph->switch_of(node);
-    moved[at] = std::ranges::count_if(
-        lids, [&](Lid lid) { return before.tables.port(was, lid) != after.tables.port(at, lid); });
+    if (before.tables.row(was).data() == after.tables.row(at).data()) continue;
+    moved[at] =
+        std::ranges::count_if(lids, [old = before.tables.row(was), row = after.tables.row(at)](
+                                        Lid lid) { return old[raw(lid)] != row[raw(lid)]; });
   }
   return moved;
 }

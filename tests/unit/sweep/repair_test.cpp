@@ -97,7 +97,7 @@ TEST(Repair, KeepsWhatWorksPassesTheFullProofAndNeverCircles) {
       }
       ASSERT_TRUE(switches == routes->tables);
       for (const SwitchIndex at : routes->graph->switches())
-        EXPECT_TRUE(shadow.table(routes->graph->node(at).guid()).is_following());
+        EXPECT_TRUE(shadow.table(routes->graph->node(at).guid()).is_settled());
       before = routes;
     }
   }

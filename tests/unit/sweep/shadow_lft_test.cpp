@@ -44,8 +44,10 @@ TEST(ShadowLft, HoldsWhatAPlainCopyWouldWhateverItShares) {
         const auto row =
             std::make_shared<const Row>(action < 8 ? ports : random_row(known.size(), random));
         table.follow(*row, row);
-        EXPECT_EQ(row.use_count() > 1, table.is_following());
-        shared += table.is_following() ? 1 : 0;
+        const bool holds_all = *row == ports && std::ranges::count(known, false) == 0;
+        EXPECT_EQ(table.is_settled(), holds_all);
+        EXPECT_TRUE(!holds_all || table.own().empty());
+        shared += holds_all ? 1 : 0;
       }
       for (std::size_t block = 0; block < known.size(); ++block) {
         ASSERT_EQ(table.is_known(block), known[block]) << seed;
@@ -53,7 +55,7 @@ TEST(ShadowLft, HoldsWhatAPlainCopyWouldWhateverItShares) {
       }
     }
   }
-  EXPECT_GT(shared, 1000U);
+  EXPECT_GT(shared, 300U);
 }
 
 }  // namespace

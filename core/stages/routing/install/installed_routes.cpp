@@ -1,5 +1,7 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 
+#include "core/stages/routing/change_proof.hpp"
+#include "core/stages/routing/install/absent_hosts.hpp"
 #include "core/stages/routing/install/kept_sls.hpp"
 #include "core/stages/routing/torus/engine.hpp"
 
@@ -11,26 +13,32 @@ struct Surplus {
   bool links = false;
   /// Switches, end ports or LIDs.
   bool addresses = false;
+  /// A link of both has another rate.
+  bool rates = false;
+  /// Hosts that are only absent from the other, and so have routes there.
+  bool hosts_back = false;
 
-  bool any() const { return links || addresses; }
+  bool any() const { return links || addresses || rates; }
 };
 
 Surplus surplus_of(const SwitchGraph& graph, const SwitchGraph& other) {
-  std::vector<SwitchIndex> twins;
-  for (const SwitchIndex at : graph.switches())
-    twins.push_back(find_switch(other, graph.node(at).guid()));
+  const GraphChanges changes(other, graph);
+  const auto is_new = [&](SwitchIndex at) { return changes.earlier(at) == no_switch; };
+  if (std::ranges::any_of(graph.switches(), is_new)) return {true, true};
   Surplus surplus;
-  for (const SwitchIndex at : graph.switches()) {
-    if (twins[at] == no_switch) return {true, true};
-    surplus.links |= std::ranges::any_of(graph.links(at), [&](const auto& link) {
-      const auto* twin = other.link_at(twins[at], link.port);
-      return twin == nullptr || twin->to != twins[link.to];
-    });
-    const auto address = [](const SwitchGraph::Endpoint& endpoint) {
-      return std::tuple{endpoint.port, endpoint.lids.base, endpoint.lids.lmc};
-    };
-    surplus.addresses |= !std::ranges::includes(other.endpoints(twins[at]), graph.endpoints(at), {},
-                                                address, address);
+  for (std::uint32_t link = 0; link < graph.links().size(); ++link) {
+    const std::uint32_t twin = changes.earlier_link(link);
+    surplus.links |= twin == GraphChanges::no_link;
+    surplus.rates |= twin != GraphChanges::no_link && other.megabits(twin) != graph.megabits(link);
+  }
+  for (const SwitchGraph::Endpoint& own : graph.endpoints()) {
+    const auto* twin = other.destination(own.lids.base);
+    const bool is_near = twin != nullptr && twin->home == changes.earlier(own.home);
+    if (is_near && twin->end_port == no_port) {
+      surplus.hosts_back = true;
+    } else if (!is_near || twin->port != own.port || twin->lids != own.lids) {
+      surplus.addresses = true;
+    }
   }
   return surplus;
 }
@@ -86,30 +94,40 @@ RouteDecision decision_of(Repair repair, RouteOrigin origin, const std::string& 
           repair.moved};
 }
 
+std::optional<Repair> repair_plan(const std::shared_ptr<const SwitchGraph>& graph,
+                                  const RoutingPlan& old, const Layers* layers = nullptr) {
+  auto repair = repair_changes(graph, *old.routes, *old.proof, layers);
+  return repair ? std::move(repair) : repair_routes(graph, tables_of(*old.routes), layers);
+}
+
 /// Repairs `old` within the SLs of `origin`.
 std::optional<Repair> repair_layers(const std::shared_ptr<const SwitchGraph>& graph,
-                                    const Routes& old, const std::shared_ptr<const Routes>& origin,
+                                    const RoutingPlan& old,
+                                    const std::shared_ptr<const Routes>& origin,
                                     const RouteRequest& request) {
   const auto hooks = keeping_sls_of(origin, graph, std::make_shared<RoutingHooks>());
   const QosTables qos(*request.subnet, request.qos, request.overrides, *hooks);
   if (!qos.knows_maps_between_switches()) return std::nullopt;
-  const Layers layers{hooks, qos, old};
-  auto repair = repair_routes(graph, tables_of(old), &layers);
+  const Layers layers{hooks, qos, *old.routes};
+  auto repair = repair_plan(graph, old, &layers);
   if (repair) repair->routes.hooks = keeping_sls_of(origin, graph, repair->routes.hooks);
   return repair;
 }
 
-/// The torus that `auto` recognised, whose origin and datelines a new look might move.
-RoutingPlan plan_same_torus(const TorusConfig& config, const RouteRequest& request) {
-  const auto route = [&config](const RoutingInput& input) {
-    RoutingResult result = route_torus_as(input, config);
-    if (auto* routes = std::get_if<Routes>(&result)) routes->chosen_by_auto = true;
+/// Routes the torus of `earlier` again. If `auto` recognised it, a new look might move its origin
+/// and datelines.
+RoutingPlan plan_same_torus(const Routes& earlier, const std::shared_ptr<const SwitchGraph>& graph,
+                            const RouteRequest& request, const Prover& prover) {
+  const auto route = [&earlier](const RoutingInput& input) {
+    RoutingResult result = route_torus_as(input, *torus_config_of(earlier), &earlier);
+    if (auto* routes = std::get_if<Routes>(&result))
+      routes->chosen_by_auto = earlier.chosen_by_auto;
     return result;
   };
   RoutingSettings settings = request.settings;
   settings.engines = {{std::string(torus_engine_name), route}};
   settings.no_fallback = true;
-  return plan_routes(request.subnet, settings, request.qos, request.overrides);
+  return plan_routes({graph, settings, request.qos}, request.overrides, prover);
 }
 
 }  // namespace
@@ -120,22 +138,24 @@ std::string_view to_string(RouteOrigin origin) {
 }
 
 RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
-  const auto graph = std::make_shared<const SwitchGraph>(request.subnet);
-  const bool same_settings = current_ && settings_digest_ == request.settings_digest && !afresh_;
+  const bool same_settings =
+      current_.routed() && settings_digest_ == request.settings_digest && !afresh_;
+  const auto graph = same_settings ? graph_after(*current_.routes->graph, request.subnet) : nullptr;
   std::optional<RouteDecision> decision;
-  if (same_settings && is_repairable(*computed_)) decision = try_repair(request, graph);
+  if (same_settings && is_repairable(*computed_.routes)) decision = try_repair(request, graph);
+  if (same_settings && torus_.routed()) decision = follow_torus(request, graph);
   if (!decision && same_settings) decision = compute_within_sls(request, *graph);
   if (!decision) decision = compute(request);
   if (!decision->plan.routed()) return *decision;
   if (decision->origin == RouteOrigin::computed) warn_of_new_sls(decision->plan, request);
 
   if (decision->origin == RouteOrigin::computed && same_settings && !request.rebalance &&
-      !stand_alone(*current_) && !all_links_are_active(*graph)) {
-    const Surplus gained = surplus_of(*graph, *current_->graph);
-    decision->deferred =
-        gained.links && !gained.addresses && !surplus_of(*current_->graph, *graph).any();
+      !stand_alone(*current_.routes) && !all_links_are_active(*graph)) {
+    const Surplus gained = surplus_of(*graph, *current_.routes->graph);
+    decision->deferred = gained.links && !gained.addresses && !gained.hosts_back &&
+                         !surplus_of(*current_.routes->graph, *graph).any();
   }
-  if (!decision->deferred) current_ = decision->plan.routes;
+  if (!decision->deferred) current_ = decision->plan;
   settings_digest_ = request.settings_digest;
   unbalanced_ = decision->unbalanced;
   afresh_ = false;
@@ -144,57 +164,73 @@ RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
 
 std::optional<RouteDecision> InstalledRoutes::try_repair(
     const RouteRequest& request, const std::shared_ptr<const SwitchGraph>& graph) {
-  const bool unbalanced = unbalanced_ || surplus_of(*graph, *current_->graph).any();
+  const bool unbalanced = unbalanced_ || surplus_of(*graph, *current_.routes->graph).any();
   const bool rebalance = unbalanced && request.rebalance && all_links_are_active(*graph);
   if (rebalance) {
     // A better balance for new hosts is not worth new SLs for all others.
-    const Surplus gained = surplus_of(*graph, *computed_->graph);
-    if (has_layers(*computed_) ? gained.links : gained.any()) return std::nullopt;
+    const Surplus gained = surplus_of(*graph, *computed_.routes->graph);
+    if (has_layers(*computed_.routes) ? gained.links : gained.any()) return std::nullopt;
   }
-  const Routes& old = rebalance ? *computed_ : *current_;
-  auto repair = has_layers(*computed_) ? repair_layers(graph, old, computed_, request)
-                                       : repair_routes(graph, tables_of(old));
+  const RoutingPlan& old = rebalance ? computed_ : current_;
+  auto repair = has_layers(*computed_.routes) ? repair_layers(graph, old, computed_.routes, request)
+                                              : repair_plan(graph, old);
   if (!repair) return std::nullopt;
-  repair->routes.adopted = current_->adopted && !rebalance;
+  repair->routes.adopted = current_.routes->adopted && !rebalance;
   RouteDecision decision =
       decision_of(std::move(*repair), rebalance ? RouteOrigin::rebalanced : RouteOrigin::repaired,
-                  old.engine, request);
+                  old.routes->engine, request);
   decision.unbalanced = unbalanced && !rebalance;
   return decision;
+}
+
+/// A torus has detours of its own. Only the rows that change are computed, and only they are
+/// proven.
+std::optional<RouteDecision> InstalledRoutes::follow_torus(
+    const RouteRequest& request, const std::shared_ptr<const SwitchGraph>& graph) {
+  const Routes& before = *torus_.routes;
+  std::optional<Proof> proof;
+  RoutingPlan plan = plan_same_torus(before, graph, request, [&](auto& routes, auto& qos) {
+    if (same_torus_sls(before, routes)) proof = prove_changes(before, *torus_.proof, routes, qos);
+    return proof ? *proof : prove(routes, qos);
+  });
+  if (!plan.routed() || compare_path_sls(*computed_.routes, *plan.routes).changed > 0)
+    return std::nullopt;
+  if (!before.chosen_by_auto || surplus_of(*graph, *computed_.routes->graph).any())
+    computed_ = plan;
+  if (!proof || !surplus_of(*before.graph, *graph).links) torus_ = plan;
+  return RouteDecision{std::move(plan)};
+}
+
+void InstalledRoutes::take_as_computed(const RoutingPlan& plan) {
+  computed_ = plan;
+  torus_ = torus_config_of(*plan.routes) != nullptr ? plan : RoutingPlan{};
 }
 
 /// Routes that are safe on one VL are safe with any SLs, so `auto` always has a way to keep them.
 /// Links that the fabric has never had are worth a new choice, once they can be used.
 std::optional<RouteDecision> InstalledRoutes::compute_within_sls(const RouteRequest& request,
                                                                  const SwitchGraph& graph) {
-  if (!computed_->chosen_by_auto || !request.qos.enabled ||
+  if (!computed_.routes->chosen_by_auto || !request.qos.enabled ||
       first_unmapped_link(*request.subnet) != no_port)
     return std::nullopt;
-  if (const TorusConfig* config = torus_config_of(*computed_)) {
-    RoutingPlan plan = plan_same_torus(*config, request);
-    if (plan.routed() && compare_path_sls(*computed_, *plan.routes).changed == 0) {
-      if (surplus_of(graph, *computed_->graph).any()) computed_ = plan.routes;
-      return RouteDecision{std::move(plan)};
-    }
-  }
-  const bool has_grown = surplus_of(graph, *computed_->graph).links;
+  const bool has_grown = surplus_of(graph, *computed_.routes->graph).links;
   if (has_grown && request.rebalance) return std::nullopt;
 
   RoutingSettings settings = request.settings;
   settings.keeps_path_sls = true;
   RoutingPlan plan = plan_routes(request.subnet, settings, request.qos, request.overrides);
   if (!plan.routed()) return std::nullopt;
-  if (has_layers(*computed_) && plan.routes->chosen_by_auto) {
+  if (has_layers(*computed_.routes) && plan.routes->chosen_by_auto) {
     Routes routes = *plan.routes;
     Proof proof = prove_on_one_vl(routes);
     if (!proof.holds()) return std::nullopt;
-    routes.hooks = keeping_sls_of(computed_, routes.graph, routes.hooks);
+    routes.hooks = keeping_sls_of(computed_.routes, routes.graph, routes.hooks);
     auto refusals = std::move(plan.refusals);
     plan = plan_of(std::move(routes), std::move(proof), request);
     plan.refusals = std::move(refusals);
     return RouteDecision{.plan = std::move(plan), .unbalanced = has_grown};
   }
-  computed_ = plan.routes;
+  take_as_computed(plan);
   return RouteDecision{std::move(plan)};
 }
 
@@ -202,8 +238,8 @@ std::optional<RouteDecision> InstalledRoutes::compute_within_sls(const RouteRequ
 void InstalledRoutes::warn_of_new_sls(RoutingPlan& plan, const RouteRequest& request) const {
   if (!has_layers(*plan.routes)) return;
   std::string cause;
-  if (current_) {
-    const auto [paths, changed] = compare_path_sls(*current_, *plan.routes);
+  if (current_.routed()) {
+    const auto [paths, changed] = compare_path_sls(*current_.routes, *plan.routes);
     if (changed > 0)
       cause = fmt::format("{} of {} paths from a switch to a host get another SL", changed, paths);
   } else if (request.found && torus_config_of(*plan.routes) == nullptr &&
@@ -221,12 +257,15 @@ void InstalledRoutes::warn_of_new_sls(RoutingPlan& plan, const RouteRequest& req
 RouteDecision InstalledRoutes::compute(const RouteRequest& request) {
   RoutingPlan plan = plan_routes(request.subnet, request.settings, request.qos, request.overrides);
   if (!plan.routed()) return {std::move(plan)};
-  computed_ = plan.routes;
-  if (current_ || afresh_ || !request.found || !stand_alone(*plan.routes) ||
+  take_as_computed(plan);
+  if (current_.routed() || afresh_ || !request.found || !stand_alone(*plan.routes) ||
       !any_differs(request.found, *plan.routes))
     return {std::move(plan)};
 
-  auto repair = repair_routes(plan.routes->graph, request.found);
+  const auto graph = graph_as_found(*plan.routes->graph, request.found);
+  auto repair = repair_routes(graph, request.found);
+  if (!repair && !graph->absent().empty())
+    repair = repair_routes(plan.routes->graph, request.found);
   if (!repair || repair->routes.tables == plan.routes->tables) return {std::move(plan)};
   repair->routes.adopted = true;
   RouteDecision decision =

@@ -55,14 +55,20 @@ class InstalledRoutes {
  private:
   std::optional<RouteDecision> try_repair(const RouteRequest& request,
                                           const std::shared_ptr<const SwitchGraph>& graph);
+  std::optional<RouteDecision> follow_torus(const RouteRequest& request,
+                                            const std::shared_ptr<const SwitchGraph>& graph);
   std::optional<RouteDecision> compute_within_sls(const RouteRequest& request,
                                                   const SwitchGraph& graph);
   RouteDecision compute(const RouteRequest& request);
+  void take_as_computed(const RoutingPlan& plan);
   void warn_of_new_sls(RoutingPlan& plan, const RouteRequest& request) const;
 
   /// The routes in force, and those that an engine made last, whose SLs they have.
-  std::shared_ptr<const Routes> current_;
-  std::shared_ptr<const Routes> computed_;
+  RoutingPlan current_;
+  RoutingPlan computed_;
+  /// For a torus: the routes that later ones are proven against. While a link is down these stay
+  /// the ones from before, because the dependencies of a detour make a loop once the link is back.
+  RoutingPlan torus_;
   std::uint64_t settings_digest_ = 0;
   bool unbalanced_ = false;
   bool afresh_ = false;

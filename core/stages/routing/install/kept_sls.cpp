@@ -1,6 +1,7 @@
 #include "core/stages/routing/install/kept_sls.hpp"
 
 #include "core/fabric/discovery/changes.hpp"
+#include "core/stages/routing/torus/engine.hpp"
 
 namespace weft {
 namespace {
@@ -12,8 +13,8 @@ bool is_link(const SwitchGraph& graph, PortIndex port) {
 
 /// The switch that has a LID, or `no_switch`.
 SwitchIndex home_of_lid(const SwitchGraph& graph, Lid lid) {
-  const PortIndex owner = graph.subnet().lids.owner(lid);
-  return owner == no_port ? no_switch : graph.home_of(owner);
+  const SwitchGraph::Endpoint* destination = graph.destination(lid);
+  return destination == nullptr ? no_switch : destination->home;
 }
 
 class KeptSls final : public RoutingHooks {
@@ -25,18 +26,18 @@ class KeptSls final : public RoutingHooks {
         multicast_(std::move(multicast)),
         lids_(raw(graph_->subnet().lids.top()) + 1U, no_lid) {
     const SwitchGraph& old = *origin_->graph;
+    const GraphChanges changes(old, *graph_);
     for (const SwitchIndex at : graph_->switches()) {
-      const SwitchIndex twin = find_switch(old, graph_->node(at).guid());
       // A new switch has no SLs to keep, and any will do that the proof has seen.
-      const PortIndex port0 = old.node(twin == no_switch ? 0 : twin).first_port;
-      sources_.push_back(port0);
-      for (const SwitchGraph::Endpoint& endpoint : graph_->endpoints(at)) {
-        for (unsigned offset = 0; offset < endpoint.lids.size(); ++offset) {
-          const Lid lid = endpoint.lids.base + offset;
-          const bool stayed = twin != no_switch && home_of_lid(old, lid) == twin;
-          lids_[raw(lid)] = stayed ? lid : old.subnet().lids.of(port0).base;
-        }
-      }
+      const SwitchIndex twin = changes.earlier(at);
+      sources_.push_back(old.node(twin == no_switch ? 0 : twin).first_port);
+    }
+    for (Lid lid{1}; raw(lid) < lids_.size(); lid = lid + 1) {
+      const SwitchIndex at = home_of_lid(*graph_, lid);
+      if (at == no_switch) continue;
+      const bool stayed =
+          changes.earlier(at) != no_switch && home_of_lid(old, lid) == changes.earlier(at);
+      lids_[raw(lid)] = stayed ? lid : old.subnet().lids.of(sources_[at]).base;
     }
     if (!old.links().empty()) any_link_ = old.node(old.links()[0].from).port(old.links()[0].port);
     const auto host = std::ranges::find_if(old.endpoints(), &SwitchGraph::Endpoint::is_host);
@@ -100,11 +101,6 @@ class KeptSls final : public RoutingHooks {
 
 }  // namespace
 
-SwitchIndex find_switch(const SwitchGraph& graph, Guid guid) {
-  const NodeIndex node = graph.topology().find_node(guid);
-  return node == no_node ? no_switch : graph.switch_of(node);
-}
-
 std::shared_ptr<const RoutingHooks> keeping_sls_of(std::shared_ptr<const Routes> origin,
                                                    std::shared_ptr<const SwitchGraph> graph,
                                                    std::shared_ptr<const RoutingHooks> multicast) {
@@ -122,11 +118,13 @@ SlChanges compare_path_sls(const Routes& before, const Routes& after) {
       if (twin != no_switch && home_of_lid(*before.graph, lid) == twin) lids.push_back(lid);
     }
   }
+  const bool are_alike = same_torus_sls(before, after);
   SlChanges changes;
   for (const SwitchIndex at : graph.switches()) {
     const SwitchIndex twin = find_switch(*before.graph, graph.node(at).guid());
     if (twin == no_switch || graph.host_count(at) == 0) continue;
     changes.paths += lids.size();
+    if (are_alike) continue;
     changes.changed += std::ranges::count_if(lids, [&](Lid lid) {
       return before.hooks->path_sl(before.graph->node(twin).first_port, lid, Sl{0}) !=
              after.hooks->path_sl(graph.node(at).first_port, lid, Sl{0});

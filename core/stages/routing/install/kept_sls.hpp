@@ -1,11 +1,9 @@
 #pragma once
 
+#include "core/stages/routing/graph_changes.hpp"
 #include "core/stages/routing/routes.hpp"
 
 namespace weft {
-
-/// The same switch in another graph, or `no_switch`.
-SwitchIndex find_switch(const SwitchGraph& graph, Guid guid);
 
 /// Hooks for `graph` that give every path the SL that it has in `origin`, and every port its maps.
 /// A host that `origin` lacks takes the SLs of its switch. Multicast is left to `multicast`.

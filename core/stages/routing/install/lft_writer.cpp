@@ -74,7 +74,7 @@ class WaveFinder {
 class LftWriter::Wave final : public NodeJob {
  public:
   explicit Wave(LftWriter& owner)
-      : NodeJob(owner.routes_->graph->subnet().topology),
+      : NodeJob(owner.routes_->graph->subnet().topology, owner.due_in_wave()),
         owner_(owner),
         routes_(*owner.routes_),
         stalled_(owner.stalled_) {}
@@ -82,40 +82,36 @@ class LftWriter::Wave final : public NodeJob {
  private:
   SwitchIndex switch_of(NodeIndex node) const { return routes_.graph->switch_of(node); }
 
-  std::uint32_t begin_node(NodeIndex node) override {
-    const SwitchIndex at = switch_of(node);
-    if (at == no_switch || (owner_.wave_ > 0 && owner_.waits_[at].empty())) return 0;
-    return routes_.tables.block_count();
-  }
+  std::uint32_t begin_node(NodeIndex node) override { return owner_.due_[switch_of(node)].size(); }
 
   /// The block as it is to be after this wave.
   LftBlock content(SwitchIndex at, std::uint32_t number) const {
     LftBlock block = routes_.tables.block(at, number);
     const auto block_of = [](const Wait& wait) { return wait.lid / block_size; };
     for (const Wait& wait : std::ranges::equal_range(owner_.waits_[at], number, {}, block_of)) {
-      if (wait.wave > owner_.wave_)
+      if (wait.is_urgent == owner_.is_urgent_ ? wait.wave > owner_.wave_ : owner_.is_urgent_)
         block[wait.lid % block_size] = owner_.tables_[at]->port(wait.lid);
     }
     return block;
   }
 
-  std::optional<Step> step(NodeIndex node, std::uint32_t number) override {
+  std::optional<Step> step(NodeIndex node, std::uint32_t place) override {
     const SwitchIndex at = switch_of(node);
+    const auto [number, is_urgent] = owner_.due_[at][place];
     ShadowLfts::Table& table = *owner_.tables_[at];
-    const auto holds = [&](ShadowLft::Block block) {
-      return table.is_known(number) && same_block(table.block(number), block);
-    };
-    if (stalled_[number] || (table.is_known(number) && table.is_following()) ||
-        holds(block_in(routes_.tables.row(at), number)))
+    const bool follows_a_wave = owner_.wave_ > 0 || (is_urgent && !owner_.is_urgent_);
+    if ((owner_.is_urgent_ && !is_urgent) || table.holds_row(number) ||
+        (follows_a_wave && stalled_[number]))
       return std::nullopt;
     const LftBlock block = content(at, number);
-    if (holds(block)) return std::nullopt;
+    if (table.is_known(number) && same_block(table.block(number), block)) return std::nullopt;
     table.doubt(number);
     return Step{topology().node(node).first_port,
                 Smp::set(SmpAttribute::linear_forwarding, number, block)};
   }
 
-  bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override {
+  bool finish_step(NodeIndex node, std::uint32_t place, const SmpResult& result) override {
+    const std::uint32_t number = owner_.due_[switch_of(node)][place].block;
     if (!result.ok()) {
       owner_.stalled_[number] = true;
       return false;
@@ -130,60 +126,127 @@ class LftWriter::Wave final : public NodeJob {
   const std::vector<bool> stalled_;
 };
 
+/// Works out, for one block number after another, which switches wait and which are urgent.
+class LftWriter::Planner {
+ public:
+  /// A switch that has routes in the block which change.
+  struct Change {
+    SwitchIndex at;
+    Due* due;
+    ShadowLft::Block held;
+    ShadowLft::Block wanted;
+  };
+
+  explicit Planner(const LftWriter& owner)
+      : graph_(*owner.routes_->graph), finder_(*owner.routes_, owner.tables_) {}
+
+  void plan(std::size_t block, std::span<const Change> changes) {
+    for (auto& each : by_entry_) each.clear();
+    for (const Change& change : changes) {
+      for (std::size_t entry = 0; entry < block_size; ++entry) {
+        if (change.held[entry] != change.wanted[entry]) by_entry_[entry].push_back(&change);
+      }
+    }
+    for (std::size_t entry = 0; entry < block_size; ++entry)
+      plan_lid(static_cast<Lid>(block * block_size + entry), by_entry_[entry]);
+  }
+
+  std::vector<std::pair<SwitchIndex, Wait>> waits;
+
+ private:
+  void plan_lid(Lid lid, std::span<const Change* const> changes) {
+    const SwitchGraph::Endpoint* destination = graph_.destination(lid);
+    const auto ends_short = [&](const Change* change) {
+      const PortNumber port = change->held[raw(lid) % block_size];
+      return port != no_route && graph_.link_at(change->at, port) == nullptr;
+    };
+    const bool is_broken = destination != nullptr && destination->end_port != no_port &&
+                           graph_.talks_to_hosts(*destination) &&
+                           std::ranges::any_of(changes, ends_short);
+    switches_.clear();
+    for (const Change* change : changes) {
+      switches_.push_back(change->at);
+      change->due->is_urgent |= is_broken;
+    }
+    finder_.order(lid, switches_, [&](SwitchIndex at, unsigned wave) {
+      waits.emplace_back(at, Wait{raw(lid), std::uint16_t(wave), is_broken});
+    });
+  }
+
+  const SwitchGraph& graph_;
+  WaveFinder finder_;
+  std::array<std::vector<const Change*>, block_size> by_entry_;
+  std::vector<SwitchIndex> switches_;
+};
+
 LftWriter::LftWriter(std::shared_ptr<const Routes> routes, ShadowLfts& shadow)
     : routes_(std::move(routes)),
+      due_(routes_->graph->size()),
       waits_(routes_->graph->size()),
       stalled_(routes_->tables.block_count()) {
   for (const SwitchIndex at : routes_->graph->switches())
     tables_.push_back(&shadow.table(routes_->graph->node(at).guid()));
   share_rows();
-  plan_waves();
+  plan();
 }
 
 void LftWriter::share_rows() {
-  for_each_run(tables_.size(), 64, [&](std::size_t first, std::size_t end) {
-    for (SwitchIndex at = first; at < end; ++at)
-      tables_[at]->follow(routes_->tables.row(at), routes_);
-  });
+  for (const SwitchIndex at : routes_->graph->switches())
+    tables_[at]->follow(routes_->tables.row(at), routes_->tables.owner_of_row(at));
 }
 
-void LftWriter::plan_waves() {
-  // By block: the switches that have routes in it which change. No traffic reaches an empty one.
-  std::vector<std::vector<SwitchIndex>> changing(stalled_.size());
+void LftWriter::plan() {
+  // By block. No traffic reaches an empty one.
+  std::vector<std::vector<Planner::Change>> changes(stalled_.size());
+  std::size_t count = 0;
   for (const SwitchIndex at : routes_->graph->switches()) {
-    if (tables_[at]->is_following()) continue;
-    for (std::size_t block = 0; block < changing.size(); ++block) {
-      const ShadowLft::Block held = tables_[at]->block(block);
-      if (!same_block(held, block_in(routes_->tables.row(at), block)) &&
-          !same_block(held, empty_block()))
-        changing[block].push_back(at);
+    const ShadowLfts::Table& table = *tables_[at];
+    for (std::uint16_t block = 0; block < changes.size() && !table.is_settled(); ++block) {
+      if (!table.holds_row(block)) due_[at].push_back({block});
+    }
+    for (Due& due : due_[at]) {
+      const ShadowLft::Block held = table.block(due.block);
+      const ShadowLft::Block wanted = block_in(routes_->tables.row(at), due.block);
+      if (same_block(held, empty_block()) || same_block(held, wanted)) continue;
+      changes[due.block].push_back({at, &due, held, wanted});
+      ++count;
     }
   }
+  // Waking other threads would cost a repair more than they save.
+  constexpr std::size_t worth_threads = 50'000;
   std::mutex mutex;
-  for_each_run(changing.size(), 16, [&](std::size_t first, std::size_t end) {
-    WaveFinder finder(*routes_, tables_);
-    std::vector<std::pair<SwitchIndex, Wait>> found;
-    for (std::size_t lid = first * block_size; lid < end * block_size; ++lid) {
-      finder.order(static_cast<Lid>(lid), changing[lid / block_size],
-                   [&](SwitchIndex at, unsigned wave) {
-                     found.emplace_back(at, Wait{std::uint16_t(lid), std::uint16_t(wave)});
-                   });
-    }
+  const auto plan_blocks = [&](std::size_t first, std::size_t end) {
+    Planner planner(*this);
+    for (std::size_t block = first; block < end; ++block) planner.plan(block, changes[block]);
     const std::scoped_lock lock(mutex);
-    for (const auto& [at, wait] : found) {
+    for (const auto& [at, wait] : planner.waits) {
       waits_[at].push_back(wait);
-      last_wave_ = std::max<unsigned>(last_wave_, wait.wave);
+      wave_count_ = std::max(wave_count_, wait.wave + 1U);
     }
-  });
+  };
+  count < worth_threads ? plan_blocks(0, changes.size())
+                        : for_each_run(changes.size(), 16, plan_blocks);
   for (auto& waits : waits_) std::ranges::sort(waits, {}, &Wait::lid);
+}
+
+NodeSelection LftWriter::due_in_wave() const {
+  std::vector<NodeIndex> nodes;
+  for (const SwitchIndex at : routes_->graph->switches()) {
+    if (!(wave_ == 0 ? due_[at].empty() : waits_[at].empty()))
+      nodes.push_back(routes_->graph->node_index(at));
+  }
+  return NodeSelection(std::move(nodes));
 }
 
 std::unique_ptr<NodeJob> LftWriter::next_pass(std::span<const SmpFailure> failures) {
   for (const SmpFailure& failure : failures) fail(failure);
-  if (!std::exchange(begun_waves_, true) || ++wave_ <= last_wave_)
-    return std::make_unique<Wave>(*this);
-  share_rows();
-  return nullptr;
+  if (passes_ == 2 * wave_count_) {
+    share_rows();
+    return nullptr;
+  }
+  is_urgent_ = passes_ < wave_count_;
+  wave_ = passes_++ % wave_count_;
+  return std::make_unique<Wave>(*this);
 }
 
 }  // namespace weft

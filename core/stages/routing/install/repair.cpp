@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/stages/routing/install/kept_sls.hpp"
+#include "core/stages/routing/change_proof.hpp"
 
 namespace weft {
 namespace {
@@ -17,34 +17,46 @@ enum class Round : std::uint8_t { hosts, known_turns, switches, unproven };
 
 class Mender {
  public:
-  Mender(Breakage& breakage, DependencyGraph& dependencies)
+  /// `turn_counts` may be null.
+  Mender(Breakage& breakage, DependencyGraph& dependencies, TurnTable* turn_counts)
       : graph_(*breakage.routes.graph),
         hooks_(*breakage.routes.hooks),
         tables_(breakage.routes.tables),
         loads_(breakage.loads),
         dependencies_(dependencies),
+        turn_counts_(turn_counts),
         marks_(graph_.size()) {}
 
   /// Gives routes to the switches of a gap, nearest first, and takes those off its list.
   void mend(Gap& gap, Round round) {
+    if (gap.switches.empty()) return;
     gap_ = &gap;
     round_ = round;
     ++stamp_;
-    std::vector<SwitchIndex> left = gap.switches;
-    for (unsigned hops = 0; hops != no_way && !left.empty();) {
+    left_ = gap.switches;
+    for (unsigned hops = 0; hops != no_way && !left_.empty();) {
       unsigned next = no_way;
       const std::size_t attached =
-          std::erase_if(left, [&](SwitchIndex at) { return attach(at, hops, next); });
+          std::erase_if(left_, [&](SwitchIndex at) { return attach(at, hops, next); });
       hops = attached > 0 ? hops + 1 : next;
     }
     std::erase_if(gap.switches, [&](SwitchIndex at) {
       if (mark(at).proven != 0) {
-        ++loads_[graph_.index_of(*exit(at))];
+        count_route(*exit(at));
         return true;
       }
       tables_.set(at, gap.lid, no_route);
       return false;
     });
+  }
+
+  /// Takes back the turns that were tried for routes which then went another way.
+  void remove_unused_turns() {
+    for (const auto& [in, out] : added_) {
+      if (turn_counts_ != nullptr &&
+          turn_counts_->at(graph_.links()[in], 0, graph_.links()[out]) == 0)
+        dependencies_.remove_turn(in, out);
+    }
   }
 
  private:
@@ -65,17 +77,32 @@ class Mender {
 
   const Link* exit(SwitchIndex at) const { return graph_.link_at(at, tables_.port(at, gap_->lid)); }
 
+  void count_route(const Link& in) {
+    ++loads_[graph_.index_of(in)];
+    const Link* out = exit(in.to);
+    if (out != nullptr && turn_counts_ != nullptr) ++turn_counts_->edit(in, 0, *out);
+  }
+
   unsigned hops_from(SwitchIndex at) {
+    const Mark& known = marks_[at];
+    return known.stamp == stamp_ && known.hops ? *known.hops : count_hops(at);
+  }
+
+  unsigned count_hops(SwitchIndex at) {
     if (at == gap_->endpoint->home) return 0;
     Mark& own = mark(at);
-    if (!own.hops) {
-      // Marked first, so that a forwarding loop counts as no way.
-      own.hops = no_way;
-      const Link* link = exit(at);
-      const unsigned further = link == nullptr ? no_way : hops_from(link->to);
-      if (further != no_way) own.hops = further + 1;
-    }
+    // Marked first, so that a forwarding loop counts as no way.
+    own.hops = no_way;
+    const Link* link = exit(at);
+    const unsigned further = link == nullptr ? no_way : hops_from(link->to);
+    if (further != no_way) own.hops = further + 1;
     return *own.hops;
+  }
+
+  /// How busy a link would be with one more route, for its rate.
+  std::uint64_t weight_of(const Link& link) const {
+    const std::uint32_t index = graph_.index_of(link);
+    return (loads_[index] + 1ULL) * graph_.cost(index);
   }
 
   /// Tries the neighbours that are `hops` from the LID. It lowers `next` to that of further ones.
@@ -83,21 +110,21 @@ class Mender {
     candidates_.clear();
     for (const Link& link : graph_.links(at)) {
       const unsigned far = hops_from(link.to);
-      if (far == hops) candidates_.push_back(&link);
+      if (far == hops) candidates_.emplace_back(weight_of(link), &link);
       if (far > hops) next = std::min(next, far);
     }
-    std::ranges::sort(candidates_, {}, [&](const Link* link) {
-      return std::pair{loads_[graph_.index_of(*link)], link->port};
-    });
+    if (candidates_.empty()) return false;
     // In the hosts' round, another switch's route is proven only once a host's passes through it.
     const bool on_trust = round_ == Round::hosts && !graph_.talks_to_hosts(at);
     const SlBits sls =
         hooks_.shapes_path_sl() ? hooks_.path_sls(graph_.node(at).first_port, gap_->lid) : every_sl;
-    const auto chosen = std::ranges::find_if(candidates_, [&](const Link* link) {
-      return on_trust || round_ == Round::unproven || prove_onwards(*link, sls);
-    });
-    if (chosen == candidates_.end()) return false;
-    tables_.set(at, gap_->lid, (*chosen)->port);
+    auto chosen = std::ranges::min_element(candidates_);
+    while (!on_trust && round_ != Round::unproven && !prove_onwards(*chosen->second, sls)) {
+      candidates_.erase(chosen);
+      if (candidates_.empty()) return false;
+      chosen = std::ranges::min_element(candidates_);
+    }
+    tables_.set(at, gap_->lid, chosen->second->port);
     mark(at).hops = hops + 1;
     mark(at).proven = on_trust ? 0 : sls;
     return true;
@@ -118,9 +145,12 @@ class Mender {
     const bool known = dependencies_.has_turn(in, out);
     if (known && !hooks_.shapes_path_sl()) return true;
     if ((round_ == Round::known_turns && !known) || refused_.contains({in, out, sls})) return false;
-    if (dependencies_.try_add_turn(in, out, sls)) return true;
-    refused_.emplace(in, out, sls);
-    return false;
+    if (!dependencies_.try_add_turn(in, out, sls)) {
+      refused_.emplace(in, out, sls);
+      return false;
+    }
+    if (!known) added_.emplace_back(in, out);
+    return true;
   }
 
   const SwitchGraph& graph_;
@@ -128,8 +158,11 @@ class Mender {
   Lfts& tables_;
   std::vector<std::uint32_t>& loads_;
   DependencyGraph& dependencies_;
+  TurnTable* turn_counts_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> added_;
   std::vector<Mark> marks_;
-  std::vector<const Link*> candidates_;
+  std::vector<SwitchIndex> left_;
+  std::vector<std::pair<std::uint64_t, const Link*>> candidates_;
   std::set<std::tuple<std::uint32_t, std::uint32_t, SlBits>> refused_;
   std::uint32_t stamp_ = 0;
   const Gap* gap_ = nullptr;
@@ -196,45 +229,120 @@ std::shared_ptr<const RoutingHooks> mend_tree(const SwitchGraph& graph, const Ro
   return std::make_shared<WholeTree>(std::move(tree));
 }
 
+Proof prove_in_full(const Routes& routes, const Layers* layers) {
+  return layers == nullptr ? prove_on_one_vl(routes) : prove(routes, layers->qos);
+}
+
+/// What is proven of the routes that a breakage has left.
+struct KeptRoutes {
+  DependencyGraph dependencies;
+  /// Only on one VL.
+  std::optional<TurnTable> turn_counts;
+  /// All of them arrive, and they have no credit loop.
+  bool is_flawless = true;
+
+  /// Takes out the turn after a switch's old entry.
+  void remove(const SwitchGraph& graph, const Routes& old, const GraphChanges& changes,
+              SwitchIndex at, Lid lid) {
+    const auto old_exit = [&](SwitchIndex from) -> const Link* {
+      if (changes.earlier(from) == no_switch) return nullptr;
+      const Link* link = graph.link_at(from, old.tables.port(changes.earlier(from), lid));
+      const bool stayed =
+          link != nullptr && changes.earlier_link(graph.index_of(*link)) != GraphChanges::no_link;
+      return stayed ? link : nullptr;
+    };
+    const Link* in = old_exit(at);
+    const Link* out = in == nullptr ? nullptr : old_exit(in->to);
+    if (out != nullptr && --turn_counts->edit(*in, 0, *out) == 0)
+      dependencies.remove_turn(graph.index_of(*in), graph.index_of(*out));
+  }
+};
+
+std::optional<Repair> mend(Breakage breakage, KeptRoutes kept, const Layers* layers) {
+  Routes& routes = breakage.routes;
+  const SwitchGraph& graph = *routes.graph;
+  auto multicast = routes.hooks;
+  if (layers != nullptr) multicast = mend_tree(graph, layers->old, kept.dependencies);
+  if (!multicast) return std::nullopt;
+  Mender mender(breakage, kept.dependencies, kept.turn_counts ? &*kept.turn_counts : nullptr);
+  for (Gap& gap : breakage.gaps) {
+    if (graph.talks_to_hosts(*gap.endpoint)) mender.mend(gap, Round::hosts);
+  }
+  if (count_host_routes(breakage) > 0) return std::nullopt;
+  for (const Round round : {Round::known_turns, Round::switches}) {
+    for (Gap& gap : breakage.gaps) mender.mend(gap, round);
+  }
+  mender.remove_unused_turns();
+
+  std::erase_if(breakage.gaps, [](const Gap& gap) { return gap.switches.empty(); });
+  const bool flawless = breakage.gaps.empty() && kept.is_flawless;
+  for (Gap& gap : breakage.gaps) mender.mend(gap, Round::unproven);
+  std::optional<RouteCounts> counts;
+  if (kept.turn_counts)
+    counts = RouteCounts{std::move(breakage.loads), std::move(*kept.turn_counts)};
+  Proof proof = flawless
+                    ? Proof(routes.graph, {}, {}, std::move(kept.dependencies), std::move(counts))
+                    : prove_in_full(routes, layers);
+  if (!proof.holds()) return std::nullopt;
+  routes.hooks = std::move(multicast);
+  return Repair{std::move(routes), std::move(proof), breakage.entry_count};
+}
+
+std::vector<std::uint32_t> loads_of(const Routes& routes) {
+  std::vector<std::uint32_t> loads(routes.graph->links().size());
+  for (const SwitchIndex at : routes.graph->switches())
+    count_loads(*routes.graph, at, routes.tables.row(at), loads);
+  return loads;
+}
+
 }  // namespace
 
 std::optional<Repair> repair_routes(std::shared_ptr<const SwitchGraph> graph,
                                     const OldTable& old_table, const Layers* layers) {
-  const std::size_t entries = graph->size() * raw(graph->subnet().lids.top());
-  auto breakage = find_breakage(graph, old_table, entries / 2);
+  auto breakage = find_breakage(std::move(graph), old_table);
   if (!breakage) return std::nullopt;
-  Routes& routes = breakage->routes;
-  auto multicast = layers == nullptr ? routes.hooks : std::exchange(routes.hooks, layers->hooks);
-  const auto check = [&] {
-    return layers == nullptr ? prove_on_one_vl(routes) : prove(routes, layers->qos);
-  };
-  Proof kept = check();
+  if (layers != nullptr) breakage->routes.hooks = layers->hooks;
+  Proof proof = prove_in_full(breakage->routes, layers);
   // Any other missing route runs in a circle.
-  if (!kept.loop_free() || kept.between_hosts().missing_routes != count_host_routes(*breakage))
+  if (!proof.loop_free() || proof.between_hosts().missing_routes != count_host_routes(*breakage))
     return std::nullopt;
   const std::size_t moved = breakage->entry_count;
-  if (moved == 0 && layers == nullptr) return Repair{std::move(routes), std::move(kept)};
+  if (moved == 0 && layers == nullptr) return Repair{std::move(breakage->routes), std::move(proof)};
 
-  DependencyGraph dependencies = kept.dependencies();
-  if (layers != nullptr) multicast = mend_tree(*graph, layers->old, dependencies);
-  if (!multicast) return std::nullopt;
-  Mender mender(*breakage, dependencies);
-  for (Gap& gap : breakage->gaps) {
-    if (graph->talks_to_hosts(*gap.endpoint)) mender.mend(gap, Round::hosts);
-  }
-  if (count_host_routes(*breakage) > 0) return std::nullopt;
-  for (const Round round : {Round::known_turns, Round::switches}) {
-    for (Gap& gap : breakage->gaps) mender.mend(gap, round);
-  }
+  const Proof::Findings& all = proof.between_all();
+  KeptRoutes kept{proof.dependencies(), {}, all.loop.empty() && all.missing_routes == moved};
+  if (layers == nullptr && proof.counts()) kept.turn_counts = proof.counts()->by_turn;
+  return mend(std::move(*breakage), std::move(kept), layers);
+}
 
-  std::erase_if(breakage->gaps, [](const Gap& gap) { return gap.switches.empty(); });
-  const bool flawless = breakage->gaps.empty() && kept.between_all().loop.empty() &&
-                        kept.between_all().missing_routes == moved;
-  for (Gap& gap : breakage->gaps) mender.mend(gap, Round::unproven);
-  Proof proof = flawless ? Proof(std::move(graph), {}, {}, std::move(dependencies)) : check();
-  if (!proof.holds()) return std::nullopt;
-  routes.hooks = std::move(multicast);
-  return Repair{std::move(routes), std::move(proof), moved};
+std::optional<Repair> repair_changes(std::shared_ptr<const SwitchGraph> graph, const Routes& old,
+                                     const Proof& proof, const Layers* layers) {
+  if ((layers == nullptr && !proof.counts()) || !can_build_on(proof, *old.graph))
+    return std::nullopt;
+  const GraphChanges changes(*old.graph, *graph);
+  auto dependencies = proof.dependencies().carried_to(
+      graph,
+      layers == nullptr ? std::make_shared<LinkVls>(*graph)
+                        : std::make_shared<LinkVls>(*graph, layers->qos),
+      changes);
+  if (!dependencies) return std::nullopt;
+  auto breakage =
+      find_breakage(graph, old, changes, proof.counts() ? proof.counts()->by_link : loads_of(old));
+  if (!breakage) return std::nullopt;
+
+  KeptRoutes kept{std::move(*dependencies)};
+  if (layers != nullptr) {
+    breakage->routes.hooks = layers->hooks;
+    return mend(std::move(*breakage), std::move(kept), layers);
+  }
+  kept.turn_counts.emplace(graph, proof.counts()->by_turn, changes);
+  for (const Gap& gap : breakage->gaps) {
+    for (const SwitchIndex at : gap.switches) kept.remove(*graph, old, changes, at, gap.lid);
+  }
+  for (const Lid lid : breakage->dropped) {
+    for (const SwitchIndex at : graph->switches()) kept.remove(*graph, old, changes, at, lid);
+  }
+  return mend(std::move(*breakage), std::move(kept), nullptr);
 }
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "core/stages/routing/install/shadow_lft.hpp"
 
+#include <algorithm>
+
 namespace weft {
 
 ShadowLft::Block empty_block() {
@@ -12,26 +14,33 @@ ShadowLft::Block empty_block() {
 }
 
 bool same_block(ShadowLft::Block a, ShadowLft::Block b) {
-  return std::memcmp(a.data(), b.data(), a.size()) == 0;
+  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
 void ShadowLft::resize(std::size_t blocks) {
-  known_.resize(blocks);
+  if (blocks == block_count()) return;
+  states_.resize(blocks);
+  is_settled_ = false;
   if (!own_.empty()) own_.resize(blocks * sizeof(LftBlock), no_route);
 }
 
 ShadowLft::Block ShadowLft::block(std::size_t number) const {
-  if (!own_.empty()) return block_in(own_, number);
-  return known_[number] ? block_in(row_, number) : empty_block();
+  switch (states_[number].source) {
+    case Source::row: return block_in(row_.ports, number);
+    case Source::row_before: return block_in(row_before_.ports, number);
+    case Source::own: return block_in(own_, number);
+    default: return empty_block();
+  }
 }
 
 void ShadowLft::learn(std::size_t number, Block content) {
-  const std::size_t first = number * sizeof(LftBlock);
-  if (first >= row_.size() || !same_block(content, block_in(row_, number))) {
-    take_a_copy();
-    std::memcpy(&own_[first], content.data(), content.size());
+  if (number * sizeof(LftBlock) < row_.ports.size() &&
+      same_block(content, block_in(row_.ports, number))) {
+    states_[number].source = Source::row;
+  } else {
+    keep_a_copy(number, content);
   }
-  known_[number] = true;
+  states_[number].is_known = true;
 }
 
 void ShadowLft::learn_all(std::span<const PortNumber> row) {
@@ -39,29 +48,38 @@ void ShadowLft::learn_all(std::span<const PortNumber> row) {
   for (std::size_t number = 0; number < blocks; ++number) learn(number, block_in(row, number));
 }
 
-void ShadowLft::doubt(std::size_t number) {
-  if (known_[number]) take_a_copy();
-  known_[number] = false;
-}
+void ShadowLft::doubt(std::size_t number) { states_[number].is_known = is_settled_ = false; }
 
 void ShadowLft::follow(std::span<const PortNumber> row, std::shared_ptr<const void> owner) {
+  const bool is_new = row.data() != row_.ports.data();
+  if (!is_new && is_settled_) return;
+  bool needs_copy = false;
+  bool needs_row_before = false;
+  bool is_settled = true;
   for (std::size_t number = 0; number < block_count(); ++number) {
-    if (!same_block(block(number), known_[number] ? block_in(row, number) : empty_block()))
-      return take_a_copy();
+    auto& [source, is_known] = states_[number];
+    if (source != Source::none && same_block(block(number), block_in(row, number))) {
+      source = Source::row;
+    } else if (source == Source::row) {
+      source = Source::row_before;
+    } else if (source == Source::row_before && is_new) {
+      keep_a_copy(number, block(number));
+    }
+    needs_copy |= source == Source::own;
+    needs_row_before |= source == Source::row_before;
+    is_settled &= is_known && source == Source::row;
   }
-  own_ = std::vector<PortNumber>();
-  row_ = row;
-  owner_ = std::move(owner);
+  is_settled_ = is_settled;
+  if (is_new) row_before_ = std::exchange(row_, {row, std::move(owner)});
+  if (!needs_row_before) row_before_ = {};
+  if (!needs_copy) own_ = std::vector<PortNumber>();
 }
 
-void ShadowLft::take_a_copy() {
-  if (!own_.empty()) return;
-  std::vector<PortNumber> copy(block_count() * sizeof(LftBlock));
-  for (std::size_t number = 0; number < block_count(); ++number)
-    std::memcpy(&copy[number * sizeof(LftBlock)], block(number).data(), sizeof(LftBlock));
-  own_ = std::move(copy);
-  row_ = {};
-  owner_.reset();
+void ShadowLft::keep_a_copy(std::size_t number, Block content) {
+  own_.resize(block_count() * sizeof(LftBlock), no_route);
+  std::memmove(&own_[number * sizeof(LftBlock)], content.data(), content.size());
+  states_[number].source = Source::own;
+  is_settled_ = false;
 }
 
 }  // namespace weft

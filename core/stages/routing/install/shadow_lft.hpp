@@ -9,22 +9,21 @@
 namespace weft {
 
 /// What one switch's unicast table is known to hold, by block. A block that is not known holds the
-/// best guess. While the table agrees with the routes that it follows, it has no copy of its own.
+/// best guess. It keeps a copy only of blocks that are in neither of the last two rows it followed.
 class ShadowLft {
  public:
   using Block = std::span<const PortNumber, sizeof(LftBlock)>;
 
   /// New blocks are unknown, and guessed to be empty.
   void resize(std::size_t blocks);
-  std::size_t block_count() const { return known_.size(); }
+  std::size_t block_count() const { return states_.size(); }
 
-  bool is_known(std::size_t number) const { return known_[number]; }
+  bool is_known(std::size_t number) const { return states_[number].is_known; }
   Block block(std::size_t number) const;
   PortNumber port(std::size_t lid) const {
     return block(lid / sizeof(LftBlock))[lid % sizeof(LftBlock)];
   }
-  /// All entries by LID, if it has a copy of its own. Until it first follows a row, it has one as
-  /// soon as it knows a block.
+  /// Until it first follows a row: all entries by LID, or nothing if it knows no block.
   std::span<const PortNumber> own() const { return own_; }
 
   /// The switch has acknowledged or returned a block.
@@ -33,20 +32,37 @@ class ShadowLft {
   void learn_all(std::span<const PortNumber> row);
   /// A Set of the block is on its way, and may or may not be applied.
   void doubt(std::size_t number);
-  /// Drops its own copy for a row of routes, which `owner` keeps alive, if the blocks that it knows
-  /// are the row's and its guesses are empty. Either way it lets go of the row before.
+  /// Turns to a row of routes, which `owner` keeps alive and unchanged. Following the same row
+  /// again lets go of what is no longer needed.
   void follow(std::span<const PortNumber> row, std::shared_ptr<const void> owner);
-  /// Whether every block that it knows is that of the row it was last given.
-  bool is_following() const { return own_.empty(); }
+  /// Whether a block is known to be that of the row.
+  bool holds_row(std::size_t number) const {
+    return states_[number].is_known && states_[number].source == Source::row;
+  }
+  /// Whether that was so for every block when it last followed the row, and still is.
+  bool is_settled() const { return is_settled_; }
 
  private:
-  void take_a_copy();
+  enum class Source : std::uint8_t { none, row, row_before, own };
 
-  std::vector<bool> known_;
+  struct State {
+    Source source = Source::none;
+    bool is_known = false;
+  };
+
+  struct Row {
+    std::span<const PortNumber> ports;
+    std::shared_ptr<const void> owner;
+  };
+
+  void keep_a_copy(std::size_t number, Block content);
+
+  /// By block.
+  std::vector<State> states_;
+  Row row_;
+  Row row_before_;
   std::vector<PortNumber> own_;
-  /// Without a copy of its own: the known blocks.
-  std::span<const PortNumber> row_;
-  std::shared_ptr<const void> owner_;
+  bool is_settled_ = false;
 };
 
 /// A block in which no LID has a route.

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/stages/qos/qos_tables.hpp"
+#include "core/stages/routing/graph_changes.hpp"
 #include "core/stages/routing/proof.hpp"
 #include "core/stages/routing/settings.hpp"
 #include "core/stages/routing/torus/faults.hpp"
@@ -20,12 +21,7 @@ class TorusHooks final : public RoutingHooks {
       : config_(std::move(config)),
         layout_(std::move(layout)),
         vls_(layout_),
-        tree_(layout_, rank_roots(layout_).front()),
-        homes_(raw(layout_.graph().subnet().lids.top()) + 1, no_switch) {
-    for (const SwitchGraph::Endpoint& endpoint : layout_.graph().endpoints()) {
-      std::fill_n(homes_.begin() + raw(endpoint.lids.base), endpoint.lids.size(), endpoint.home);
-    }
-  }
+        tree_(layout_, rank_roots(layout_).front()) {}
   TorusHooks(const TorusHooks&) = delete;
   TorusHooks& operator=(const TorusHooks&) = delete;
 
@@ -47,8 +43,8 @@ class TorusHooks final : public RoutingHooks {
   bool shapes_path_sl() const override { return true; }
   Sl path_sl(PortIndex source, Lid destination, Sl hint) const override {
     const SwitchIndex from = layout_.graph().home_of(source);
-    const SwitchIndex to = raw(destination) < homes_.size() ? homes_[raw(destination)] : no_switch;
-    return from == no_switch || to == no_switch ? level_of(hint) : vls_.path_sl(from, to, hint);
+    const SwitchGraph::Endpoint* to = layout_.graph().destination(destination);
+    return from == no_switch || to == nullptr ? level_of(hint) : vls_.path_sl(from, to->home, hint);
   }
   SlBits path_sls(PortIndex source, Lid destination) const override {
     const SlBits lower = bit_of(path_sl(source, destination, Sl{0}));
@@ -65,8 +61,6 @@ class TorusHooks final : public RoutingHooks {
   Layout layout_;
   VlScheme vls_;
   MasterTree tree_;
-  /// By LID.
-  std::vector<SwitchIndex> homes_;
 };
 
 const TorusHooks* hooks_of(const Routes& routes) {
@@ -156,7 +150,8 @@ void report(const RoutingInput& input, const TorusHooks& hooks, Routes& routes) 
   append(routes.warnings, review_qos_settings(input.qos));
 }
 
-RoutingResult route_layout(const RoutingInput& input, const TorusConfig& config, Layout layout) {
+RoutingResult route_layout(const RoutingInput& input, const TorusConfig& config, Layout layout,
+                           const Routes* before) {
   if (Phrases cuts = split_rings(layout); !cuts.empty()) {
     const Phrases strays = stray_cables(layout);
     Phrases causes = strays.empty() ? Phrases{} : other_shape(input, config.grid);
@@ -168,10 +163,14 @@ RoutingResult route_layout(const RoutingInput& input, const TorusConfig& config,
   if (auto refusal = check_port_groups(layout, config.portgroup_max_ports)) return *refusal;
 
   const auto hooks = std::make_shared<TorusHooks>(config, std::move(layout));
-  Routes routes{.graph = input.graph,
-                .tables = route_unicast(hooks->layout(), config.port_order),
-                .hooks = hooks,
-                .engine = std::string(torus_engine_name)};
+  std::optional<EarlierTables> earlier;
+  if (before != nullptr)
+    earlier.emplace(EarlierTables{hooks_of(*before)->layout(), before->tables});
+  Routes routes{
+      .graph = input.graph,
+      .tables = route_unicast(hooks->layout(), config.port_order, earlier ? &*earlier : nullptr),
+      .hooks = hooks,
+      .engine = std::string(torus_engine_name)};
   if (auto hazard = find_hazard(routes, *hooks, input.qos)) {
     if (!input.settings.allow_credit_loops) return Refusal{std::move(*hazard)};
     routes.warnings.push_back(std::move(*hazard));
@@ -185,7 +184,8 @@ RoutingResult route_layout(const RoutingInput& input, const TorusConfig& config,
 
 namespace weft {
 
-RoutingResult route_torus_as(const RoutingInput& input, const TorusConfig& config) {
+RoutingResult route_torus_as(const RoutingInput& input, const TorusConfig& config,
+                             const Routes* earlier) {
   if (!input.qos.enabled) {
     return Refusal{"its SL2VL maps are programmed only with QoS on: set 'qos TRUE' or pass -Q"};
   }
@@ -195,7 +195,7 @@ RoutingResult route_torus_as(const RoutingInput& input, const TorusConfig& confi
     causes.push_back(refusal->reason);
     return Refusal{torus::listed(std::move(causes))};
   }
-  return torus::route_layout(input, config, std::get<torus::Layout>(std::move(placed)));
+  return torus::route_layout(input, config, std::get<torus::Layout>(std::move(placed)), earlier);
 }
 
 RoutingResult route_torus(const RoutingInput& input) {
@@ -206,6 +206,17 @@ RoutingResult route_torus(const RoutingInput& input) {
 const TorusConfig* torus_config_of(const Routes& routes) {
   const auto* hooks = torus::hooks_of(routes);
   return hooks == nullptr ? nullptr : &hooks->config();
+}
+
+bool same_torus_sls(const Routes& before, const Routes& after) {
+  const auto* old = torus::hooks_of(before);
+  const auto* now = torus::hooks_of(after);
+  if (old == nullptr || now == nullptr || old->layout().grid() != now->layout().grid())
+    return false;
+  return std::ranges::all_of(after.graph->switches(), [&](SwitchIndex at) {
+    const SwitchIndex twin = find_switch(*before.graph, after.graph->node(at).guid());
+    return twin == no_switch || old->layout().cell_of(twin) == now->layout().cell_of(at);
+  });
 }
 
 std::vector<std::string> torus_changes(const Routes& before, const Routes& after) {

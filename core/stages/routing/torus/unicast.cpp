@@ -25,6 +25,8 @@ class Compass {
     return Direction::none;
   }
 
+  bool operator==(const Compass& other) const { return ways_ == other.ways_; }
+
  private:
   /// How far a ring leads in one direction: the hops there are, then the missing switches beyond.
   struct Reach {
@@ -90,7 +92,11 @@ std::vector<Destination> list_destinations(const Layout& layout,
     if (at == no_switch) continue;
     const auto endpoints = layout.graph().endpoints(at);
     destinations.push_back({layout.point_of(at), {endpoints.begin(), endpoints.end()}});
-    std::ranges::stable_sort(destinations.back().endpoints, {}, rank);
+    std::vector<Endpoint>& all = destinations.back().endpoints;
+    std::ranges::copy(layout.graph().absent(at), std::back_inserter(all));
+    std::ranges::sort(all, {}, [&](const Endpoint& each) {
+      return std::tuple(rank(each), each.port, each.lids.base);
+    });
   }
   return destinations;
 }
@@ -132,20 +138,58 @@ void fill_row(const Layout& layout, SwitchIndex at, std::span<const Destination>
       dealers[index_of(way)].deal(endpoint, row);
     }
   }
-  for (const Endpoint& own : layout.graph().endpoints(at)) {
-    std::ranges::fill(row.subspan(raw(own.lids.base), own.lids.size()), own.port);
+}
+
+/// Whether all switches and all LIDs are where they were.
+bool same_places(const Layout& before, const Layout& after) {
+  const SwitchGraph& old = before.graph();
+  const SwitchGraph& graph = after.graph();
+  const Lid top = graph.subnet().lids.top();
+  if (before.grid() != after.grid() || old.size() != graph.size() || old.subnet().lids.top() != top)
+    return false;
+  const auto place = [](const Endpoint* each) {
+    return each == nullptr ? std::tuple(no_switch, no_route, LidRange{})
+                           : std::tuple(each->home, each->port, each->lids);
+  };
+  for (Lid lid{1}; lid <= top; lid = lid + 1) {
+    if (place(old.destination(lid)) != place(graph.destination(lid))) return false;
   }
+  return std::ranges::all_of(
+      graph.switches(), [&](SwitchIndex at) { return before.cell_of(at) == after.cell_of(at); });
+}
+
+bool same_ways(const Layout& before, const Layout& after, SwitchIndex at) {
+  constexpr auto port = &SwitchGraph::Link::port;
+  const auto same_ports = [&](Direction way) {
+    return std::ranges::equal(before.links(at, way), after.links(at, way), {}, port, port);
+  };
+  return std::ranges::all_of(all_directions, same_ports) &&
+         Compass(before, at) == Compass(after, at);
 }
 
 }  // namespace
 
-Lfts route_unicast(const Layout& layout, std::span<const PortNumber> port_order) {
+Lfts route_unicast(const Layout& layout, std::span<const PortNumber> port_order,
+                   const EarlierTables* earlier) {
   const SwitchGraph& graph = layout.graph();
-  Lfts tables(graph.size(), graph.subnet().lids.top());
+  const Lid top = graph.subnet().lids.top();
+  Lfts tables(graph.size(), top);
   const std::vector<Destination> destinations = list_destinations(layout, port_order);
+  const bool may_share = earlier != nullptr && same_places(earlier->layout, layout);
   for_each_run(graph.size(), 32, [&](SwitchIndex first, SwitchIndex end) {
-    for (SwitchIndex at = first; at < end; ++at) fill_row(layout, at, destinations, tables.row(at));
+    for (SwitchIndex at = first; at < end; ++at) {
+      if (may_share && same_ways(earlier->layout, layout, at)) {
+        tables.share_row(at, earlier->tables, at);
+      } else {
+        fill_row(layout, at, destinations, tables.row(at));
+      }
+    }
   });
+  for (Lid lid{1}; lid <= top; lid = lid + 1) {
+    const Endpoint* own = graph.destination(lid);
+    if (own != nullptr && tables.port(own->home, lid) != own->entry())
+      tables.set(own->home, lid, own->entry());
+  }
   return tables;
 }
 

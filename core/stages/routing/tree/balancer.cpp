@@ -69,8 +69,9 @@ class Balancer {
         dividers_(find_dividers(graph_, rule.tiers, order_)),
         slowness_(slowness_prices(graph_)),
         top_(graph_.subnet().lids.top()),
-        columns_((raw(top_) + 1U) * graph_.size(), no_route),
         hosts_(count_senders(graph_)) {
+    for (std::size_t low = 0; low <= raw(top_); low += band)
+      bands_.emplace_back(std::min(band, raw(top_) + 1 - low) * graph_.size(), no_route);
     const std::vector<std::uint8_t> counted = counted_links(input);
     for (const auto& link : graph_.links()) {
       weights_.push_back(counted[ports_.size()] * graph_.cost(ports_.size()));
@@ -94,8 +95,11 @@ class Balancer {
   }
 
  private:
+  /// The LIDs whose columns are in one piece.
+  static constexpr std::size_t band = 4096;
+
   /// Every switch's port for one LID.
-  PortNumber* column(Lid lid) { return &columns_[raw(lid) * graph_.size()]; }
+  PortNumber* column(Lid lid) { return &bands_[raw(lid) / band][raw(lid) % band * graph_.size()]; }
 
   std::uint32_t pick(std::uint32_t number, SwitchIndex at, std::uint32_t choices) const {
     if (const std::uint64_t seed = input_.settings.scatter_ports; seed != 0) {
@@ -246,21 +250,30 @@ class Balancer {
     }
   }
 
+  /// Each band is freed once it is in the rows, whose pages take memory only as they are filled.
+  /// So the tables are never held twice.
   Lfts transpose() {
     constexpr std::size_t tile = sizeof(LftBlock);
-    Lfts tables(graph_.size(), top_);
-    const std::size_t lid_count = raw(top_) + 1U;
     const std::size_t height = graph_.size();
-    for_each_run(height, tile, [&](std::size_t first, std::size_t end) {
-      for (std::size_t low = 0; low < lid_count; low += tile) {
-        const std::size_t high = std::min(low + tile, lid_count);
-        for (SwitchIndex at = first; at < end; ++at) {
-          PortNumber* row = tables.row(at).data();
-          const PortNumber* ports = &columns_[at];
-          for (std::size_t lid = low; lid < high; ++lid) row[lid] = ports[lid * height];
+    Lfts tables(height, top_);
+    std::vector<std::vector<PortNumber>> rows(height);
+    for (auto& row : rows) row.reserve(tables.block_count() * tile);
+    for (auto& columns : bands_) {
+      const std::size_t width = columns.size() / std::max<std::size_t>(height, 1);
+      for_each_run(height, tile, [&](std::size_t first, std::size_t end) {
+        for (std::size_t low = 0; low < width; low += tile) {
+          for (SwitchIndex at = first; at < end; ++at) {
+            std::array<PortNumber, tile> block{};
+            const std::size_t count = std::min(tile, width - low);
+            for (std::size_t i = 0; i < count; ++i) block[i] = columns[(low + i) * height + at];
+            rows[at].insert(rows[at].end(), block.begin(), block.begin() + count);
+          }
         }
-      }
-    });
+      });
+      columns = std::vector<PortNumber>();
+    }
+    for (const SwitchIndex at : graph_.switches())
+      std::ranges::copy(std::exchange(rows[at], {}), tables.row(at).begin());
     return tables;
   }
 
@@ -272,7 +285,7 @@ class Balancer {
   const std::vector<std::uint64_t> slowness_;
   const Lid top_;
   /// By LID and then by switch, since the work goes destination by destination.
-  std::vector<PortNumber> columns_;
+  std::vector<std::vector<PortNumber>> bands_;
   const std::vector<std::uint32_t> hosts_;
   /// By link: its cost, or 0 if its load does not count.
   std::vector<std::uint32_t> weights_;

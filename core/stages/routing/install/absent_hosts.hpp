@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/stages/routing/install/breakage.hpp"
+
+namespace weft {
+
+/// The graph of a subnet, in which the hosts of `before` that have left count as absent: until
+/// another port has their LIDs, their switch goes, or they are above the highest LID in use.
+std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before,
+                                               std::shared_ptr<const Subnet> subnet);
+
+/// A graph in which each LID that no port has counts as an absent host's, if the tables found in
+/// the fabric route it from everywhere to one switch.
+std::shared_ptr<const SwitchGraph> graph_as_found(SwitchGraph graph, const OldTable& found);
+
+}  // namespace weft
