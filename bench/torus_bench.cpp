@@ -2,9 +2,10 @@
 
 #include <benchmark/benchmark.h>
 
-#include "core/stages/routing/planner.hpp"
+#include "core/stages/routing/install/installed_routes.hpp"
 #include "core/stages/routing/torus/engine.hpp"
 #include "core/stages/routing/torus/inference.hpp"
+#include "core/sweep/plan/dry_run.hpp"
 #include "tests/support/shapes.hpp"
 #include "tests/support/subnets.hpp"
 
@@ -48,6 +49,25 @@ void plan(benchmark::State& state, bool lacks_a_switch) {
   }
 }
 
+/// The routes, QoS tables and proof after the loss of one cable, in each dimension in turn.
+void repair(benchmark::State& state) {
+  const Cube cube(state);
+  InstalledRoutes whole;
+  const auto graph = whole.decide({cube.subnet, cube.settings, cube.qos, {}}).plan.routes->graph;
+  const auto links = graph->links(graph->size() / 2);
+  std::size_t turn = 0;
+  while (state.KeepRunning()) {
+    state.PauseTiming();
+    const auto& link = links[turn++ % links.size()];
+    const PortIndex port = graph->node(link.from).port(link.port);
+    const auto subnet = testing::make_subnet(*without_cables(graph->topology(), {&port, 1}));
+    InstalledRoutes installed = whole;
+    state.ResumeTiming();
+    if (!installed.decide({subnet, cube.settings, cube.qos, {}}).plan.routed())
+      state.SkipWithError("refused");
+  }
+}
+
 void infer(benchmark::State& state) {
   const auto graph = std::make_shared<const SwitchGraph>(Cube(state).subnet);
   while (state.KeepRunning()) benchmark::DoNotOptimize(infer_torus(graph));
@@ -60,6 +80,7 @@ void both_sizes(benchmark::internal::Benchmark* each) {
 BENCHMARK(route)->Apply(both_sizes);
 BENCHMARK_CAPTURE(plan, whole, false)->Apply(both_sizes);
 BENCHMARK_CAPTURE(plan, failed_switch, true)->Apply(both_sizes);
+BENCHMARK(repair)->Apply(both_sizes)->Iterations(6);
 BENCHMARK(infer)->Apply(both_sizes);
 
 }  // namespace

@@ -14,7 +14,7 @@ from typing import Any
 
 import mads
 import topogen
-from compare import polling
+from compare import changes, polling
 from compare.jobs import jobs_on_a_tree
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
 from harness.cluster import Cluster
@@ -278,6 +278,12 @@ CASES = {
     "tree": Case(partial(life_of_a_tree, 8)),
     "large": Case(partial(life_of_a_tree, 36), quick=False),
     "large-qos": Case(partial(tree_with_qos, 36), quick=False),
+    "changes": Case(changes.changes_to_a_tree, False, (WEFT,)),
+    **{
+        f"cable-{pods}": Case(partial(changes.cable_by_block, pods), False, (WEFT,))
+        for pods in (4, 40)
+    },
+    "full": Case(changes.full_lid_space, False, (WEFT,)),
     "torus": Case(torus),
     "job": Case(jobs_on_a_tree, False, (WEFT,)),
     "paths": Case(partial(path_records, 0, False)),

@@ -84,6 +84,11 @@ class Rig:
         attributes = json.loads(self.fabric.simulator.control("counts"))["attributes"]
         return sum(count["get"] + count["set"] for count in attributes.values())
 
+    def lft_sets(self) -> int:
+        """So far, on weft-sim."""
+        attributes = json.loads(self.fabric.simulator.control("counts"))["attributes"]
+        return int(attributes["LinearForwardingTable"]["set"])
+
     @contextmanager
     def measuring(self, figures: Figures) -> Iterator[None]:
         """Times a block in which the manager is started."""
