@@ -140,7 +140,9 @@ def polls(pods: int, name: str) -> Results:
     work = f"Poll of all counters, {size(pods)}"
     with rig_for(name, fabric) as rig:
         if name == OPENSM:
-            bring_up(rig, "--sweep", "0", "--perfmgr", "--perfmgr_sweep_time_s", str(2 + pods // 2))
+            # With its default of 500, it and ibsim fill each other's sockets and both stop.
+            options = f"perfmgr_max_outstanding_queries 64\nperfmgr_sweep_time_s {2 + pods // 2}\n"
+            bring_up(rig, "--sweep", "0", "--perfmgr", files={"opensm.conf": options})
             yield work, [polling.next_poll(rig, lambda: None) for _ in range(3)][-1]
             return
         bring_up(rig, "--sweep", "0")
