@@ -20,6 +20,17 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
+/// Until this is done, a loss of power may undo a rename.
+std::error_code sync_folder(const std::filesystem::path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  // A folder may be closed to reading, and some file systems cannot sync one.
+  if (descriptor < 0) return {};
+  const std::error_code error =
+      ::fsync(descriptor) == 0 || errno == EINVAL ? std::error_code() : last_error();
+  ::close(descriptor);
+  return error;
+}
+
 }  // namespace
 
 std::optional<SourceText> read_text_file(const std::string& path, Diagnostics& diagnostics,
@@ -82,7 +93,7 @@ std::error_code write_pieces_atomically(
   const bool done = file && ::fchmod(descriptor, readers == Readers::owner ? 0600 : 0644) == 0 &&
                     write_all(file) && ::fsync(descriptor) == 0 &&
                     std::rename(temporary.c_str(), target.c_str()) == 0;
-  if (done) return {};
+  if (done) return sync_folder(target.parent_path());
   error = last_error();
   ::unlink(temporary.c_str());
   return error;
