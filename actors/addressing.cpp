@@ -5,6 +5,8 @@
 #include "core/fabric/discovery/changes.hpp"
 #include "core/stages/partitions/pkey_job.hpp"
 #include "core/stages/partitions/pkey_survey.hpp"
+#include "core/stages/partitions/tenants.hpp"
+#include "core/sweep/repartition.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
@@ -33,6 +35,7 @@ class Addressing : public Stage<StageActor> {
         [this](const RunStage& request) {
           take_up(request.context);
           if (request.stage == "addressing") return address(request);
+          if (request.stage == "repartition") return request.answer(repartition(request.data));
           request.data.is_audit() ? audit(request) : program(request);
         },
     };
@@ -54,7 +57,10 @@ class Addressing : public Stage<StageActor> {
     if (stored_partitions_)
       return request.answer(refuse_to_open("the last run on this host had them"));
     if (!carries_traffic(*request.data.topology)) return request.answer(assign(request.data));
-    answer_after(request, std::make_shared<PKeySurvey>(request.data.topology),
+    const auto is_of_a_file = [tenants = request.data.tenants](PKey key) {
+      return key != full_member_of(default_pkey) && tenants->stamp_of(key) == 0;
+    };
+    answer_after(request, std::make_shared<PKeySurvey>(request.data.topology, is_of_a_file),
                  [this, data = request.data](const PKeySurvey& survey) {
                    return survey.finding().empty() ? assign(data)
                                                    : refuse_to_open(survey.finding());
@@ -76,8 +82,8 @@ class Addressing : public Stage<StageActor> {
   StageResult assign(const SweepData& data) {
     const Topology& topology = *data.topology;
     const SubnetView* const settled = data.settled.get();
-    if (settled != nullptr &&
-        &settled->pkeys->config() == context.configuration->partitions.get() &&
+    if (settled != nullptr && &settled->pkeys->config() == merged_.get() &&
+        merged_file_ == context.configuration->partitions &&
         differ_only_between_switches(settled->topology(), topology)) {
       return addresses_chosen({settled->subnet->lids}, topology, settled->pkeys,
                               context.configuration->policy);
@@ -101,11 +107,34 @@ class Addressing : public Stage<StageActor> {
       events.publish(LidsGiven{static_cast<std::uint64_t>(renumbered), given.lids.top()});
     }
 
-    const Configuration& configuration = *context.configuration;
-    const auto pkeys = std::make_shared<const PKeyTables>(topology, configuration.partitions,
-                                                          options().partitions);
-    tell_new_overflows(*pkeys, topology);
-    return addresses_chosen(std::move(given), topology, pkeys, configuration.policy);
+    return addresses_chosen(std::move(given), topology, choose_pkeys(data),
+                            context.configuration->policy);
+  }
+
+  StageResult repartition(const SweepData& data) {
+    return repartitioned(data.view, choose_pkeys(data), context.configuration->policy);
+  }
+
+  std::shared_ptr<const PKeyTables> choose_pkeys(const SweepData& data) {
+    const auto& file = context.configuration->partitions;
+    // The SA tells by their address that the partitions are new.
+    if (file != merged_file_ || data.tenants != merged_tenants_) {
+      merged_ = with_tenants(file, data.tenants, options().qos.enabled);
+      merged_file_ = file;
+      merged_tenants_ = data.tenants;
+      tell_new_conflicts();
+    }
+    auto pkeys = std::make_shared<const PKeyTables>(*data.topology, merged_, options().partitions);
+    tell_new_overflows(*pkeys, *data.topology);
+    return pkeys;
+  }
+
+  /// A reload refuses them, but a start must not.
+  void tell_new_conflicts() {
+    Diagnostics found;
+    check_against_tenants(*merged_file_, *merged_, found);
+    if (std::string text = found.to_string(); std::exchange(conflicts_, text) == text) return;
+    for (const Diagnostic& each : found.all()) events.publish(FileDiagnostic{each});
   }
 
   /// A new master reads `guid2lid` first, which another may have written meanwhile.
@@ -136,12 +165,16 @@ class Addressing : public Stage<StageActor> {
     const SubnetView& view = request.data.view;
     if (request.data.distrusts_tables) shadow_.forget_all();
     if (request.data.retries_refusals) shadow_.forget_refusals();
+    const auto& topology = view.subnet->topology;
+    const auto& before = request.data.earlier_pkeys;
     const SubnetView* settled =
-        std::exchange(in_doubt_, false) ? nullptr : request.data.settled.get();
+        !before && std::exchange(in_doubt_, false) ? nullptr : request.data.settled.get();
     if (settled != nullptr && view.pkeys == settled->pkeys) return request.answer({});
     answer_after(
         request,
-        std::make_shared<PKeyJob>(view.subnet->topology, view.pkeys, context.generation, shadow_),
+        before
+            ? std::make_shared<PKeyJob>(topology, view.pkeys, before, context.generation, shadow_)
+            : std::make_shared<PKeyJob>(topology, view.pkeys, context.generation, shadow_),
         [](const PKeyJob& job) { return pkeys_written(job); });
   }
 
@@ -167,6 +200,11 @@ class Addressing : public Stage<StageActor> {
   LidBook book_;
   ShadowPKeys shadow_;
   std::set<Guid> overflowing_;
+  /// The file's partitions with the run-time ones, and what it was made of.
+  std::shared_ptr<const PartitionConfig> merged_;
+  std::shared_ptr<const PartitionConfig> merged_file_;
+  std::shared_ptr<const Tenants> merged_tenants_;
+  std::string conflicts_;
   bool taking_over_ = true;
   /// An audit has left tables unknown.
   bool in_doubt_ = false;

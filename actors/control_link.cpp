@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "actors/member_calls.hpp"
 #include "actors/storage.hpp"
 #include "core/services/sa/sa_state.hpp"
 
@@ -10,6 +11,8 @@ namespace {
 
 /// The routing actor answers only once it has worked out its routes.
 constexpr std::chrono::seconds longest_inspection{60};
+/// A master answers a change of partitions sooner.
+constexpr std::chrono::milliseconds longest_call{9500};
 
 class ActorLink final : public control::DaemonLink {
  public:
@@ -19,11 +22,18 @@ class ActorLink final : public control::DaemonLink {
         hub_(std::move(hub)),
         run_(std::move(run)) {
     try {
-      scheduler_ = children().scheduler;
+      const Children first = children();
+      scheduler_ = first.scheduler;
+      if (first.by_name.contains("replicator"))
+        replicator_ = caf::actor_cast<ReplicatorActor>(first.by_name.at("replicator"));
     } catch (const control::NoAnswer&) {
       // The daemon has stopped already, which every later call will say.
       scheduler_ = nullptr;
     }
+  }
+
+  ~ActorLink() override {
+    if (calls_) caf::anon_send_exit(calls_, caf::exit_reason::user_shutdown);
   }
 
   SweepState sweep_state() override { return ask<SweepState>(children().sweep, InspectSweep{}); }
@@ -70,6 +80,23 @@ class ActorLink final : public control::DaemonLink {
 
   SweepState sweep(bool full) override { return ask<SweepState>(children().sweep, SweepNow{full}); }
 
+  TenantsEdited edit_tenants(EditTenants request) override {
+    return ask<TenantsEdited>(children().stages.tenants(), std::move(request));
+  }
+
+  std::shared_ptr<const SubnetView> tenants_in_force() override {
+    return ask<TenantsInForce>(children().stages.tenants(), InspectTenants{}).view;
+  }
+
+  void take_calls(control::CallHandler handler) override {
+    if (replicator_) calls_ = spawn_member_calls(system_, replicator_, std::move(handler));
+  }
+
+  std::optional<std::string> call_member(Guid port, std::string text) override {
+    if (!calls_) return std::nullopt;
+    return ask<MemberAnswered>(calls_, CallMember{port, std::move(text)}, longest_call).text;
+  }
+
   bool reload(Diagnostics& diagnostics) override {
     auto result = ask<ReloadResult>(supervisor_, Reload{});
     diagnostics = std::move(result.diagnostics);
@@ -114,11 +141,11 @@ class ActorLink final : public control::DaemonLink {
   Children children() { return ask<Children>(supervisor_, Inspect{}); }
 
   template <class Reply, class Actor, class Request>
-  Reply ask(const Actor& actor, Request request) {
+  Reply ask(const Actor& actor, Request request, Duration patience = longest_inspection) {
     const caf::scoped_actor self(system_, true);
     std::optional<Reply> reply;
-    auto pending = self->request(actor, longest_inspection, std::move(request));
-    if (run_) run_([&] { return self->has_next_message(); }, longest_inspection);
+    auto pending = self->request(actor, patience, std::move(request));
+    if (run_) run_([&] { return self->has_next_message(); }, patience);
     pending.receive([&](Reply& answer) { reply = std::move(answer); }, [](const caf::error&) {});
     if (!reply) throw control::NoAnswer("the daemon is stopping, or restarting a part; try again");
     return std::move(*reply);
@@ -128,8 +155,10 @@ class ActorLink final : public control::DaemonLink {
   SupervisorActor supervisor_;
   HubActor hub_;
   RunActors run_;
-  /// It is never restarted.
+  /// These are never restarted. The last two are null outside a cluster.
   SchedulerActor scheduler_;
+  ReplicatorActor replicator_;
+  MemberCallsActor calls_;
 };
 
 class SinkActor {

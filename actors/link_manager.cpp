@@ -138,6 +138,8 @@ class LinkManager : public Stage<LinkManagerActor> {
     if (all_owe) shadow_.set_all_owing(true);
     const SubnetView* settled = all_owe || data.published ? nullptr : settled_by(data);
     if (!data.published) earlier_rounds_ = {};
+    for (const PortIndex port : data.rejoining)
+      shadow_[port].owes_reregistration |= !data.published;
     const auto pace = ReregistrationPace::of(data.view.topology());
     // Ports that have failed would fill every further round, so the rest are told in one.
     const std::size_t most_told = earlier_rounds_.failures.empty() ? pace.ports : SIZE_MAX;

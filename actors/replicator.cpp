@@ -1,5 +1,6 @@
 #include "actors/replicator.hpp"
 
+#include "actors/note_router.hpp"
 #include "config/configuration_digests.hpp"
 #include "config/replicated_policy.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
@@ -87,6 +88,8 @@ class Replicator {
           std::visit([this](auto& event) { take(event); }, *input.event);
           act();
         },
+        [this](const ListenForNotes& request) { notes_.listen(request); },
+        [this](const SendNote& note) { notes_.send(note); },
         [this](const Reconfigure& change) {
           configure(change.configuration);
           write({epoch_,
@@ -135,15 +138,21 @@ class Replicator {
   }
 
   void configure(const std::shared_ptr<const Configuration>& configuration) {
-    replication_.set_digests(ConfigurationDigests::of(*configuration).by_key);
+    Digests digests = ConfigurationDigests::of(*configuration).by_key;
+    digests[NoteRouter::digest_key] = 1;
+    replication_.set_digests(std::move(digests));
   }
 
   void take(LinkOpened& opened) { replication_.link_up(opened.link, std::move(opened.name)); }
-  void take(const LinkClosed& closed) { replication_.link_down(closed.link); }
+  void take(const LinkClosed& closed) {
+    notes_.close(closed.link);
+    replication_.link_down(closed.link);
+  }
   void take(const LinkRefused& refusal) {
     events_.publish(MemberRefused{refusal.address, refusal.cause});
   }
   void take(FrameReceived& received) {
+    if (notes_.take(received)) return;
     replication_.receive(received.link, std::move(received.frame), now(self_));
   }
 
@@ -326,6 +335,7 @@ class Replicator {
   Publisher events_;
   std::shared_ptr<MemberNetwork> network_;
   Replication replication_;
+  NoteRouter notes_{*network_};
   Voucher election_;
   KeyCopyListener key_listener_;
   /// The record that it was last told of.

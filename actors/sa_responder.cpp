@@ -8,6 +8,7 @@
 #include "core/services/multicast/multicast_router.hpp"
 #include "core/services/sa/refusal_limiter.hpp"
 #include "core/stages/links/reregistration.hpp"
+#include "core/sweep/repartition.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/multicast.hpp"
 #include "messages/events/sa.hpp"
@@ -140,13 +141,17 @@ class SaResponder {
     for (const Gid mgid : review.redefined) events_.publish(GroupRedefined{mgid});
     // Before anything is confirmed, the file must stop claiming to be complete.
     if (begins && complete_) store_.store(sa_->state(now(self_)));
-    if (!review.redefined.empty() || (begins && !complete_)) {
+    const auto rejoining = ports_to_rejoin(review.redefined, order.data.view);
+    if (!rejoining || (begins && !complete_)) {
       state_lost_ = context.generation;
       complete_ = false;
     }
     work();
     tell_multicast({.all = sa_->groups()});
-    return {.output = [lost = state_lost_](SweepData& data) { data.sa_state_lost = lost; }};
+    return {.output = [lost = state_lost_, rejoining](SweepData& data) {
+      data.sa_state_lost = lost;
+      if (rejoining) data.rejoining = *rejoining;
+    }};
   }
 
   void begin(const RunStage& order) {

@@ -199,6 +199,14 @@ void Storage::want(const std::string& name, Content content, Readers readers,
   start_writes();
 }
 
+void Storage::when_written(const std::string& name, std::function<void(const std::string&)> then) {
+  const Lock lock(mutex_);
+  File& file = files_[name];
+  if (!file.content) return then({});
+  if (file.wait > 0) return then(file.fault);
+  file.waiting.emplace(file.version, std::move(then));
+}
+
 bool Storage::is_writing(const std::string& name) const {
   const Lock lock(mutex_);
   const auto file = files_.find(name);
@@ -309,6 +317,8 @@ void Storage::end_write(const std::string& name, std::uint64_t version, std::err
       if (!std::exchange(file.fault, {}).empty() && events_)
         events_->publish(FileWritten{locked_path_of(name)});
     }
+    while (!file.waiting.empty() && file.waiting.begin()->first <= version)
+      file.waiting.extract(file.waiting.begin()).mapped()(file.fault);
   }
   start_writes();
   ended_.notify_all();
@@ -360,6 +370,7 @@ void Storage::close() {
                                        "Weft stops without having written this file"}});
     }
   }
+  for (File& file : files_ | std::views::values) file.waiting.clear();
   events_.reset();
 }
 

@@ -57,6 +57,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// Replaces the file, and any earlier content that still waits.
   void write(const std::string& name, std::string text, Readers readers);
   void write(const std::string& name, Content content, Readers readers);
+  /// Calls `then` once the disk has the file's present content, or with the cause once a write of
+  /// it has failed. It may be called on any thread, and must not use this object.
+  void when_written(const std::string& name, std::function<void(const std::string&)> then);
   bool is_writing(const std::string& name) const;
   /// Whether the disk still lacks the last content.
   bool is_pending(const std::string& name) const;
@@ -92,6 +95,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
     unsigned wait = 0;
     unsigned backoff = 0;
     std::string fault;
+    /// See `when_written`, by the version that each waits for.
+    std::multimap<std::uint64_t, std::function<void(const std::string&)>> waiting;
   };
 
   using Lock = std::unique_lock<std::mutex>;

@@ -131,6 +131,7 @@ class Supervisor {
     self_->send(keys_actor(stages_), KeyUsers{stages_, sweep_});
     // The sweep hears last, so that no work of a new epoch overtakes the news of it.
     Watch watch{{stages_.sa, multicast_, health_, sweep_}};
+    watch.subscribers.emplace(watch.subscribers.begin(), stages_.tenants());
     if (services_.replicator)
       watch.subscribers.emplace(watch.subscribers.begin(), services_.replicator);
     self_->send(stages_.election, std::move(watch));

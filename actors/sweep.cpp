@@ -4,6 +4,8 @@
 #include "config/validation.hpp"
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/fabric/traps/trap_scope.hpp"
+#include "core/stages/partitions/pkey_tables.hpp"
+#include "core/stages/partitions/tenants.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/fabric.hpp"
 #include "messages/events/sweep.hpp"
@@ -46,6 +48,10 @@ class Sweep {
           act();
         },
         [this](const StageDone& done) { on_stage_done(done); },
+        [this](TenantsChanged) {
+          sweeper_.tenants_changed(now(self_));
+          act();
+        },
         [this](const Adopt& change) { return adopt(change.configuration); },
         [this](InspectSweep) { return state(); },
         [this](SweepNow request) {
@@ -123,6 +129,8 @@ class Sweep {
       result.diagnostics = validate_against_fabric(*configuration, *topology);
     // What is in force may be the last master's, of which the files know nothing.
     refuse_to_open_partitions(*state().configuration, *configuration, result.diagnostics);
+    if (const auto& view = sweeper_.view())
+      check_against_tenants(*configuration->partitions, view->pkeys->config(), result.diagnostics);
     result.accepted = !result.diagnostics.has_errors();
     if (!result.accepted) return result;
     configuration_ = configuration;
@@ -135,7 +143,8 @@ class Sweep {
   void on_stage_done(const StageDone& done) {
     if (!is_current(done.generation)) return;
     if (done.result.is_fatal) return self_->send(supervisor_, Stop{done.result.refusal, 1});
-    if (sweeper_.phase() == SweepPhase::programming)
+    if (sweeper_.phase() == SweepPhase::programming ||
+        sweeper_.phase() == SweepPhase::repartitioning)
       tell_end(done.stage, done.result.report.gets + done.result.report.sets);
     sweeper_.stage_ended(done.stage, done.result, now(self_));
     act();
@@ -194,6 +203,11 @@ class Sweep {
     context_ = {sweep.generation, not_master, configuration_};
     events_.set_generation(sweep.generation);
     events_.publish(SweepStarted{std::string(to_string(sweep.cause))});
+  }
+
+  void take(const sweep_step::Repartition& pass) {
+    context_ = {pass.generation, pass.epoch, state().configuration};
+    events_.set_generation(pass.generation);
   }
 
   void take(sweep_step::Recall /*step*/) {

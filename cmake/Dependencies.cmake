@@ -21,6 +21,7 @@ function(weft_import target library header)
 endfunction()
 
 weft_import(CAF::core caf_core caf/all.hpp)
+weft_import(xcrypt::crypt crypt crypt.h)
 weft_import(prometheus::core prometheus-cpp-core prometheus/text_serializer.h)
 weft_import(rdma::umad ibumad infiniband/umad.h)
 

@@ -12,6 +12,7 @@
 
 namespace weft {
 
+struct ApiUsers;
 struct Cabling;
 struct PartitionConfig;
 struct QosPolicy;
@@ -35,6 +36,8 @@ struct Configuration {
   std::vector<std::string> files_read;
   /// Where each key last stands in `opensm.conf`.
   std::map<std::string, SourceLocation> key_lines;
+  /// Null unless the API is on and `api_users_file` can be read.
+  std::shared_ptr<const ApiUsers> api_users;
   /// The faults that `Tolerance` let pass.
   std::set<std::string> passed_faults;
 };

@@ -14,8 +14,9 @@ namespace {
 using Crc64 = boost::crc_optimal<64, 0x42f0'e1eb'a9ea'3693, ~0ULL, ~0ULL, true, true>;
 
 bool belongs_to_one_host(const OptionSection& section, const Option& option) {
-  constexpr std::array<std::string_view, 5> titles{"Program", "Control socket and metrics",
-                                                   "Failover", "Cluster", "Log and dumps"};
+  constexpr std::array<std::string_view, 6> titles{
+      "Program",  "Partition API", "Control socket and metrics",
+      "Failover", "Cluster",       "Log and dumps"};
   return std::ranges::count(titles, section.title) > 0 || option.key == "sa_db_file" ||
          option.key == "node_name_map_name";
 }

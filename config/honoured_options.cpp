@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "config/api_users.hpp"
 #include "config/cluster_options.hpp"
 #include "config/congestion_options.hpp"
 #include "config/engine_value.hpp"
@@ -479,6 +480,7 @@ std::vector<OptionSection> honoured_sections(Options& options) {
           health_section(options.health),
           election(options.election),
           cluster_section(options.cluster),
+          api_section(options.control),
           logging(options),
           control(options.control)};
 }

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "config/api_users.hpp"
 #include "config/cluster_options.hpp"
 #include "config/fabric_source.hpp"
 #include "config/node_name_map.hpp"
@@ -240,6 +241,7 @@ std::shared_ptr<const Configuration> load_all(const CommandLine& line, const Con
   if (options.routing.torus) configuration->files_read.push_back(options.files.torus_config);
   read_names_and_prefix_routes(*configuration, tolerance);
   read_expected_cabling(*configuration, found);
+  read_api_users(*configuration, tolerance);
 
   report_with_key_lines(found, *configuration, diagnostics);
   if (diagnostics.has_errors()) return nullptr;

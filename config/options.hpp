@@ -58,6 +58,12 @@ struct ControlOptions {
   std::string control_socket;
   std::string control_group;
   std::string scheduler_user;
+  /// `HOST:PORT`. Empty for no API.
+  std::string api_listen;
+  std::string api_users_file;
+  std::string api_cert_file;
+  std::string api_key_file;
+  std::string api_client_ca_file;
   /// `PORT` or `ADDRESS:PORT`. Empty for no metrics.
   std::string metrics_address;
   /// Likewise, for the live page.

@@ -19,7 +19,7 @@ weft_sources(serving ${CMAKE_CURRENT_SOURCE_DIR})
 list(REMOVE_ITEM serving ${answers} ${history} ${http})
 add_library(weft_control STATIC ${serving})
 target_link_libraries(weft_control PUBLIC weft_history weft_http weft_messages
-                      PRIVATE prometheus::core)
+                      PRIVATE prometheus::core OpenSSL::Crypto xcrypt::crypt)
 
 foreach(target weft_answers weft_history weft_control)
   target_compile_options(${target} PRIVATE ${WEFT_JSON_OPTIONS})

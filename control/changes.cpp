@@ -175,7 +175,7 @@ PlanTerms at_rest(const Dispatcher& dispatcher) {
     if (state.sweeping) return false;
     terms = {.state = dispatcher.fabric(state), .configuration = state.configuration};
     if (state.view) {
-      terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration),
+      terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration, state.view.get()),
                              dispatcher.daemon().installed_routes(), terms.state.holds);
       terms.dry_run.jobs() = dispatcher.daemon().jobs();
     }
@@ -238,7 +238,9 @@ Json drain_fabric(const Call& call) {
   const std::string subject = add_drains(subnet, name, note, terms.dry_run.drains());
   const Drains drains = terms.dry_run.drains();
   const std::string why = why_not_drained(
-      terms.dry_run.settle(subnet.topology, sweep_settings(*terms.configuration)), drains);
+      terms.dry_run.settle(subnet.topology,
+                           sweep_settings(*terms.configuration, terms.state.view.get())),
+      drains);
   if (!why.empty()) throw Refused("refused", fmt::format("{} cannot be drained: {}", subject, why));
   return with_drains(put_in_force(call, {drains}, subject), call.dispatcher);
 }
@@ -262,7 +264,9 @@ Json disable_ports(const Call& call) {
   const std::string subject = name_ports(*subnet.topology, ports);
   const Drains drains = terms.dry_run.drains();
   const std::string why = why_not_disabled(
-      subnet, ports, terms.dry_run.settle(subnet.topology, sweep_settings(*terms.configuration)));
+      subnet, ports,
+      terms.dry_run.settle(subnet.topology,
+                           sweep_settings(*terms.configuration, terms.state.view.get())));
   if (!why.empty())
     throw Refused("refused", fmt::format("{} cannot be disabled: {}", subject, why));
   return with_ports_read(put_in_force(call, {drains}, subject), call.dispatcher,

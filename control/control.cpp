@@ -23,6 +23,12 @@ Control::Control(const Options& options, CommandLine line, std::string release)
     metrics_problem_ =
         fmt::format("cannot serve metrics on {}: {}", printable(address), error.what());
   }
+  try {
+    api_ = ApiListener::open(options.control);
+  } catch (const std::runtime_error& error) {
+    api_problem_ = fmt::format("cannot serve the API on {}: {}",
+                               printable(options.control.api_listen), error.what());
+  }
 }
 
 void Control::open_socket(const Options& options) {
@@ -77,9 +83,13 @@ std::unique_ptr<Server> Control::serve(const std::shared_ptr<DaemonLink>& daemon
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, scheduler_problem_}}));
   if (!metrics_problem_.empty())
     daemon->publish(Event(FileDiagnostic{{Severity::warning, {}, metrics_problem_}}));
-  // The automatic drain needs the server, even if no socket does.
+  if (!api_problem_.empty()) {
+    daemon->publish(Event(
+        FileDiagnostic{{Severity::error, {}, api_problem_, "mend api_listen, and restart weftd"}}));
+  }
+  // The automatic drain and the calls of other members need the server, even if no socket does.
   return start_server(dispatcher(daemon), inbox_, socket_ ? socket_->take_socket() : Descriptor(),
-                      std::move(metrics_));
+                      std::move(metrics_), std::move(api_));
 }
 
 std::unique_ptr<http::Server> Control::serve_page(const std::shared_ptr<DaemonLink>& daemon) {

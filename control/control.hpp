@@ -12,7 +12,7 @@
 
 namespace weft::control {
 
-/// A daemon's control socket, metrics, history and page, from its options.
+/// A daemon's control socket, metrics, API, history and page, from its options.
 class Control {
  public:
   /// Opens the sockets, so that a mistake shows before the fabric is touched. It throws
@@ -45,6 +45,8 @@ class Control {
   Descriptor metrics_;
   std::string metrics_problem_;
   std::string page_address_;
+  ApiListener api_;
+  std::string api_problem_;
   ControlOpened outcome_;
   std::shared_ptr<Recorder> recorder_;
   std::shared_ptr<Observations> observations_ = std::make_shared<Observations>();

@@ -5,6 +5,7 @@
 #include "messages/health.hpp"
 #include "messages/inspection.hpp"
 #include "messages/storage.hpp"
+#include "messages/tenants.hpp"
 
 namespace weft::control {
 
@@ -15,6 +16,9 @@ struct NoAnswer : std::runtime_error {
 
 /// Takes the hub's events, and the count of those dropped before them. It must not wait.
 using EventSink = std::function<void(std::span<const Event>, std::uint64_t)>;
+
+/// Takes another member's call, and the way to answer it later. It must not wait.
+using CallHandler = std::function<void(std::string, std::function<void(const std::string&)>)>;
 
 /// The actors of a daemon, as plain calls. Any thread but an actor's may make them. Each waits for
 /// its answer, and may throw `NoAnswer`.
@@ -50,6 +54,13 @@ class DaemonLink {
 
   /// Returns the state from before that sweep.
   virtual SweepState sweep(bool full) = 0;
+  virtual TenantsEdited edit_tenants(EditTenants request) = 0;
+  /// See `TenantsInForce`.
+  virtual std::shared_ptr<const SubnetView> tenants_in_force() = 0;
+  /// In a cluster, has the other members' calls answered. It is called once.
+  virtual void take_calls(CallHandler handler) = 0;
+  /// Nothing if the member on that port cannot be reached.
+  virtual std::optional<std::string> call_member(Guid port, std::string text) = 0;
   /// Whether the files were accepted.
   virtual bool reload(Diagnostics& diagnostics) = 0;
   virtual Handover hand_over(bool undo, bool persist) = 0;

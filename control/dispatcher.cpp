@@ -8,6 +8,7 @@
 #include "control/answers/qos_answer.hpp"
 #include "control/answers/report/report_basis.hpp"
 #include "control/commands.hpp"
+#include "control/partition_edits.hpp"
 #include "control/recorder/history_commands.hpp"
 #include "control/recorder/recorder.hpp"
 #include "core/base/text.hpp"
@@ -87,7 +88,7 @@ struct Verb {
   Reply (*run)(const Call&);
   Queue queue = Queue::look;
 
-  bool needs_owner() const { return queue == Queue::change || queue == Queue::handover; }
+  bool needs_owner() const { return queue != Queue::look && queue != Queue::plan; }
   bool is_for_scheduler() const { return name.starts_with("job") || name == "place"; }
 };
 
@@ -105,6 +106,10 @@ const Verb& find_verb(std::string_view name) {
       {"accept_cabling", {}, as_json<accept_cabling>, Queue::change},
       {"port", {"port"}, of_fabric<show_port>},
       {"partitions", {"node", "members"}, answer_partitions},
+      {"partition",
+       {partition_fields.begin(), partition_fields.end()},
+       as_json<edit_partition>,
+       Queue::partition},
       {"groups", {"node", "members"}, answer_groups},
       {"isolation", {"node"}, as_json<report_isolation>, Queue::plan},
       {"qos", {}, answer_qos},

@@ -19,8 +19,9 @@ struct Caller {
 };
 
 /// Requests of one queue wait for each other, and for no others. Changes are made one at a time,
-/// but a handover must not wait behind a sweep that is stuck.
-enum class Queue : std::uint8_t { look, change, plan, handover };
+/// but a handover must not wait behind a sweep that is stuck. Changes of partitions are made
+/// side by side, and share their writes.
+enum class Queue : std::uint8_t { look, change, plan, handover, partition };
 
 struct Reply {
   /// Without its line end.

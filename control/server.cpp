@@ -20,6 +20,7 @@
 #include "control/http/server.hpp"
 #include "control/metrics.hpp"
 #include "control/tap.hpp"
+#include "messages/events/daemon.hpp"
 #include "messages/events/health.hpp"
 
 namespace weft::control {
@@ -74,17 +75,30 @@ struct Connection {
 
 using Client = std::shared_ptr<Connection>;
 
+/// Keeps the calls of other members from a server that is stopping.
+struct CallGate {
+  void close() {
+    const std::scoped_lock lock(mutex);
+    is_open = false;
+  }
+
+  std::mutex mutex;
+  bool is_open = true;
+};
+
 /// All members but `dispatcher_` and `inbox_` belong to the one thread that runs `io_`.
 class SocketServer final : public Server {
  public:
   SocketServer(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox, Descriptor control,
-               Descriptor metrics)
+               Descriptor metrics, ApiListener api)
       : dispatcher_(std::move(dispatcher)), inbox_(std::move(inbox)) {
     if (control.is_open()) {
       control_.assign(Protocol(AF_UNIX, 0), control.release());
       accept();
     }
     if (metrics.is_open()) serve_metrics(std::move(metrics));
+    take_calls();
+    if (api.socket.is_open()) serve_api(std::move(api));
     inbox_->set_wake([this] { asio::post(io_, [this] { gather(); }); });
     thread_ = std::thread([this] {
       yield_to_actors();
@@ -94,12 +108,14 @@ class SocketServer final : public Server {
 
   ~SocketServer() override {
     metrics_.reset();
+    calls_->close();
     inbox_->set_wake({});
     asio::post(io_, [this] { say_farewell(); });
     thread_.join();
     trace_messages(nullptr);
     for (asio::thread_pool& pool : pools_) pool.stop();
     for (asio::thread_pool& pool : pools_) pool.join();
+    api_server_.reset();
   }
 
  private:
@@ -111,6 +127,41 @@ class SocketServer final : public Server {
       std::packaged_task figures([this] { return TapFigures{tap_.subscribers(), tap_.lost()}; });
       return metrics_response(dispatcher_, request, asio::post(io_, std::move(figures)).get());
     });
+  }
+
+  void serve_api(ApiListener listener) {
+    warn_if_it_throws("cannot serve the API", [&] {
+      api_server_ = http::serve(std::move(listener.socket), Api::terms(listener.tls),
+                                std::bind_front(&Api::answer, &api_));
+    });
+  }
+
+  /// A master answers its standbys' clients even if it has none of its own.
+  void take_calls() {
+    dispatcher_.daemon().take_calls([this, gate = calls_](std::string text, const auto& reply) {
+      const std::scoped_lock lock(gate->mutex);
+      if (!gate->is_open) return;
+      asio::post(pools_[raw(Queue::partition)], [this, text = std::move(text), reply] {
+        yield_to_actors();
+        reply(api_.answer_member(text));
+      });
+    });
+  }
+
+  void renew_certificate() {
+    asio::post(pools_[raw(Queue::change)], [this] {
+      warn_if_it_throws("the API keeps its last certificate",
+                        [this] { api_server_->renew_certificate(); });
+    });
+  }
+
+  void warn_if_it_throws(std::string_view consequence, const std::function<void()>& action) const {
+    try {
+      action();
+    } catch (const std::runtime_error& error) {
+      dispatcher_.daemon().publish(Event(
+          FileDiagnostic{{Severity::error, {}, fmt::format("{}: {}", consequence, error.what())}}));
+    }
   }
 
   void accept() {
@@ -209,7 +260,8 @@ class SocketServer final : public Server {
       const auto text = fmt::format("the group may make {} requests a second", most_guest_requests);
       return answer(client, {refusal_line("busy", text)});
     }
-    if (job.queue != Queue::look && !job.merges && jobs_[raw(job.queue)] >= most_slow_jobs) {
+    const bool is_slow = job.queue != Queue::look && job.queue != Queue::partition;
+    if (is_slow && !job.merges && jobs_[raw(job.queue)] >= most_slow_jobs) {
       const auto text = fmt::format("{} such requests are waiting already", most_slow_jobs);
       return answer(client, {refusal_line("busy", text)});
     }
@@ -252,6 +304,8 @@ class SocketServer final : public Server {
     const auto ends_stage = [](const Event& event) { return event.kind.topic == Topic::sweep; };
     if (taps_mads_ && std::ranges::any_of(batch.events, ends_stage)) look_up_subnet();
     if (std::ranges::any_of(batch.events, &Event::as<PollEnded>)) follow_poll();
+    const auto is_reload = [](const Event& event) { return event.as<Reloaded>() != nullptr; };
+    if (api_server_ && std::ranges::any_of(batch.events, is_reload)) renew_certificate();
     tap_.publish(std::move(batch));
     for (const Client& client : std::vector(clients_.begin(), clients_.end())) feed(client);
   }
@@ -307,6 +361,9 @@ class SocketServer final : public Server {
   asio::executor_work_guard<asio::io_context::executor_type> running_{io_.get_executor()};
   Acceptor control_{io_};
   std::unique_ptr<http::Server> metrics_;
+  Api api_{dispatcher_};
+  std::unique_ptr<http::Server> api_server_;
+  const std::shared_ptr<CallGate> calls_ = std::make_shared<CallGate>();
   asio::steady_timer gathering_{io_};
   std::set<Client> clients_;
   RequestRate guest_rate_;
@@ -317,18 +374,19 @@ class SocketServer final : public Server {
   bool looking_up_ = false;
   bool stopping_ = false;
   /// By queue.
-  std::array<std::size_t, 4> jobs_{};
-  std::array<asio::thread_pool, 4> pools_{asio::thread_pool(2), asio::thread_pool(1),
-                                          asio::thread_pool(1), asio::thread_pool(1)};
+  std::array<std::size_t, 5> jobs_{};
+  std::array<asio::thread_pool, 5> pools_{asio::thread_pool(2), asio::thread_pool(1),
+                                          asio::thread_pool(1), asio::thread_pool(1),
+                                          asio::thread_pool(8)};
   std::thread thread_;
 };
 
 }  // namespace
 
 std::unique_ptr<Server> start_server(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox,
-                                     Descriptor control, Descriptor metrics) {
+                                     Descriptor control, Descriptor metrics, ApiListener api) {
   return std::make_unique<SocketServer>(std::move(dispatcher), std::move(inbox), std::move(control),
-                                        std::move(metrics));
+                                        std::move(metrics), std::move(api));
 }
 
 }  // namespace weft::control

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "control/answers/descriptor.hpp"
+#include "control/api/api.hpp"
 #include "control/dispatcher.hpp"
 #include "control/tap_inbox.hpp"
 
 namespace weft::control {
 
-/// Serves the control socket and the metrics on threads of its own, until it is destroyed.
+/// Serves the control socket, the metrics and the API on threads of its own, until it is destroyed.
 class Server {
  public:
   /// Connections to the control socket: in all, and of others than the owner.
@@ -23,8 +24,8 @@ class Server {
   virtual ~Server() = default;
 };
 
-/// Both sockets listen already, and either may be closed.
+/// The sockets listen already, and each may be closed.
 std::unique_ptr<Server> start_server(Dispatcher dispatcher, std::shared_ptr<TapInbox> inbox,
-                                     Descriptor control, Descriptor metrics);
+                                     Descriptor control, Descriptor metrics, ApiListener api);
 
 }  // namespace weft::control

@@ -4,6 +4,7 @@
 #include "core/cluster/replication/records.hpp"
 #include "core/cluster/replication/status.hpp"
 #include "messages/keys.hpp"
+#include "messages/notes.hpp"
 
 namespace weft {
 
@@ -125,6 +126,6 @@ using ReplicatorActor =
     caf::typed_actor<Takes<Announcement>, Answers<Journal, Journaled>, Answers<Drain, Done>,
                      Answers<Recall, Recalled>, Answers<BeginWrites, Inherited>, Takes<EndWrites>,
                      Answers<AskMembers, Members>, Takes<NetworkInput>, Takes<Reconfigure>,
-                     Takes<FollowKeys>, Takes<Tick>>;
+                     Takes<FollowKeys>, Takes<ListenForNotes>, Takes<SendNote>, Takes<Tick>>;
 
 }  // namespace weft

@@ -47,20 +47,31 @@ bool transfer(Archive& archive, Frame& frame) {
                            [&](Update& update) { return transfer(archive, update); });
 }
 
+template <class Archive>
+bool transfer(Archive& archive, NotePiece& note) {
+  std::uint8_t is_last = note.is_last ? 1 : 0;
+  const bool is_whole = !archive(note.channel, is_last, note.text);
+  note.is_last = is_last == 1;
+  return is_whole && is_last <= 1;
+}
+
 }  // namespace
 
 std::string encode_frame(Frame frame) {
   std::vector<char> bytes;
   caf::binary_serializer archive(nullptr, bytes);
   transfer(archive, frame);
+  if (frame.note) transfer(archive, *frame.note);
   return {bytes.begin(), bytes.end()};
 }
 
 std::optional<Frame> decode_frame(const std::string& bytes) {
   caf::binary_deserializer archive(nullptr, bytes.data(), bytes.size());
   Frame frame;
-  if (!transfer(archive, frame) || archive.remaining() != 0) return std::nullopt;
-  return frame;
+  if (!transfer(archive, frame)) return std::nullopt;
+  if (frame.number == 0 && archive.remaining() != 0 && !transfer(archive, frame.note.emplace()))
+    return std::nullopt;
+  return archive.remaining() == 0 ? std::optional(std::move(frame)) : std::nullopt;
 }
 
 }  // namespace weft

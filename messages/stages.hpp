@@ -2,7 +2,9 @@
 
 #include "core/fabric/discovery/switch_settings.hpp"
 #include "core/sweep/sweeper.hpp"
+#include "messages/announcement.hpp"
 #include "messages/scheduler.hpp"
+#include "messages/tenants.hpp"
 
 namespace weft {
 
@@ -20,7 +22,10 @@ struct StageDone {
   StageResult result;
 };
 
-using StageListener = caf::typed_actor<Takes<Discovered>, Takes<StageDone>>;
+/// The stage `tenants` would now have another output.
+struct TenantsChanged {};
+
+using StageListener = caf::typed_actor<Takes<Discovered>, Takes<StageDone>, Takes<TenantsChanged>>;
 
 struct Discover {
   SweepContext context;
@@ -61,6 +66,9 @@ using DiscoveryActor =
     StageActor::extend<Takes<Discover>, Takes<SetMulticastTops>, Takes<KeysKnown>, Takes<Tick>>;
 using LinkManagerActor =
     StageActor::extend<Answers<InspectLinks, LinksState>, Answers<ChangeHolds, Done>>;
+using TenantsActor =
+    StageActor::extend<Takes<Announcement>, Takes<Note>, Answers<EditTenants, TenantsEdited>,
+                       Answers<InspectTenants, TenantsInForce>, Takes<TenantsStored>, Takes<Tick>>;
 using RoutingActor =
     StageActor::extend<Answers<InspectRouting, RoutingState>, Answers<RouteAfresh, Done>,
                        Answers<InspectJobs, JobsState>, Answers<ChangeJobs, Done>>;

@@ -18,6 +18,7 @@ struct Stages {
   std::map<std::string_view, StageActor> actors;
 
   LinkManagerActor links() const { return caf::actor_cast<LinkManagerActor>(actors.at("links")); }
+  TenantsActor tenants() const { return caf::actor_cast<TenantsActor>(actors.at("tenants")); }
   CablingActor cabling() const { return caf::actor_cast<CablingActor>(actors.at("cabling")); }
   RoutingActor routing() const { return caf::actor_cast<RoutingActor>(actors.at("routing")); }
 };

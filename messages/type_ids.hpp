@@ -38,6 +38,7 @@ WEFT_LOCAL_MESSAGE(Discovered)
 WEFT_LOCAL_MESSAGE(SetMulticastTops)
 WEFT_LOCAL_MESSAGE(RunStage)
 WEFT_LOCAL_MESSAGE(StageDone)
+WEFT_LOCAL_MESSAGE(TenantsChanged)
 
 // keys.hpp
 WEFT_LOCAL_MESSAGE(KeysKnown)
@@ -71,6 +72,20 @@ WEFT_LOCAL_MESSAGE(BeginWrites)
 WEFT_LOCAL_MESSAGE(Inherited)
 WEFT_LOCAL_MESSAGE(EndWrites)
 WEFT_LOCAL_MESSAGE(NetworkInput)
+
+// notes.hpp
+WEFT_LOCAL_MESSAGE(Note)
+WEFT_LOCAL_MESSAGE(ListenForNotes)
+WEFT_LOCAL_MESSAGE(SendNote)
+WEFT_LOCAL_MESSAGE(CallMember)
+WEFT_LOCAL_MESSAGE(MemberAnswered)
+
+// tenants.hpp
+WEFT_LOCAL_MESSAGE(EditTenants)
+WEFT_LOCAL_MESSAGE(TenantsEdited)
+WEFT_LOCAL_MESSAGE(InspectTenants)
+WEFT_LOCAL_MESSAGE(TenantsInForce)
+WEFT_LOCAL_MESSAGE(TenantsStored)
 
 // sweep.hpp
 WEFT_LOCAL_MESSAGE(Stages)

@@ -22,6 +22,7 @@ Command cabling_command();
 Command topology_command();
 Command port_command();
 Command partitions_command();
+Command partition_command();
 Command groups_command();
 Command isolation_command();
 Command sweep_command();
@@ -42,15 +43,15 @@ Command completion_command();
 
 /// Every command, in the order of the help.
 inline std::vector<Command> all_commands() {
-  return {status_command(),       health_command(),    tap_command(),       path_command(),
-          plan_command(),         history_command(),   diff_command(),      counters_command(),
-          top_command(),          qos_command(),       nodes_command(),     servers_command(),
-          switches_command(),     links_command(),     port_command(),      partitions_command(),
-          groups_command(),       isolation_command(), cabling_command(),   topology_command(),
-          sweep_command(),        reload_command(),    drain_command(),     undrain_command(),
-          disable_command(),      enable_command(),    release_command(),   reroute_command(),
-          handover_command(),     job_command(),       jobs_command(),      place_command(),
-          torus_config_command(), report_command(),    completion_command()};
+  return {status_command(),    health_command(),       tap_command(),     path_command(),
+          plan_command(),      history_command(),      diff_command(),    counters_command(),
+          top_command(),       qos_command(),          nodes_command(),   servers_command(),
+          switches_command(),  links_command(),        port_command(),    partitions_command(),
+          groups_command(),    isolation_command(),    cabling_command(), topology_command(),
+          sweep_command(),     reload_command(),       drain_command(),   undrain_command(),
+          disable_command(),   enable_command(),       release_command(), reroute_command(),
+          handover_command(),  job_command(),          jobs_command(),    place_command(),
+          partition_command(), torus_config_command(), report_command(),  completion_command()};
 }
 
 }  // namespace weft::cli

@@ -101,7 +101,12 @@ void show_partitions(const Json& answer, std::ostream& out) {
     intended += each.value("intended", 0U);
     revoked += each.value("revoked", 0U);
     table.add({shown(each, "name"), shown(each, "pkey"), shown(each, "sl"), shown(each, "ipoib"),
-               shown(each, "full"), shown(each, "limited"), shown_location(each.at("where"))});
+               shown(each, "full"), shown(each, "limited"),
+               each.value("run_time", false) ? "run time" : shown_location(each.at("where"))});
+    for (const Json& guid : each.value("absent", Json())) {
+      members.add({shown(each, "name"), shown(guid), "not in the fabric"});
+      has_members = true;
+    }
     for (const Json& port : each.value("members", Json())) {
       members.add({shown(each, "name"), shown_place(port), shown_membership(port)});
       has_members = true;

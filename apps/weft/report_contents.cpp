@@ -21,12 +21,12 @@ constexpr const char* options_copy = "config/opensm.conf";
 /// `guid2mkey` and `weft-sa.state` hold keys, so they are not here.
 constexpr std::string_view open_state_files =
     "guid2lid weft-routing weft-partitions weft-drains weft-links weft-cabling "
-    "weft-multicast-trees";
+    "weft-tenants weft-multicast-trees";
 
 /// These can name equipment that the fabric no longer has, for which there is no pseudonym.
 bool may_hold_other_names(std::string_view file) {
   return file == "weft-links" || file == "weft-cabling" || file == "expected_topology_file" ||
-         file == "lfts_file";
+         file == "lfts_file" || file == "weft-tenants";
 }
 
 utsname this_system() {

@@ -1,6 +1,7 @@
 #include "control/answers/fabric_state.hpp"
 
 #include "core/fabric/topology/rate.hpp"
+#include "core/stages/partitions/tenants.hpp"
 
 namespace weft::control {
 
@@ -23,12 +24,13 @@ std::shared_ptr<const Subnet> subnet_as_found(std::shared_ptr<const Topology> to
   return std::make_shared<const Subnet>(std::move(subnet));
 }
 
-SweepSettings sweep_settings(const Configuration& configuration) {
+SweepSettings sweep_settings(const Configuration& configuration, const SubnetView* view) {
   const Options& options = configuration.options;
-  return {options.addresses,    options.ports,
-          options.routing,      options.qos,
-          options.partitions,   configuration.partitions,
-          configuration.policy, configuration.routing_digest};
+  const auto partitions =
+      with_tenants(configuration.partitions,
+                   view != nullptr ? view->pkeys->config().tenants : nullptr, options.qos.enabled);
+  return {options.addresses,  options.ports, options.routing,      options.qos,
+          options.partitions, partitions,    configuration.policy, configuration.routing_digest};
 }
 
 std::string_view link_state(const Subnet& subnet, const Drains& drains, PortIndex port) {

@@ -22,7 +22,8 @@ struct FabricState {
 /// A topology with the LIDs that its ports hold.
 std::shared_ptr<const Subnet> subnet_as_found(std::shared_ptr<const Topology> topology);
 
-SweepSettings sweep_settings(const Configuration& configuration);
+/// With the run-time partitions of the view, which may be null.
+SweepSettings sweep_settings(const Configuration& configuration, const SubnetView* view = nullptr);
 
 /// `active`, `init` or `armed`; or why a cabled link is not used: `drained`, `quarantined`, or
 /// `unused` if its host has no LID.

@@ -165,6 +165,17 @@ void add_tables(Json& answer, const SubnetView& view, PortIndex port) {
 
 using Members = std::vector<std::pair<PortIndex, PortKey>>;
 
+/// The GUIDs in a run-time partition that no port of the fabric has.
+Json absent_members(const SubnetView& view, PKey key) {
+  Json guids = Json::array();
+  const Partition* const partition = view.pkeys->partition(key);
+  if (partition == nullptr || !partition->is_run_time) return guids;
+  for (const PartitionMember& member : partition->members) {
+    if (view.topology().find_end_port(member.guid) == no_port) guids.push_back(hex(member.guid));
+  }
+  return guids;
+}
+
 /// `full` and `limited` count what ports hold. A partition that the files no longer have is null.
 Json partition_row(PKey key, const Partition* partition, const Members& members) {
   std::map<std::string_view, std::size_t> counts;
@@ -180,6 +191,7 @@ Json partition_row(PKey key, const Partition* partition, const Members& members)
            {"ipoib", std::ranges::any_of(shown.groups, &DeclaredGroup::is_broadcast)}};
   for (const char* count : {"full", "limited", "intended", "revoked"}) row[count] = counts[count];
   row["where"] = location_json(shown.where);
+  row["run_time"] = shown.is_run_time;
   return row;
 }
 
@@ -258,6 +270,7 @@ std::string list_partitions(const SubnetView& view, const Request& request) {
   for (const PKey key : keys) {
     if (!choice.is_everything() && !of_chosen.contains(key)) continue;
     Json row = partition_row(key, view.pkeys->partition(key), members[key]);
+    if (with_members && choice.is_everything()) row["absent"] = absent_members(view, key);
     if (with_members) row["members"] = Json::array();
     for (const auto& [port, held] : members[key]) {
       if (!with_members || !choice.has(topology.port(port).node)) continue;

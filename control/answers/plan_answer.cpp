@@ -17,6 +17,7 @@
 #include "core/inspect/inventory/descriptions.hpp"
 #include "core/inspect/names.hpp"
 #include "core/services/multicast/join_rules.hpp"
+#include "core/stages/partitions/tenants.hpp"
 #include "core/stages/routing/engines.hpp"
 #include "core/sweep/plan/path_changes.hpp"
 #include "core/sweep/plan/table_changes.hpp"
@@ -98,7 +99,7 @@ class PlanReport {
     cut.insert(cut.end(), disabled_.begin(), disabled_.end());
     if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
     if (configuration_fits()) {
-      settings_ = sweep_settings(*terms_.configuration);
+      settings_ = sweep_settings(*terms_.configuration, terms_.state.view.get());
       report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_));
       report_jobs(running);
     }
@@ -200,6 +201,9 @@ class PlanReport {
     if (terms_.configuration && terms_.configuration != terms_.state.configuration) {
       const Diagnostics found = validate_against_fabric(*terms_.configuration, *subnet_.topology);
       for (const Diagnostic& diagnostic : found.all()) terms_.diagnostics.add(diagnostic);
+      if (const auto& view = terms_.state.view)
+        check_against_tenants(*terms_.configuration->partitions, view->pkeys->config(),
+                              terms_.diagnostics);
     }
     answer_["diagnostics"] = diagnostics_json(terms_.diagnostics);
     const bool fits = terms_.configuration && !terms_.diagnostics.has_errors();

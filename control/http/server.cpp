@@ -14,6 +14,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
+#include <cstring>
 #include <set>
 #include <thread>
 
@@ -288,21 +289,28 @@ class AsioServer final : public Server {
 
 }  // namespace
 
-Descriptor listen_on_tcp(const std::string& address, bool takes_names) {
+Descriptor listen_on_tcp(const std::string& address, Address kind) {
   const std::size_t colon = address.rfind(':');
   std::string host = colon == std::string::npos ? "127.0.0.1" : address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   const auto port = parse_number(address.substr(colon + 1));
-  const addrinfo hints{.ai_flags = takes_names ? 0 : AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+  const addrinfo hints{.ai_flags = kind == Address::numeric ? AI_NUMERICHOST : 0,
+                       .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (!port || *port == 0 || *port > 0xffff ||
       getaddrinfo(host == "localhost" ? "127.0.0.1" : host.c_str(), std::to_string(*port).c_str(),
                   &hints, &found) != 0)
     throw std::runtime_error("give PORT or ADDRESS:PORT, such as 9683 or 0.0.0.0:9683");
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  Tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), found->ai_addr, found->ai_addrlen);
+  if (kind == Address::loopback && !endpoint.address().is_loopback())
+    throw std::runtime_error("plain HTTP is only for loopback; name a certificate and its key");
   Descriptor listener(checked(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
   const int yes = 1;
   setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  if (kind == Address::of_any_kind)
+    setsockopt(listener.get(), IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes);
   checked(bind(listener.get(), found->ai_addr, found->ai_addrlen), "bind");
   checked(listen(listener.get(), SOMAXCONN), "listen");
   return listener;

@@ -12,9 +12,17 @@ using control::Descriptor;
 
 // What cannot be done is thrown as `std::runtime_error`, with the cause.
 
-/// Listens on `PORT` of 127.0.0.1, on `ADDRESS:PORT` or on `[ADDRESS]:PORT`. With `takes_names`,
-/// a host's name may stand for its first address.
-Descriptor listen_on_tcp(const std::string& address, bool takes_names = false);
+/// What `listen_on_tcp` takes for an address.
+enum class Address : std::uint8_t {
+  numeric,
+  /// Also a host's name, and an address that this host does not have yet, as at boot.
+  of_any_kind,
+  /// The same, if only this host can connect to it.
+  loopback
+};
+
+/// Listens on `PORT` of 127.0.0.1, on `ADDRESS:PORT` or on `[ADDRESS]:PORT`.
+Descriptor listen_on_tcp(const std::string& address, Address kind = Address::numeric);
 /// Whether only this host can connect to a socket.
 bool is_loopback(const Descriptor& listener);
 

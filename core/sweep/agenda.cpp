@@ -9,8 +9,9 @@ constexpr std::size_t longest_audit = 1000;
 }  // namespace
 
 std::string_view to_string(Trigger trigger) {
-  constexpr std::array<std::string_view, 9> names{
-      "start", "reload", "command", "trap", "retry", "release", "rebalance", "watch", "timer"};
+  constexpr std::array<std::string_view, 10> names{"start", "reload",     "command", "trap",
+                                                   "retry", "partitions", "release", "rebalance",
+                                                   "watch", "timer"};
   return names[raw(trigger)];
 }
 

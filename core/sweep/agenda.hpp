@@ -12,6 +12,8 @@ enum class Trigger : std::uint8_t {
   command,
   trap,
   retry,
+  /// Run-time partitions have changed. By itself, that needs no sweep.
+  partitions,
   release,
   rebalance,
   /// Another SM has appeared, and may be about to write.

@@ -10,6 +10,7 @@
 namespace weft {
 
 class Proof;
+class Tenants;
 struct Drains;
 struct DryRunStep;
 struct TakeoverState;
@@ -42,6 +43,12 @@ struct SweepData {
   bool on_trust = false;
   /// The configured ones, with an M_Key that a restart or a takeover would find.
   PortSettings port_settings;
+  /// The run-time partitions.
+  std::shared_ptr<const Tenants> tenants;
+  /// Set if only those have changed: the P_Key tables of the last view.
+  std::shared_ptr<const PKeyTables> earlier_pkeys;
+  /// The ports that must join their groups again, though the SA has lost nothing.
+  std::vector<PortIndex> rejoining;
   /// What each port is to have. `view` has only the LIDs that ports have confirmed.
   std::shared_ptr<const LidMap> lids;
   SubnetView view;

@@ -110,6 +110,7 @@ std::vector<const StageRow*> Sweeper::running_stages() const {
 }
 
 void Sweeper::begin(SweepOrder order, Instant now) {
+  if (begins_repartition(order, now)) return;
   current_ = {std::move(order), now};
   steps_.emplace_back(sweep_step::Begin{++generation_, *current_.order.triggers.begin()});
   ExplorationScope& scope = current_.order.scope;
@@ -221,6 +222,7 @@ void Sweeper::elected(SmState state, Epoch epoch, Instant now) {
 void Sweeper::decide(Instant now) {
   const SweepOrder& order = current_.order;
   const bool refused = tables_ == Tables::refused;
+  if (order.has(Trigger::partitions)) return program(now);
   if (topology_ != settled_ || order.has(Trigger::reload) || order.has(Trigger::rebalance) ||
       order.has(Trigger::release) || (refused && order.has(Trigger::timer)))
     return program(now);
@@ -273,6 +275,7 @@ void Sweeper::run_stages(Instant now) {
   while (const StageRow* stage = pipeline.start_next())
     steps_.emplace_back(sweep_step::Run{stage, pipeline.data()});
   if (!pipeline.running().empty()) return;
+  if (phase_ == SweepPhase::repartitioning) return end_repartition(now);
   if (phase_ == SweepPhase::programming) {
     conclude(pipeline.data(), now);
     if (owes_audit_ && pipeline.data().published && !agenda_.has(Trigger::trap)) return audit(now);

@@ -23,6 +23,8 @@ enum class SweepPhase : std::uint8_t {
   /// Tables are read back: a few if nothing has changed, or all at the end of a full sweep.
   auditing,
   programming,
+  /// Between two sweeps, run-time partitions are put in force.
+  repartitioning,
 };
 
 /// The settings that decide when to sweep.
@@ -51,6 +53,11 @@ namespace sweep_step {
 struct Begin {
   Generation generation;
   Trigger cause;
+};
+/// In place of `Begin`, for the stages of `repartition_table`.
+struct Repartition {
+  Generation generation;
+  Epoch epoch;
 };
 /// To be answered with `recalled`.
 struct Recall {};
@@ -102,8 +109,8 @@ struct Exit {
   int status;
 };
 
-using Any =
-    std::variant<Begin, Recall, Explore, Elect, CutOff, Intrusion, Run, Conclude, Up, NotUp, Exit>;
+using Any = std::variant<Begin, Repartition, Recall, Explore, Elect, CutOff, Intrusion, Run,
+                         Conclude, Up, NotUp, Exit>;
 
 }  // namespace sweep_step
 
@@ -125,6 +132,8 @@ class Sweeper {
   /// An operator asks for a sweep that balances the routes. A full one reads all tables back. Any
   /// SM but the master only explores.
   void commanded(bool full, Instant now);
+  /// Run-time partitions have changed.
+  void tenants_changed(Instant now);
   /// The SA has been restarted, and may have lost what hosts registered.
   void sa_restarted() { sa_state_lost_.reset(); }
 
@@ -178,6 +187,8 @@ class Sweeper {
   void enter_epoch(Epoch epoch);
   void stand_down(SmState state);
   void begin(SweepOrder order, Instant now);
+  bool begins_repartition(const SweepOrder& order, Instant now);
+  void end_repartition(Instant now);
   void explore(SweepPhase phase, ExplorationScope scope);
   bool own_link_is_up() const;
   void end_cut_off(Instant now);

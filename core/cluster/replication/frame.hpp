@@ -6,8 +6,8 @@
 
 namespace weft {
 
-/// Members of different versions do not talk. It changes with anything in this file, and with the
-/// form of any section's records.
+/// Members of different versions do not talk. It changes with whatever a member of the last version
+/// would be sent and could not read.
 inline constexpr std::uint32_t cluster_protocol_version = 1;
 
 /// No frame is larger on the wire.
@@ -30,6 +30,13 @@ struct Update {
   std::uint64_t clock = 0;
 };
 
+/// A piece of a text from one member's actor to another's.
+struct NotePiece {
+  std::uint8_t channel = 0;
+  bool is_last = true;
+  std::string text;
+};
+
 /// All that members send each other. One without an update is a heartbeat.
 struct Frame {
   /// Counts the frames on this link, and tells the last that came the other way.
@@ -43,6 +50,9 @@ struct Frame {
   /// In the first frame, and after a reload.
   std::optional<Digests> digests;
   std::optional<Update> update;
+  /// It has a frame of its own, of number 0, and goes only to members that say that they take
+  /// notes.
+  std::optional<NotePiece> note;
 };
 
 }  // namespace weft

@@ -9,6 +9,8 @@
 
 namespace weft {
 
+class Tenants;
+
 /// How a port belongs to a partition. Without `allow_both_pkeys`, `both` means `full`.
 enum class Membership : std::uint8_t { limited, full, both };
 
@@ -65,6 +67,8 @@ struct Partition {
   std::vector<DeclaredGroup> groups;
   /// The definition that gave it its SL.
   SourceLocation where;
+  /// It was made by `weft partition` or the API, and is in no file.
+  bool is_run_time = false;
 };
 
 /// The partitions of a subnet, as `partitions.conf` declares them.
@@ -73,6 +77,8 @@ struct PartitionConfig {
   std::vector<Partition> partitions;
   /// The file, if there was one.
   std::shared_ptr<const SourceText> source;
+  /// Null unless `with_tenants` has added the run-time partitions.
+  std::shared_ptr<const Tenants> tenants;
 
   /// The partition of a key, whatever its membership bit, or null. It scans them all.
   const Partition* find(PKey key) const;

@@ -207,6 +207,20 @@ PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const
   }
 }
 
+PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+                 std::shared_ptr<const PKeyTables> before, Generation generation,
+                 ShadowPKeys& shadow)
+    : PKeyJob(std::move(topology), std::move(tables), generation, shadow, {}) {
+  before_ = std::move(before);
+  for (const PortIndex port : topology_->port_indices()) {
+    if (tables_->capacity(port) == 0 ||
+        std::ranges::equal(tables_->wanted(port), before_->wanted(port)))
+      continue;
+    const NodeIndex node = topology_->port(port).node;
+    if (held_[node] == nullptr) held_[node] = &shadow.check(*topology_, node, generation);
+  }
+}
+
 PKeyJob::~PKeyJob() = default;
 
 void PKeyJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
@@ -246,6 +260,7 @@ std::set<NodeIndex> PKeyJob::written() const {
 std::shared_ptr<const PKeyTables> PKeyJob::programmed() const {
   return std::make_shared<const PKeyTables>(tables_->with_held([this](PortIndex index) {
     const Port& port = topology_->port(index);
+    if (held_[port.node] == nullptr) return before_->held(index);
     const ShadowPKeys::Table& table = (*held_[port.node])[port.number];
     if (table.known) return HeldKeys{&table.keys, true};
     return HeldKeys{table.last_known ? &*table.last_known : nullptr, false, table.refused};

@@ -47,6 +47,10 @@ class PKeyJob : public SmpJob {
   /// refused. It has no `programmed`.
   PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
           Generation generation, ShadowPKeys& shadow, std::span<const NodeIndex> audited);
+  /// Programs only the nodes whose keys differ from those in `before`, which are the `programmed`
+  /// tables of the same topology.
+  PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+          std::shared_ptr<const PKeyTables> before, Generation generation, ShadowPKeys& shadow);
   ~PKeyJob() override;
 
   void produce(std::vector<SmpRequest>& requests, std::size_t room) override;
@@ -67,6 +71,8 @@ class PKeyJob : public SmpJob {
 
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<const PKeyTables> tables_;
+  /// Says what the nodes hold that the job leaves alone. May be null.
+  std::shared_ptr<const PKeyTables> before_;
   /// By node: its tables in the shadow table, or null if the job leaves it alone.
   std::vector<std::vector<ShadowPKeys::Table>*> held_;
   std::unique_ptr<Reader> reader_;

@@ -34,7 +34,8 @@ bool PKeySurvey::finish_step(NodeIndex node, std::uint32_t number, const SmpResu
   const bool is_full =
       std::ranges::any_of(keys, [](PKey key) { return key == full_member_of(default_pkey); });
   for (const PKey key : keys) {
-    if (base_of(key) == PKey{} || (base_of(key) == default_pkey && is_full) || !finding_.empty())
+    if (base_of(key) == PKey{} || (key == default_pkey && is_full) || !finding_.empty() ||
+        !is_sign_(key))
       continue;
     finding_ = fmt::format("{} holds the P_Key {}",
                            topology().port_name(topology().node(node).port(number + 1)), key);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/fabric/scheduling/node_job.hpp"
 #include "core/stages/partitions/partition_config.hpp"
 
@@ -9,10 +11,12 @@ namespace weft {
 bool restricts(const PartitionConfig& config);
 
 /// Looks for partitions that an earlier SM has put in force. It reads the first P_Key block of each
-/// host whose link is Active, until it finds one that holds more or less than the default key.
+/// host whose link is Active, until it finds one that holds a key which `is_sign` takes.
 class PKeySurvey final : public NodeJob {
  public:
-  using NodeJob::NodeJob;
+  /// `is_sign` does not see a limited default key that has the full one beside it.
+  PKeySurvey(std::shared_ptr<const Topology> topology, std::function<bool(PKey)> is_sign)
+      : NodeJob(std::move(topology)), is_sign_(std::move(is_sign)) {}
 
   /// That port and its key, for people. Empty if there is none.
   const std::string& finding() const { return finding_; }
@@ -22,6 +26,7 @@ class PKeySurvey final : public NodeJob {
   std::optional<Step> step(NodeIndex node, std::uint32_t number) override;
   bool finish_step(NodeIndex node, std::uint32_t number, const SmpResult& result) override;
 
+  std::function<bool(PKey)> is_sign_;
   std::string finding_;
 };
 

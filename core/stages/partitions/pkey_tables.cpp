@@ -83,7 +83,8 @@ class PKeyTables::Builder {
     }
     if (is_default && entry_of_[topology_.sm_port()].membership == Membership::limited)
       enter({.selector = PortSelector::self, .membership = Membership::full});
-    if (first_absent != nullptr) warn_absent(partition, *first_absent, absent);
+    if (first_absent != nullptr && !partition.is_run_time)
+      warn_absent(partition, *first_absent, absent);
     grant(partition.pkey);
   }
 
