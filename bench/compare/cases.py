@@ -17,6 +17,7 @@ import topogen
 from compare import changes, polling
 from compare.jobs import jobs_on_a_tree
 from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
+from compare.tenants import add_a_host
 from harness.cluster import Cluster
 from harness.weft_sim import WeftSim
 
@@ -296,6 +297,8 @@ CASES = {
     "large-poll": Case(partial(polls, 36), quick=False),
     "polled-repair": Case(partial(repairs_beside_polls, 36), False, (WEFT,)),
     "slow-agents": Case(slow_agents),
+    "small-tenants": Case(partial(add_a_host, 2, 100)),
+    "tenants": Case(partial(add_a_host, 36, 1000), quick=False),
     "loss": Case(lossy_tree, managers=(WEFT,)),
     "small-standby": Case(partial(failover, 2, False, 0), False, (WEFT,)),
     "standby": Case(partial(failover, 8, False, 0), False, (WEFT,)),
