@@ -34,6 +34,16 @@ PortSample without_rates(const PortSample& sample) {
           .cleared = sample.cleared};
 }
 
+/// A host may name only its own LIDs. Otherwise its owner could have the SM send to any queue pair
+/// of any partition, with any Q_Key.
+bool may_redirect(const Subnet& subnet, const Node& node, Lid to) {
+  // A LID of 0 asks for redirection by GID, which leads out of the subnet.
+  if (!is_unicast(to)) return false;
+  if (node.is_switch()) return true;
+  const PortIndex owner = subnet.lids.owner(to);
+  return owner != no_port && subnet.topology->node_of(owner).guid() == node.guid();
+}
+
 }  // namespace
 
 CounterPoller::CounterPoller(SubnetView view, const HealthSettings& settings, Sl sl,
@@ -244,9 +254,8 @@ void CounterPoller::miss(Task& task) {
 }
 
 void CounterPoller::redirect(Task& task, const PerformanceClass& info) {
-  // A LID of 0 asks for redirection by GID, which leads out of the subnet.
-  if (!settings_.redir || !is_unicast(info.redirect_lid) || info.redirect_queue_pair == 0 ||
-      task.redirections == most_redirections)
+  if (!settings_.redir || info.redirect_queue_pair == 0 || task.redirections == most_redirections ||
+      !may_redirect(*addresses_, topology().node_of(task.end_port), info.redirect_lid))
     return give_up(task);
   ++task.redirections;
   task.agent->redirection = {info.redirect_lid, info.redirect_sl(), info.redirect_pkey,

@@ -85,6 +85,21 @@ TEST(Polling, FollowsRedirectionUnlessToldNotTo) {
   }
 }
 
+TEST(Polling, FollowsAHostOnlyToALidOfItsOwn) {
+  MonitoredSite site(rare_polls);
+  const auto lid_of = [&](std::string_view node, PortNumber number) -> Lid {
+    return site.world.fabric().port(site.port(node, number)).info.lid;
+  };
+  site.wire.redirecting = lid_of("host-9", 1);
+  for (const Lid other : {lid_of("host-3", 1), lid_of("leaf-2", 0), last_unicast_lid, no_lid}) {
+    site.wire.redirect_lid = other;
+    EXPECT_FALSE(site.poll("host-9", 1).is_fresh);
+    EXPECT_EQ(site.wire.redirected, 0U);
+  }
+  site.wire.redirect_lid.reset();
+  EXPECT_TRUE(site.poll("host-9", 1).is_fresh);
+}
+
 TEST(Polling, IsSpreadOverItsPeriod) {
   MonitoredSite site("perfmgr_sweep_time_s 40", "ft3:12");
   site.wire.gets.clear();

@@ -50,7 +50,7 @@ class PerformanceTap final : public MadPort {
     mad.header.status = mad_status::redirect;
     mad.header.attribute = raw(PerformanceAttribute::class_port_info);
     mad.data = {};
-    encode(PerformanceClass{.redirect_lid = wire_.redirecting,
+    encode(PerformanceClass{.redirect_lid = wire_.redirect_lid.value_or(wire_.redirecting),
                             .redirect_pkey = full_member_of(default_pkey),
                             .redirect_queue_pair = PerformanceWire::queue_pair,
                             .redirect_qkey = PerformanceWire::qkey},

@@ -16,6 +16,8 @@ struct PerformanceWire {
   Lid redirecting = no_lid;
   static constexpr std::uint32_t queue_pair = 7, qkey = 0x1234;
   unsigned redirected = 0;
+  /// The LID that it names, if that is not its own.
+  std::optional<Lid> redirect_lid;
   /// Nothing reaches the agent at this LID.
   Lid deaf = no_lid;
 };
