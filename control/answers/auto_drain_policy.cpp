@@ -48,6 +48,17 @@ bool is_seen_clean(const Topology& topology, PortIndex port, const CounterPoll& 
   });
 }
 
+/// Whether a link counts errors still, and has for longer than one burst can account for. Two polls
+/// in a row may see the same burst, one at each end. A stuck counter renews a finding, and is no
+/// evidence.
+bool keeps_erring(const HealthFinding& finding, const CounterPoll& poll, Duration period) {
+  if (finding.last_seen != poll.date || poll.date - finding.since < period * 3 / 2) return false;
+  return std::ranges::any_of(finding.ends, [&](const Finding::Site& end) {
+    const PortIndex port = port_at(poll.topology(), end);
+    return port != no_port && !rises_of(poll.ports[port].increase, bit_error_counters).empty();
+  });
+}
+
 }  // namespace
 
 std::string drain_advice(const FabricState& state, const HealthFinding& finding) {
@@ -73,7 +84,7 @@ std::vector<DrainCandidate> links_to_drain(const FabricState& state, const Healt
   for (const HealthFinding& finding : health.findings) {
     const PortIndex port = erring_link(state, finding);
     if (port == no_port || finding.weight < health_settings(state).auto_drain_error_rate ||
-        finding.last_seen != health.poll->date || finding.since == finding.last_seen ||
+        !keeps_erring(finding, *health.poll, health_settings(state).sweep_time_s) ||
         state.holds.drains.covers(*state.subnet->topology, port))
       continue;
     candidates.push_back(

@@ -21,7 +21,7 @@ struct DrainCandidate {
   std::string obstacle;
 };
 
-/// The links in use whose errors have passed the threshold, in the last poll and in an earlier one.
+/// The links in use whose errors have passed the threshold, and have gone on up to the last poll.
 /// The worst comes first.
 std::vector<DrainCandidate> links_to_drain(const FabricState& state, const HealthState& health);
 

@@ -88,6 +88,13 @@ TEST(Health, ASilentAgentIsAFindingUntilItAnswers) {
   EXPECT_THAT(site.summary(), IsEmpty());
 }
 
+TEST(Health, AHungSwitchIsSilentAndNotLost) {
+  MonitoredSite site("perfmgr FALSE");
+  site.after("silence spine-1", 90s);
+  ASSERT_THAT(site.summary(), ElementsAre("silent_node spine-1"));
+  EXPECT_THAT(part_of(site.findings()[0], "evidence"), HasSubstr("its links are up"));
+}
+
 TEST(Health, ARefusedJoinIsAFindingUnlessNobodyHasMadeTheGroup) {
   MonitoredSite site;
   Host host(site.world, 7);
@@ -110,6 +117,15 @@ TEST(Health, TellsASlowReceiverFromAnOverloadedLink) {
                 ElementsAre(is_stalled ? "slow_receiver leaf-1/2" : "overloaded_link leaf-1/2"));
     EXPECT_EQ(site.findings()[0]["hosts"], Json::array({"host-4", "host-5", "host-12", "host-20"}));
   }
+}
+
+TEST(Health, WaitingForAnIdleSwitchIsCongestionOfUnknownCause) {
+  MonitoredSite site;
+  site.after("increment leaf-0 5 PortXmitWait 1000000000");
+  ASSERT_THAT(site.summary(), ElementsAre("congestion leaf-0/5"));
+  EXPECT_THAT(part_of(site.findings()[0], "text"), HasSubstr("no port is seen to be busy"));
+  site.world.run_for(70s);
+  EXPECT_THAT(site.summary(), IsEmpty());
 }
 
 TEST(Health, ABurstThatASpreadPollCutsInTwoHasOneRoot) {
@@ -211,6 +227,19 @@ TEST(AutomaticDrain, DrainsWithinItsBudgetAndBringsBackWhatIsClean) {
   EXPECT_TRUE(routes_use(site, "leaf-0", 5));
   EXPECT_FALSE(routes_use(site, "leaf-7", 8));
   EXPECT_EQ(site.world.faults(), "");
+}
+
+TEST(AutomaticDrain, OneBurstDrainsNothingHoweverItIsCounted) {
+  MonitoredSite site("auto_drain TRUE");
+  // One fills its counter, and one shows at the far end a poll later.
+  site.world.apply("increment leaf-1 5 SymbolErrorCounter 70000");
+  site.world.apply("increment leaf-0 5 SymbolErrorCounter 5000");
+  run_with_auto_drain(site, 1ms);
+  site.world.apply("increment spine-0 1 SymbolErrorCounter 5000");
+  run_with_auto_drain(site, 30s);
+  EXPECT_THAT(site.summary(),
+              ::testing::UnorderedElementsAre("bit_errors leaf-0/5", "bit_errors leaf-1/5"));
+  EXPECT_EQ(site.daemon->count<AutoDrained>(), 0U);
 }
 
 TEST(AutomaticDrain, LeavesALinkThatHasNoWayRound) {
