@@ -217,6 +217,52 @@ TEST(Incremental, WithVlsTheProofHasTheFullOnesVerdictAndAllItsDependencies) {
   EXPECT_GT(layered_repairs, seed_count(15));
 }
 
+/// Their return changes no route, so nothing would be proven then.
+TEST(Incremental, WithVlsARepairProvesTheSlsOfSwitchesWhoseHostsAreAway) {
+  const std::array engines{"dfsssp", "lash"};
+  const QosSettings qos{.enabled = true};
+  unsigned repairs = 0;
+  for (unsigned seed = 0; seed < seed_count(12); ++seed) {
+    SCOPED_TRACE(seed);
+    ChangingFabric fabric("random:16,degree=4,hosts=2", seed);
+    const RoutingSettings settings{.engines = {*find_engine(engines[seed % 2])}};
+    InstalledRoutes installed;
+    const RoutingPlan first = installed.decide({fabric.subnet(), settings, qos, {}}).plan;
+    const SwitchGraph& whole = *first.routes->graph;
+    const SwitchIndex own = whole.home_of(whole.topology().sm_port());
+    for (const SwitchGraph::Endpoint& each : whole.endpoints()) {
+      if (each.is_host() && each.home % 2 != own % 2) fabric.pull(each.end_port);
+    }
+    std::mt19937 random(seed);
+    for (unsigned event = 0; event < 3; ++event) {
+      const SwitchGraph::Link& cable = whole.links()[random() % whole.links().size()];
+      fabric.pull(whole.node(cable.from).port(cable.port));
+      const RouteDecision decision = installed.decide({fabric.subnet(), settings, qos, {}});
+      ASSERT_TRUE(decision.plan.routed());
+      if (decision.origin != RouteOrigin::repaired || !decision.plan.proof->flawless()) continue;
+      const Routes& routes = *decision.plan.routes;
+      const Proof oracle = prove(routes, *decision.plan.qos);
+      ASSERT_TRUE(oracle.flawless());
+      EXPECT_TRUE(covers(*decision.plan.proof, oracle, *routes.graph));
+      ++repairs;
+    }
+  }
+  EXPECT_GT(repairs, 0U);
+}
+
+TEST(Incremental, SlsAreKnownToBeTheSameOnlyIfTheyHaveOneOrigin) {
+  const QosSettings qos{.enabled = true};
+  const auto subnet = ChangingFabric("torus:5x5,hosts=1", 1).subnet();
+  const auto origin = plan_routes(subnet, {}, qos).routes;
+  const auto other = plan_routes(subnet, {}, qos).routes;
+  Routes kept = *origin;
+  EXPECT_TRUE(has_sls_of(kept, *origin));
+  EXPECT_FALSE(has_sls_of(kept, *other));
+  kept.hooks = keeping_sls_of(origin, origin->graph, origin->hooks);
+  EXPECT_TRUE(has_sls_of(kept, *origin));
+  EXPECT_FALSE(has_sls_of(kept, *other));
+}
+
 TEST(Incremental, TheProofOfChangesPassesNothingThatTheFullOneFaults) {
   const QosSettings qos{.enabled = true};
   const RoutingPlan plan = plan_routes(ChangingFabric("torus:5x5,hosts=1", 1).subnet(), {}, qos);

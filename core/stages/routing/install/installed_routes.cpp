@@ -109,7 +109,10 @@ std::optional<Repair> repair_layers(const std::shared_ptr<const SwitchGraph>& gr
   const QosTables qos(*request.subnet, request.qos, request.overrides, *hooks);
   if (!qos.knows_maps_between_switches()) return std::nullopt;
   const Layers layers{hooks, qos, *old.routes};
-  auto repair = repair_plan(graph, old, &layers);
+  // While an engine's new routes are deferred, the proof of those in force is for other SLs.
+  auto repair = has_sls_of(*old.routes, *origin)
+                    ? repair_plan(graph, old, &layers)
+                    : repair_routes(graph, tables_of(*old.routes), &layers);
   if (repair) repair->routes.hooks = keeping_sls_of(origin, graph, repair->routes.hooks);
   return repair;
 }

@@ -44,6 +44,8 @@ class KeptSls final : public RoutingHooks {
     if (host != old.endpoints().end()) any_host_ = host->end_port;
   }
 
+  const Routes& origin() const { return *origin_; }
+
   bool shapes_sl2vl() const override { return origin_->hooks->shapes_sl2vl(); }
   Sl2VlMap sl2vl(PortIndex output, PortNumber input, Sl2VlMap configured) const override {
     const PortIndex model = model_of(output);
@@ -106,6 +108,11 @@ std::shared_ptr<const RoutingHooks> keeping_sls_of(std::shared_ptr<const Routes>
                                                    std::shared_ptr<const RoutingHooks> multicast) {
   if (graph->size() == 0) return multicast;
   return std::make_shared<KeptSls>(std::move(origin), std::move(graph), std::move(multicast));
+}
+
+bool has_sls_of(const Routes& routes, const Routes& origin) {
+  const auto* kept = dynamic_cast<const KeptSls*>(routes.hooks.get());
+  return (kept == nullptr ? routes : kept->origin()).hooks == origin.hooks;
 }
 
 SlChanges compare_path_sls(const Routes& before, const Routes& after) {

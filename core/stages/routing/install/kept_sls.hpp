@@ -11,6 +11,9 @@ std::shared_ptr<const RoutingHooks> keeping_sls_of(std::shared_ptr<const Routes>
                                                    std::shared_ptr<const SwitchGraph> graph,
                                                    std::shared_ptr<const RoutingHooks> multicast);
 
+/// Whether routes have the hooks of `origin`, or hooks that keep its SLs.
+bool has_sls_of(const Routes& routes, const Routes& origin);
+
 /// Of the paths between the switches with hosts and the hosts' LIDs that both have.
 struct SlChanges {
   std::uint64_t paths = 0;

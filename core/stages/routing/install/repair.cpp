@@ -43,11 +43,25 @@ class Mender {
     std::erase_if(gap.switches, [&](SwitchIndex at) {
       if (mark(at).proven != 0) {
         count_route(*exit(at));
+        if ((own_sls(at) & ~mark(at).proven) != 0) passed_through_.emplace_back(&gap, at);
         return true;
       }
       tables_.set(at, gap.lid, no_route);
       return false;
     });
+  }
+
+  /// A switch without hosts keeps a route that hosts' routes pass through, though its own SLs may
+  /// be others. Hosts that come to it later get those. False if any of them closes a credit loop.
+  bool prove_own_sls() {
+    round_ = Round::switches;
+    bool all_are_proven = true;
+    for (const auto& [gap, at] : passed_through_) {
+      gap_ = gap;
+      ++stamp_;
+      all_are_proven &= prove_onwards(*exit(at), own_sls(at));
+    }
+    return all_are_proven;
   }
 
   /// Takes back the turns that were tried for routes which then went another way.
@@ -76,6 +90,11 @@ class Mender {
   }
 
   const Link* exit(SwitchIndex at) const { return graph_.link_at(at, tables_.port(at, gap_->lid)); }
+
+  SlBits own_sls(SwitchIndex at) const {
+    return hooks_.shapes_path_sl() ? hooks_.path_sls(graph_.node(at).first_port, gap_->lid)
+                                   : every_sl;
+  }
 
   void count_route(const Link& in) {
     ++loads_[graph_.index_of(in)];
@@ -116,8 +135,7 @@ class Mender {
     if (candidates_.empty()) return false;
     // In the hosts' round, another switch's route is proven only once a host's passes through it.
     const bool on_trust = round_ == Round::hosts && !graph_.talks_to_hosts(at);
-    const SlBits sls =
-        hooks_.shapes_path_sl() ? hooks_.path_sls(graph_.node(at).first_port, gap_->lid) : every_sl;
+    const SlBits sls = own_sls(at);
     auto chosen = std::ranges::min_element(candidates_);
     while (!on_trust && round_ != Round::unproven && !prove_onwards(*chosen->second, sls)) {
       candidates_.erase(chosen);
@@ -160,6 +178,8 @@ class Mender {
   DependencyGraph& dependencies_;
   TurnTable* turn_counts_;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> added_;
+  /// The routes that are proven only for the SLs of other switches.
+  std::vector<std::pair<const Gap*, SwitchIndex>> passed_through_;
   std::vector<Mark> marks_;
   std::vector<SwitchIndex> left_;
   std::vector<std::pair<std::uint64_t, const Link*>> candidates_;
@@ -272,6 +292,7 @@ std::optional<Repair> mend(Breakage breakage, KeptRoutes kept, const Layers* lay
   for (const Round round : {Round::known_turns, Round::switches}) {
     for (Gap& gap : breakage.gaps) mender.mend(gap, round);
   }
+  kept.is_flawless &= mender.prove_own_sls();
   mender.remove_unused_turns();
 
   std::erase_if(breakage.gaps, [](const Gap& gap) { return gap.switches.empty(); });
