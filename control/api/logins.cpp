@@ -84,9 +84,14 @@ const ApiUser* Logins::by_password(std::string_view credentials, const std::stri
     return each.name == credentials.substr(0, colon);
   });
   const std::string proof = sha256_of((user != nullptr ? user->hash : "") + password);
-  if (const std::scoped_lock lock(mutex_);
-      user != nullptr && equal_in_constant_time(proven_[user->name], proof))
-    return user;
+  if (user != nullptr) {
+    const std::scoped_lock lock(mutex_);
+    // Without this limit, a guesser would know the right password by the lack of a 429.
+    unsigned& misses = failures_[peer + ' ' + user->name];
+    if (misses < most_failures_per_second && equal_in_constant_time(proven_[user->name], proof))
+      return user;
+    ++misses;
+  }
 
   count_try(peer);
   // A wrong name takes as long as a wrong password.

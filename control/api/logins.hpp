@@ -15,7 +15,7 @@ class Logins {
   static constexpr unsigned most_failures_per_second = 10;
 
   /// Null if it is nobody. Over the limit it throws status 429, unless the password is one that has
-  /// been right before.
+  /// been right before, of a user at whom this address has not been guessing.
   const ApiUser* identify(const http::Request& request, const ApiUsers& users,
                           std::chrono::steady_clock::time_point now);
 
@@ -26,7 +26,7 @@ class Logins {
 
   std::mutex mutex_;
   std::chrono::steady_clock::time_point second_;
-  /// In the second that began then, by address.
+  /// In the second that began then, by address, and by address and user.
   std::map<std::string, unsigned> failures_;
   /// By user: a digest of the hash and of the password that has matched it.
   std::map<std::string, std::string> proven_;

@@ -51,15 +51,18 @@ TEST_F(ApiLogins, EachKindOfLineLetsInItsUserAlone) {
   EXPECT_EQ(user_for("Basic wrong", "metal"), "nobody");
 }
 
-TEST_F(ApiLogins, GuessingIsSlowedAndKeepsNoKnownUserOut) {
+TEST_F(ApiLogins, OverTheLimitARightGuessLooksLikeAWrongOneAndOtherUsersGetIn) {
   EXPECT_EQ(user_for("Basic YW5uOnNlY3JldA=="), "ann");
+  EXPECT_EQ(user_for("Basic Ym9iOnNlY3JldA=="), "bob");
   for (unsigned guess = 0; guess < Logins::most_failures_per_second; ++guess)
     user_for("Basic YW5uOg==");
   EXPECT_THROW(user_for("Basic YW5uOg=="), http::Failure);
-  EXPECT_EQ(user_for("Basic YW5uOnNlY3JldA=="), "ann");
+  EXPECT_THROW(user_for("Basic YW5uOnNlY3JldA=="), http::Failure);
+  EXPECT_EQ(user_for("Basic Ym9iOnNlY3JldA=="), "bob");
   EXPECT_EQ(user_for("Basic letmein"), "robot");
   time += 1s;
   EXPECT_EQ(user_for("Basic YW5uOg=="), "nobody");
+  EXPECT_EQ(user_for("Basic YW5uOnNlY3JldA=="), "ann");
 }
 
 TEST_F(ApiLogins, AChangedPasswordEndsTheOldOneAtOnce) {
