@@ -47,6 +47,7 @@ class TenantStore : public Stage<TenantsActor> {
               !taken.empty()) {
             store_and_send(taken);
             commit(taken);
+            overrule_edits(taken);
           }
           advance();
         },
@@ -83,6 +84,8 @@ class TenantStore : public Stage<TenantsActor> {
     /// Set once its write has ended, and empty if that has succeeded.
     std::optional<std::string> storage_fault;
     TenantsEdited result;
+    /// Another master's version of the partition has replaced this one.
+    bool is_overruled = false;
   };
 
   std::shared_ptr<const SubnetView> view() const {
@@ -158,6 +161,15 @@ class TenantStore : public Stage<TenantsActor> {
     if (next->merge(records).empty()) return;
     committed_ = std::move(next);
     if (sweep_) caf::anon_send(sweep_, TenantsChanged{});
+  }
+
+  /// A member sends its own changes before it confirms one of ours, so none is missed.
+  void overrule_edits(const TenantRecords& taken) {
+    for (Edit& edit : edits_) {
+      if (edit.step == Step::waiting) continue;
+      const PKey key = edit.result.change.records.front()->pkey;
+      for (const auto& record : taken) edit.is_overruled |= record->pkey == key;
+    }
   }
 
   void advance() {
@@ -278,6 +290,8 @@ class TenantStore : public Stage<TenantsActor> {
       return refuse(edit, "not_ready",
                     "this SM has stopped being master, and the change may be lost; ask again");
     }
+    if (edit.is_overruled)
+      return refuse(edit, "not_ready", "another master has changed this partition too; ask again");
     TenantsEdited& result = edit.result;
     result.view = view();
     const Topology& topology = result.view->topology();

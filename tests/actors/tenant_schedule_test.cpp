@@ -169,6 +169,23 @@ TEST(TenantCluster, AMemberThatWasAwayLearnsOfAllChangesWhenTheWholeClusterStart
   EXPECT_EQ(cloud.faults, "");
 }
 
+TEST(TenantCluster, AChangeThatAnotherMasterOverrulesIsNotAcknowledged) {
+  Cloud cloud(1);
+  const TenantsActor store = cloud.sms[0]->children().stages.tenants();
+  cloud.sms[0]->disk->set(TestDisk::State::hung);
+  cloud.change(0, 1, PKey{0xa}, true);
+  cloud.run_for(1s);
+  const std::string later =
+      "change 1\nweft-tenants 1\ndeleted 0xa stamp=4000000000000000000\nend\n";
+  caf::anon_send(store, Note{Note::Kind::linked, 999});
+  caf::anon_send(store, Note{Note::Kind::text, 999, Guid{}, later});
+  cloud.run_for(100ms);
+  cloud.sms[0]->disk->set(TestDisk::State::sound);
+  cloud.run_for(4s);
+  EXPECT_THAT(cloud.last_refusal, ::testing::HasSubstr("another master"));
+  EXPECT_EQ(cloud.holders(1, PKey{0xa}), 0);
+}
+
 /// Strikes one member, or all, while changes are under way. The result makes it good.
 std::function<void()> strike_cloud(Cloud& cloud, std::mt19937_64& random, std::string& story) {
   const unsigned member = random() % 3 == 0 ? random() % 3 : cloud.master();
