@@ -97,8 +97,8 @@ class TenantStore : public Stage<TenantsActor> {
     const auto text = storage_->read(tenants_file, largest_tenants_file, found).text;
     if (text) latest_.merge(parse_tenants(*text, found));
     committed_ = std::make_shared<const Tenants>(latest_);
-    may_lack_some_ = found.has_errors();
-    if (text && may_lack_some_) storage_->set_aside(tenants_file);
+    is_damaged_ = found.has_errors();
+    if (text && is_damaged_) storage_->set_aside(tenants_file);
     for (Diagnostic each : found.all()) {
       if (!text) each.severity = Severity::warning;
       events.publish(FileDiagnostic{std::move(each)});
@@ -108,15 +108,15 @@ class TenantStore : public Stage<TenantsActor> {
   void give_to_sweep(const RunStage& request) {
     begin(request.context);
     sweep_ = request.sweep;
-    if (!may_lack_some_) return request.answer(output());
-    const auto is_unknown = [tenants = committed_,
-                             file = context.configuration->partitions](PKey key) {
-      return tenants->stamp_of(key) == 0 && file->find(key) == nullptr;
+    // To leave out a partition opens nothing. Only the loss of all would take the fabric down.
+    if (!is_damaged_ || committed_->latest_stamp() != 0) return request.answer(output());
+    const auto is_unknown = [file = context.configuration->partitions](PKey key) {
+      return file->find(key) == nullptr;
     };
     answer_after(request, std::make_shared<PKeySurvey>(request.data.topology, is_unknown),
                  [this](const PKeySurvey& survey) {
-                   may_lack_some_ = !survey.finding().empty();
-                   return may_lack_some_ ? refuse_to_lose(survey.finding()) : output();
+                   is_damaged_ = !survey.finding().empty();
+                   return is_damaged_ ? refuse_to_lose(survey.finding()) : output();
                  });
   }
 
@@ -134,10 +134,10 @@ class TenantStore : public Stage<TenantsActor> {
     events.publish(FileDiagnostic{
         {Severity::error,
          {.file = storage_->path_of(tenants_file)},
-         "this file cannot be read whole, and a partition that it may hold is in force: " +
+         "no partition can be read from this file, and one that it may hold is in force: " +
              evidence,
          "mend it or copy it from another member; to do without its partitions, delete it"}});
-    return {.refusal = "to go on would take run-time partitions from their ports",
+    return {.refusal = "to go on would take all run-time partitions from their ports",
             .failed = true,
             .is_fatal = true};
   }
@@ -317,7 +317,7 @@ class TenantStore : public Stage<TenantsActor> {
   Tenants latest_;
   std::shared_ptr<const Tenants> committed_;
   /// The stored file was faulty, and the fabric has not yet shown that nothing is missing.
-  bool may_lack_some_ = false;
+  bool is_damaged_ = false;
   std::uint64_t first_stamp_ = 0;
   /// Counts the changes that were stored and sent.
   std::uint64_t serial_ = 0;

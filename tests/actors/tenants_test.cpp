@@ -152,7 +152,22 @@ TEST_F(RunTimePartitions, AChangeThatCannotBeStoredIsInForceAndNotAcknowledged) 
   }
 }
 
-TEST_F(RunTimePartitions, ADamagedFileTakesNoKeyFromAPort) {
+TEST_F(RunTimePartitions, ADamagedLineCostsOnlyItsOwnPartition) {
+  create_blue();
+  edit("create", "host-5", {{"partition", "red"}, {"pkey", 0x20}});
+  daemon->stop();
+  const std::string path = cache.path("weft-tenants");
+  std::filesystem::resize_file(path, std::filesystem::file_size(path) - 6);
+  daemon = &world.bring_up(daemon->setup);
+  ASSERT_FALSE(daemon->exit_status) << daemon->log();
+  EXPECT_THAT(daemon->log(), HasSubstr("its partition is left out"));
+  EXPECT_EQ(holders(2) + holders(3), 4);
+  EXPECT_EQ(holders(5) + holders(5, PKey{0x8020}), 0);
+  edit("add", "host-6");
+  EXPECT_TRUE(file_exists(path + ".rejected"));
+}
+
+TEST_F(RunTimePartitions, AFileThatGivesNoPartitionTakesNoKeyFromAPort) {
   create_blue();
   daemon->stop();
   std::filesystem::resize_file(cache.path("weft-tenants"), 90);
