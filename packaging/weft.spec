@@ -29,10 +29,12 @@ BuildRequires:  cmake(pegtl)
 BuildRequires:  cmake(spdlog)
 BuildRequires:  cmake(TBB)
 BuildRequires:  pkgconfig(libarchive)
+BuildRequires:  pkgconfig(libcrypt)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(openssl) >= 3
 BuildRequires:  pkgconfig(prometheus-cpp-core)
+BuildRequires:  pkgconfig(sqlite3)
 Recommends:     logrotate
 Recommends:     openssl
 Recommends:     rdma-core

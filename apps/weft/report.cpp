@@ -12,9 +12,11 @@ namespace weft::cli {
 namespace {
 
 /// The switches come first, so that their pseudonyms say what they are.
-constexpr std::array reported_commands{"switches",   "status", "nodes", "servers", "links",
-                                       "partitions", "groups", "qos",   "cabling"};
+constexpr std::array reported_commands{"switches", "status",     "nodes",  "servers",
+                                       "links",    "partitions", "groups", "qos",
+                                       "cabling",  "health",     "jobs"};
 constexpr unsigned reported_events = 4096;
+constexpr const char* reported_time = "30d";
 
 /// Without a daemon, its options say where its files are. They may be why it does not start.
 Json basis_from_options(const Invocation& invocation) {
@@ -37,15 +39,21 @@ Json recent_events(const Invocation& invocation) {
 }
 
 void add_answers(const Invocation& invocation, ReportContents& contents) {
-  for (const char* command : reported_commands) {
+  const auto ask = [&](const char* command, const Json& fields) {
+    Json request = request_for(command, invocation);
+    request.update(fields);
     try {
-      contents.add_answer(command,
-                          Client(invocation, request_for(command, invocation)).answer("asking"));
+      contents.add_answer(command, Client(invocation, request).answer("asking"));
     } catch (const Refused& refusal) {
       // A standby refuses some, and its reason belongs in the report.
       contents.add_answer(command, control::refusal_json(refusal));
     }
-  }
+  };
+  for (const char* command : reported_commands) ask(command, Json::object());
+  ask("history", {{"since", reported_time}, {"limit", 20'000}});
+  ask("top", {{"since", reported_time}, {"by", "errors"}, {"limit", 200}});
+  // It quotes lines that the files have lost, whose names would get no pseudonym.
+  if (!invocation.has("anonymize")) ask("diff", {{"since", reported_time}});
   contents.add_answer("events", recent_events(invocation));
 }
 

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from harness.control import run_weft
-from harness.manual import PAGES, Site, is_as_shown, sessions_of, with_free_ports
+from harness.manual import PAGES, PART, Site, is_as_shown, sessions_of, with_free_ports
 from harness.messages import entries, is_listed
+from harness.paths import ROOT
 
 SESSIONS = [
     pytest.param(page, number, id=f"{page.name}-{number}")
@@ -62,3 +63,15 @@ def test_commands_in_the_text_exist(page):
         text = help_of(command)
         for option in re.findall(r"(?<!\S)\[?(--[a-z-]+)", rest):
             assert f"{option} " in text, f"weft {command} {option}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_escapes_the_tests(page):
+    text = page.read_text()
+    for block in PART.finditer(text):
+        if block["language"] == "sh":
+            note = re.search(r"<!-- (tested by|not run): (.+) -->\s*\Z", text[: block.start()])
+            assert note, block[0]
+            assert note[1] == "not run" or (ROOT / note[2]).is_file()
+        elif block["block"] and block["language"] != "console":
+            assert not re.search(r"^ *(\$ |weft(d|-sim)? [a-z-])", block["block"], re.M), block[0]

@@ -39,7 +39,7 @@ FILES = {
     + "end-qos-match-rule\nend-qos-match-rules\n",
     "names.map": '0x0002c90200000001 "pangolin-top"\n0x0002c902000000ff "absent-ibex"\n',
 }
-NAMES = "quillfeather zebracorp okapi narwhal walrus pangolin ibex tapir marmot lemur spine- leaf-"
+NAMES = "quillfeather zebracorp okapi narwhal walrus pangolin ibex tapir marmot lemur gazelle spine- leaf-"
 
 
 def contents(archive):
@@ -62,6 +62,7 @@ def site(start_fabric, folder):
     at = Operator(weftd).wait_up()
     assert mads.ask_sa(fabric, [mads.service_request(7, 0x0002C90100000001)], "host-0") == [0]
     at.text("drain", "spine-1", "--reason", f"lemur needs {KEYS['m_key']:#x} or {KEYS['sa_key']}")
+    at.text("job", "add", "gazelle", "walrus07,host-9")
     control("pull", "host-30", "1")
     at.text("sweep", "--full")
     fabric.eventually(lambda: (weftd.folder / "guid2mkey").exists())
@@ -88,7 +89,38 @@ def test_no_secret_is_in_a_report(site, flags):
         for spelling in (f"{value:x}".encode(), b"%d" % value, value.to_bytes(8, "big").lower()):
             assert spelling not in everything
     assert PASSWORD.encode() not in everything and b"private key" not in everything
-    assert not [name for name in files if re.search("mkey|sa.state", name)]
+    assert not [name for name in files if re.search("mkey|weft-keys|sa.state", name)]
+
+
+def test_keys_that_are_derived_or_retired_are_removed_too(site):
+    fabric, at = site
+    folder = at.daemon.folder
+    options = (folder / "opensm.conf").read_text().replace(f"m_key {KEYS['m_key']:#x}", "")
+    (folder / "opensm.conf").write_text(options + "m_key 0x7e57ab1e0ddba11\nm_key_per_port TRUE\n")
+    at.call("reload")
+    at.daemon.wait_for_log("has its new M_Key")
+
+    def stored_keys():
+        keys = set(re.findall(r"^\S+ 0x0*(\w+)", (folder / "guid2mkey").read_text(), re.M))
+        assert len(keys) > 40
+        return keys
+
+    keys = fabric.eventually(stored_keys) | {f"{KEYS['m_key']:x}"}
+    at.call("drain", "spine-2", "--reason", f"0x{max(keys)} was 0x{KEYS['m_key']:x}")
+    everything = b"\n".join(contents(write_report(at)).values()).decode()
+    assert "REMOVED was REMOVED" in everything
+    assert [key for key in keys if key in everything] == []
+
+
+def test_a_report_has_the_history(site):
+    fabric, at = site
+    fabric.eventually(lambda: "link_down" in at.text("history", "--json"))
+    files = contents(write_report(at))
+    assert "link_down" in [
+        each["event"] for each in json.loads(files["answers/history.json"])["events"]
+    ]
+    assert "changes" in json.loads(files["answers/diff.json"])
+    assert "findings" in json.loads(files["answers/health.json"])
 
 
 def test_names_are_kept_or_replaced(site):

@@ -19,7 +19,7 @@ constexpr std::string_view keywords =
     "down end enhanced false from full group guid host init ipoib iser level lid limited link lmc "
     "localhost master match mesh mgid mtu name node partition pkey port qos rate rds root router "
     "routers rt rule scope sdp self service setup sl source srp standby switch switches target to "
-    "torus true type up use weft";
+    "torus true type up use weft auto_drain";
 
 /// The words of descriptions that devices leave the factory with.
 constexpr std::string_view factory_words =
@@ -125,10 +125,13 @@ void SiteNames::add_from_answer(const Json& answer) {
     add_description(answer.contains("switch_links") ? "switch" : "node", text_of("name"));
   add_description("node", text_of("description"));
   if (answer.contains("pkey")) add("partition", text_of("name"));
+  if (answer.contains("pattern")) add("job", text_of("name"));
+  add("job", text_of("job"));
   add("server", text_of("server"));
   add("member", without_tcp_port(text_of("member")));
   add("user", text_of("user"));
   add("user", text_of("owner"));
+  add("user", text_of("author"));
   // Only an operator's reason has an owner. Those of the daemon are what a report is read for.
   if (answer.contains("owner")) add("reason", text_of("reason"));
 }
@@ -172,7 +175,8 @@ void SiteNames::add_from_options(const SourceText& file) {
     for (std::size_t at = 1; at < words.size(); ++at) {
       if (words[0] == "cluster_listen" || words[0] == "cluster_members")
         add("member", without_tcp_port(words[at]));
-      if (words[0] == "log_prefix" || words[0] == "control_group") add("name", words[at]);
+      if (words[0] == "log_prefix" || words[0] == "control_group" || words[0] == "scheduler_user")
+        add("name", words[at]);
     }
   }
 }

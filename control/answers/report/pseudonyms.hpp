@@ -32,7 +32,7 @@ class SiteNames {
   void add_from_partitions(const SourceText& file);
   void add_from_policy(const SourceText& file);
   void add_from_name_map(const SourceText& file);
-  /// The cluster's members, the log's prefix and the control socket's group.
+  /// The cluster's members, the log's prefix, and who may use the control socket.
   void add_from_options(const SourceText& file);
 
   /// From each name to its kind.

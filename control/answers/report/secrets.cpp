@@ -112,6 +112,12 @@ void Secrets::learn_m_keys(const SourceText& file) {
   }
 }
 
+void Secrets::learn_old_m_keys(const SourceText& file) {
+  for (const std::string_view line : file.lines()) {
+    if (const auto words = split(line); !words.empty()) learn_number(words[0]);
+  }
+}
+
 void Secrets::learn_number(std::string_view word) {
   if (const auto number = parse_number(word); number > UINT16_MAX) numbers_.insert(*number);
 }

@@ -24,8 +24,10 @@ class Secrets {
  public:
   /// From an `opensm.conf`, also from lines that are misspelt or commented out.
   void learn_options(const SourceText& file);
-  /// From `guid2mkey`.
+  /// From `guid2mkey`, whose lines begin with a GUID.
   void learn_m_keys(const SourceText& file);
+  /// From `weft-keys`, whose lines begin with a value that `m_key` has had.
+  void learn_old_m_keys(const SourceText& file);
 
   /// The text with `REMOVED` for each of them, in decimal or hexadecimal. Numbers of up to 16 bits
   /// stay, because they cannot be told from LIDs and P_Keys.

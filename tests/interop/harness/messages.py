@@ -47,7 +47,7 @@ def warnings() -> Iterator[list[str]]:
             if text and re.search(r"Severity::(warning|error)", event):
                 yield sentences(text[1], 2)
         for statement in STATEMENT.findall(source):
-            if WARNS.search(statement):
+            if WARNS.search(statement) and "static_assert" not in statement:
                 yield sentences(statement, 3)
 
 
