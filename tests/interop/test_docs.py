@@ -39,8 +39,8 @@ def run_script(script, folder):
 
 def test_the_readme_names_the_tested_commands():
     commands = [line.partition("#")[0].strip() for line in commands_of("README.md").splitlines()]
-    # `scripts/test kernel` runs the third.
-    demos = ["scripts/demo", "scripts/demo cluster", "scripts/demo kernel", "scripts/demo qos"]
+    # `scripts/test kernel` runs the demo of that name.
+    demos = [f"scripts/demo {name}".strip() for name in ("", "health", "cluster", "kernel", "qos")]
     assert commands == [*demos, "scripts/test"]
 
 
