@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -18,15 +19,16 @@ constexpr std::uintmax_t most_log_bytes = 16 << 20;
 constexpr const char* log_copy = "weftd.log";
 constexpr const char* options_copy = "config/opensm.conf";
 
-/// `guid2mkey` and `weft-sa.state` hold keys, so they are not here.
+/// `guid2mkey`, `weft-keys` and `weft-sa.state` hold keys, so they are not here.
 constexpr std::string_view open_state_files =
-    "guid2lid weft-routing weft-partitions weft-drains weft-links weft-cabling "
-    "weft-tenants weft-multicast-trees";
+    "guid2lid weft-routing weft-partitions weft-drains weft-links weft-cabling weft-health "
+    "weft-jobs weft-tenants weft-multicast-trees";
 
-/// These can name equipment that the fabric no longer has, for which there is no pseudonym.
+/// These can hold names that no answer of the daemon has, and that so get no pseudonym.
 bool may_hold_other_names(std::string_view file) {
-  return file == "weft-links" || file == "weft-cabling" || file == "expected_topology_file" ||
-         file == "lfts_file" || file == "weft-tenants";
+  constexpr std::string_view files =
+      "weft-links weft-cabling weft-health weft-jobs weft-tenants expected_topology_file lfts_file";
+  return std::ranges::count(split(files), file) != 0;
 }
 
 utsname this_system() {
@@ -93,6 +95,7 @@ void ReportContents::read_state() {
     return read(fmt::format("{}{}{}", folder, name, shares_folder ? ending : ""));
   };
   if (const auto keys = read_own("guid2mkey")) secrets_.learn_m_keys(*keys);
+  if (const auto keys = read_own("weft-keys")) secrets_.learn_old_m_keys(*keys);
   for (const std::string_view name : split(open_state_files)) {
     if (replaces_names_ && may_hold_other_names(name)) continue;
     if (const auto file = read_own(name)) {
