@@ -210,7 +210,7 @@ def complete(at, *words):
 
 def test_completion_and_help_know_every_command(simulate):
     at = Operator(simulate("ft2:4")).wait_up()
-    assert complete(at, "p") == ["partitions", "path", "plan", "port"]
+    assert complete(at, "p") == ["partition", "partitions", "path", "place", "plan", "port"]
     assert complete(at, "tap", "--no") == ["--no-follow", "--node"]
     assert complete(at, "tap", "--topic", "m") == ["mads", "messages", "multicast"]
     assert complete(at, "plan", "--fail", "sp") == ["spine-0", "spine-1"]
