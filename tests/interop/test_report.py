@@ -39,7 +39,8 @@ FILES = {
     + "end-qos-match-rule\nend-qos-match-rules\n",
     "names.map": '0x0002c90200000001 "pangolin-top"\n0x0002c902000000ff "absent-ibex"\n',
 }
-NAMES = "quillfeather zebracorp okapi narwhal walrus pangolin ibex tapir marmot lemur gazelle spine- leaf-"
+NAMES = "quillfeather zebracorp okapi narwhal walrus pangolin ibex "
+NAMES += "tapir marmot lemur gazelle spine- leaf-"
 
 
 def contents(archive):
