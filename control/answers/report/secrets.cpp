@@ -64,9 +64,9 @@ std::string line_without_secrets(std::string_view line) {
 
 std::optional<std::uint64_t> whole_number_in(std::string_view word, int base) {
   std::uint64_t number = 0;
-  const char* const last = word.data() + word.size();
-  const auto [end, error] = std::from_chars(word.data(), last, number, base);
-  return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, base);
+  const bool is_whole = end == word.data() + word.size();
+  return error == std::errc{} && is_whole ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
