@@ -17,7 +17,7 @@ ElectionRules rules_of(const Configuration& configuration, const KeyHistory& key
   const SchedulerSettings& pace = options.scheduler;
   return {options.election, keys, protection_level_of(options.ports),
           std::max<Duration>(pace.transaction_timeout * (pace.transaction_retries + 1),
-                             ElectionRules{}.answer_time),
+                             default_answer_time),
           // Members of a cluster compare key by key.
           options.cluster.listen ? 0 : ConfigurationDigests::of(configuration).open,
           options.cluster.listen.has_value()};

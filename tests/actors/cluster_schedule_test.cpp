@@ -152,6 +152,9 @@ class ClusterSchedule {
     if (std::string found = cluster_.faults(); !found.empty()) return found;
     const Json status = Operator(world_, *cluster_.sms[0]).ask("status");
     if (status.at("subnet") != "up") return "the subnet is not said to be up";
+    for (const Json& member : status.at("managers")) {
+      if (member.at("lag_seconds") != 0) return "a member lacks some of the state";
+    }
     return status.at("unstored").empty() ? "" : "a file stays unwritten";
   }
 

@@ -209,7 +209,7 @@ void Election::finish() {
 const Peer* Election::holder_of_later_copy() const {
   const Peer* holder = nullptr;
   for (const Peer& peer : peers_.all()) {
-    if (!copy_ || !(peer.is(SmState::standby) || peer.is(SmState::discovering))) continue;
+    if (!copy_ || !(peer.stands_by() || peer.is(SmState::discovering))) continue;
     if (peer.copy > (holder != nullptr ? holder->copy : *copy_)) holder = &peer;
   }
   return holder;
@@ -263,9 +263,9 @@ void Election::decide_as_standby() {
     yielding_ = false;
     if (!aside_ && !control_ && outranks(info(), *leader->info)) announce_priority();
   } else if (!control_) {
-    const bool contends =
-        leader->is(SmState::discovering) ||
-        (leader->is(SmState::standby) && now_ - entered_at_ < longest_interregnum);
+    const bool contends = leader->is(SmState::discovering) ||
+                          ((yielding_ ? leader->stands_by() : leader->is(SmState::standby)) &&
+                           now_ - entered_at_ < longest_interregnum);
     if (leader_was_master_ || !contends ||
         !(aside_ || yielding_ || outranks(*leader->info, info())))
       discover(leader->port.name + (leader->hung ? " shows no activity" : " is not master"));

@@ -7,13 +7,15 @@
 
 namespace weft {
 
+constexpr Duration default_answer_time = std::chrono::milliseconds(800);
+
 /// Everything that an election is told by the configuration.
 struct ElectionRules {
   ElectionSettings settings;
   KeyHistory m_keys = KeyHistory();
   std::uint8_t m_key_protection_level = 0;
   /// How long an SM gets to answer before a decision is made without it.
-  Duration answer_time = std::chrono::milliseconds(800);
+  Duration answer_time = default_answer_time;
   /// Shown in every poll, so that SMs without a cluster link notice a difference. 0 for none.
   std::uint32_t configuration_digest = 0;
   bool is_clustered = false;

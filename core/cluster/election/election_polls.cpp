@@ -53,7 +53,7 @@ Instant Election::earliest_takeover() const {
   for (const Peer& peer : peers_.all()) {
     if (!peer.asked_at || peer.is(SmState::not_active)) continue;
     const Instant explores = std::max(now_, *peer.asked_at + patience());
-    earliest = std::min(earliest, explores + ElectionRules{}.answer_time - margin);
+    earliest = std::min(earliest, explores + default_answer_time - margin);
   }
   return earliest;
 }
@@ -234,6 +234,7 @@ void Election::absorb(const SmpPacket& response) {
   const auto card = decode<CallingCard>(response.data);
   peer->copy = {card.stream, card.version};
   peer->is_member = card.is_member == 1;
+  peer->is_yielding = card.is_yielding == 1;
   peer->awaited = false;
   peer->silent_since.reset();
   // A process that is being killed may close its sockets first, and answer once more.

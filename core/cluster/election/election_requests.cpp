@@ -57,6 +57,7 @@ void Election::answer(const MadPacket& request, const SmpPacket& packet) {
   CallingCard card{shown};
   if (copy_ && !is_set && decode<SmInfo>(packet.data).guid.value() != Guid{}) {
     card.is_member = 1;
+    card.is_yielding = yielding_ && !aside_ && state_ != SmState::not_active ? 1 : 0;
     card.stream = copy_->stream;
     card.version = copy_->version;
   }
@@ -78,8 +79,8 @@ void Election::notice_requester(const SmpPacket& request) {
     if (Peer* const master = peers_.find(requester.guid)) master->is_weft = true;
     // It takes state only from the SM that it follows, and may be handed mastership by this one.
     const Peer* const followed = peers_.find(leader_);
-    if (state_ == SmState::standby && leader == nullptr && followed != nullptr && !followed->info &&
-        may_be_busy(*followed))
+    if (state_ == SmState::standby && leader == nullptr && followed != nullptr &&
+        (followed->info ? followed->stands_by() && !control_ : may_be_busy(*followed)))
       discover(peers_.name(requester.guid) + " says that it is master");
     const Watermark mark{card.stream, card.version};
     testimony_ = {requester.guid, testimony_.mark.covers(mark) ? testimony_.mark : mark, now_};

@@ -37,7 +37,9 @@ struct Peer {
   std::optional<SmInfo> info;
   /// How far its copy of the replicated state has got, by that answer.
   Watermark copy;
+  /// See `CallingCard`.
   bool is_member = false;
+  bool is_yielding = false;
   /// Its activity count, and when that was first seen.
   std::optional<std::uint32_t> activity;
   Instant active_at;
@@ -70,6 +72,10 @@ struct Peer {
 
   /// Whether it takes part in the election, and is in this state.
   bool is(SmState state) const { return info && !foreign && !hung && info->state == state; }
+  /// Whether it waits for another to be master, and would take over if none does.
+  bool stands_by() const {
+    return is(SmState::standby) || (is(SmState::not_active) && is_yielding);
+  }
 };
 
 /// The other subnet managers. There are few.

@@ -15,7 +15,9 @@ struct CallingCard {
   SmInfo requester;
   /// In an answer, 1 from a member of a cluster. Release 0.1.0 leaves it 0.
   std::uint8_t is_member;
-  std::array<std::uint8_t, 6> reserved;
+  /// And 1 if it shows itself as not active only because another has a later copy of the state.
+  std::uint8_t is_yielding;
+  std::array<std::uint8_t, 5> reserved;
   /// See `ElectionRules`.
   Big<std::uint32_t> configuration_digest;
   /// A master's `Watermark`: it has told clients of nothing beyond this. In an answer, how far the
