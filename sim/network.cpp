@@ -79,11 +79,29 @@ void Network::send(PortIndex from, MadPacket packet) {
       ++counters_.lost;
       return;
     }
+    const auto wait = time_at_bottleneck(flight.packet.header());
+    if (!wait) {
+      ++counters_.overflowed;
+      return;
+    }
+    travel_time += *wait;
     if (chance_.happens(faults_.delay)) travel_time += faults_.delay_time;
     if (chance_.happens(faults_.reorder)) travel_time += chance_.up_to(longest_reordering);
     if (chance_.happens(faults_.duplicate)) launch(flight, travel_time);
   }
   launch(std::move(flight), travel_time);
+}
+
+/// Nothing if it is full.
+std::optional<Duration> Network::time_at_bottleneck(const MadHeader& header) {
+  if (time_.shared_service == Duration::zero() || !is_smp_class(header.management_class) ||
+      is_response(header.method))
+    return Duration::zero();
+  const Instant now = timeline_.now();
+  const Instant passed = std::max(shared_busy_until_, now) + time_.shared_service;
+  if (passed - now > time_.shared_queue * time_.shared_service) return std::nullopt;
+  shared_busy_until_ = passed;
+  return passed - now;
 }
 
 std::optional<Arrival> Network::route_smp(PortIndex from, MadPacket& packet) const {

@@ -88,6 +88,7 @@ class Network {
 
   std::optional<Arrival> route_smp(PortIndex from, MadPacket& packet) const;
   std::optional<Arrival> route_general(PortIndex from, MadPacket& packet);
+  std::optional<Duration> time_at_bottleneck(const MadHeader& header);
   void launch(Flight flight, Duration travel_time);
   void arrive(Flight flight);
   void enqueue(Flight flight);
@@ -105,6 +106,8 @@ class Network {
   Watcher watcher_;
   std::function<void(PortIndex)> on_set_;
   std::vector<AgentQueue> queues_;
+  /// When the shared bottleneck will have passed all that it holds.
+  Instant shared_busy_until_;
   Counters counters_;
   std::optional<std::vector<SetRecord>> sets_;
 };

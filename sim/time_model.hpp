@@ -15,6 +15,10 @@ struct TimeModel {
   Duration adapter_service{};
   /// The SMPs that an agent holds, with the one that it is serving. It drops any more.
   std::uint32_t agent_queue = 8;
+  /// A bottleneck that all SMPs to other nodes share, as where a switch's processor forwards
+  /// directed routes: its time for each, and how many it holds. It drops any more.
+  Duration shared_service{};
+  std::uint32_t shared_queue = 16;
 
   /// Plausible orders of magnitude. They are assumptions, and were not measured on hardware.
   static constexpr TimeModel assumed() {

@@ -24,11 +24,13 @@ A NODE is given by its name in that file, its description or its GUID.
 Options of serve:
   --hardware FILE         A hardware profile; or `mixed` for every kind, drawn by the seed
   --seed NUMBER           Decides mixed hardware, and which MADs a fault takes (1)
-  --timed                 Let links and agents take time; each of the next four implies it
+  --timed                 Let links and agents take time; each of the next six implies it
   --hop-latency US        Microseconds for each link (5)
   --switch-service US     Microseconds for each SMP at a switch (200)
   --adapter-service US    Microseconds for each SMP at an adapter or a router (50)
   --agent-queue COUNT     The SMPs that an agent holds before it drops any (8)
+  --shared-service US     Microseconds for each SMP at a bottleneck that all SMPs share (0, none)
+  --shared-queue COUNT    The SMPs that the bottleneck holds before it drops any (16)
 
 Commands of ctl:
 {}
@@ -66,7 +68,7 @@ const Command commands[] = {
      serve_command,
      "a FABRIC",
      {"socket", "hardware", "seed", "hop-latency", "switch-service", "adapter-service",
-      "agent-queue"},
+      "agent-queue", "shared-service", "shared-queue"},
      {"timed"}},
     {"run", run_command, "a COMMAND after --", {"socket", "host"}},
     {"ctl", ctl_command, "a COMMAND", {"socket"}},

@@ -32,15 +32,19 @@ TimeModel time_model(const Invocation& invocation) {
   bool timed = invocation.option("timed").has_value();
   for (const auto& [name, member] : {std::pair{"hop-latency", &TimeModel::hop_latency},
                                      {"switch-service", &TimeModel::switch_service},
-                                     {"adapter-service", &TimeModel::adapter_service}}) {
+                                     {"adapter-service", &TimeModel::adapter_service},
+                                     {"shared-service", &TimeModel::shared_service}}) {
     if (const auto number = number_option(invocation, name, 0, longest_microseconds)) {
       time.*member = std::chrono::microseconds(*number);
       timed = true;
     }
   }
-  if (const auto length = number_option(invocation, "agent-queue", 1, 65'536)) {
-    time.agent_queue = *length;
-    timed = true;
+  for (const auto& [name, member] : {std::pair{"agent-queue", &TimeModel::agent_queue},
+                                     {"shared-queue", &TimeModel::shared_queue}}) {
+    if (const auto length = number_option(invocation, name, 1, 65'536)) {
+      time.*member = *length;
+      timed = true;
+    }
   }
   return timed ? time : TimeModel{};
 }
