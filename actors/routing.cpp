@@ -10,6 +10,7 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 #include "core/stages/routing/install/lft_writer.hpp"
 #include "core/stages/routing/torus/engine.hpp"
+#include "core/sweep/early_answers.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/sweep.hpp"
 #include "messages/inspection.hpp"
@@ -34,6 +35,7 @@ class Routing : public Stage<RoutingActor> {
         [this](const RunStage& request) {
           if (request.data.distrusts_tables) shadow_.forget_all();
           take_up(request.context, *request.data.view.subnet);
+          if (request.stage == "assumed routes") return request.answer(assume(request.data));
           request.data.is_audit() ? audit(request) : route(request);
         },
         [this](InspectRouting) { return RoutingState{installed_}; },
@@ -65,6 +67,14 @@ class Routing : public Stage<RoutingActor> {
     if (context.takeover) context.takeover->seed(shadow_, *topology);
     jobs.run(context.epoch, std::make_shared<LftReader>(topology, shadow_),
              [this, request](const LftReader& reader) { install(request, reader.report().gets); });
+  }
+
+  StageResult assume(const SweepData& data) const {
+    return routes_assumed(data, [&] {
+      const QosOverrides none;
+      return RouteDecision{plan_routes(data.view.subnet, options().routing, options().qos,
+                                       data.view.policy ? data.view.policy->overrides() : none)};
+    });
   }
 
   RouteDecision decide(const SweepData& data) {

@@ -268,7 +268,8 @@ class Sweep {
   void publish(const RunStage& request) {
     const auto view = std::make_shared<const SubnetView>(request.data.view);
     ask<Done>(stages_.election, PublishView{context_, view, !request.data.owes_reregistration},
-              [request, view](Done) {
+              [this, request, view](Done) {
+                if (view->tables_are_unread) events_.publish(SaAnswersEarly{});
                 request.answer({.output = [view](SweepData& data) { data.published = view; }});
               });
   }

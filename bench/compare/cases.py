@@ -80,10 +80,17 @@ def life_of_a_tree(pods: int, name: str) -> Results:
         yield f"Routing and proof, {size(pods)}", {"seconds": routing}
 
         rig.manager.stop(signal.SIGKILL)
-        restart = bring_up(rig)
+        restart: Figures = {}
+        with rig.measuring(restart):
+            began = time.monotonic()
+            rig.start()
+            rig.wait_for("SA answers" if name == WEFT else "SUBNET UP")
+            answers = time.monotonic() - began
+            rig.wait_for("SUBNET UP")
         if rig.check() != digest and name == WEFT:
             raise RuntimeError("the restart has changed a LID or a route")
         yield f"Restart, {size(pods)}", restart
+        yield f"Restart until the SA answers, {size(pods)}", {"seconds": answers}
         yield f"Repair of one link, {size(pods)}", repair(rig, '"leaf-1-3"[20]')
         if name == WEFT:
             yield f"Repair of one spine, {size(pods)}", repair(rig, '"spine-1-5"')

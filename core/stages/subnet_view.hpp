@@ -27,6 +27,8 @@ struct SubnetView {
   std::uint8_t subnet_timeout = 18;
   /// The proof has shown that `routes` join all hosts that usable links join.
   bool reaches_all_hosts = false;
+  /// Devices may hold other tables than these. See `early_answers_table`.
+  bool tables_are_unread = false;
 
   const Topology& topology() const { return *subnet->topology; }
 };

@@ -4,6 +4,9 @@
 
 #include <utility>
 
+#include "core/stages/links/reregistration.hpp"
+#include "core/sweep/early_answers.hpp"
+
 namespace weft {
 namespace {
 
@@ -55,6 +58,9 @@ void Sweeper::enter_epoch(Epoch epoch) {
   sa_state_lost_.reset();
   watch_ = {};
   distrusts_tables_ = owes_audit_ = false;
+  // A member of a cluster has a quicker way: the last master's state.
+  owes_early_answers_ = !rules_.is_clustered && !rules_.once && !afresh_;
+  first_half_.reset();
 }
 
 void Sweeper::trap_received(const ExplorationScope& scope, Instant now) {
@@ -82,7 +88,7 @@ void Sweeper::reloaded(SweepRules rules, Instant now) {
   agenda_.cancel(Trigger::timer);
   // A sweep under way keeps the files that it began with, and may yet make this SM master.
   if (epoch_ != not_master || phase_ != SweepPhase::idle)
-    agenda_.add(Trigger::reload, now).every_switch = Look::heavy;
+    agenda_.add(Trigger::reload, now).every_switch = Look::light;
 }
 
 void Sweeper::commanded(bool full, Instant now) {
@@ -115,8 +121,11 @@ void Sweeper::begin(SweepOrder order, Instant now) {
   steps_.emplace_back(sweep_step::Begin{++generation_, *current_.order.triggers.begin()});
   ExplorationScope& scope = current_.order.scope;
   if (epoch_ == not_master) scope.every_switch = Look::heavy;
-  if (view_ && (current_.order.has(Trigger::reload) ||
-                (current_.order.has(Trigger::command) && scope.every_switch == Look::heavy))) {
+  if (current_.order.has(Trigger::reload) && !view_) scope.every_switch = Look::heavy;
+  if (scope.every_switch != Look::heavy) {
+    current_.reloads_early = current_.order.has(Trigger::reload);
+  } else if (view_ &&
+             (current_.order.has(Trigger::reload) || current_.order.has(Trigger::command))) {
     owes_audit_ = true;
     retries_refusals_ |= current_.order.has(Trigger::command);
   }
@@ -205,6 +214,9 @@ void Sweeper::end_cut_off(Instant now) {
   }
   if (own != no_port) steps_.emplace_back(sweep_step::CutOff{});
   agenda_.add(Trigger::retry, now + own_link_poll).every_switch = Look::light;
+  // New files or partitions are then written in full when the link returns.
+  if (current_.order.has(Trigger::reload) || current_.order.has(Trigger::partitions))
+    settled_.reset();
   shortfalls_.clear();
   end(now);
 }
@@ -252,6 +264,7 @@ void Sweeper::program(Instant now) {
   phase_ = SweepPhase::programming;
   current_.has_programmed = true;
   settled_.reset();
+  current_.answers_early = std::exchange(owes_early_answers_, false) && is_running(*topology_);
   current_.pipeline.emplace(SweepData{.topology = topology_,
                                       .afresh = afresh_,
                                       .rebalance = current_.order.has(Trigger::rebalance),
@@ -260,7 +273,8 @@ void Sweeper::program(Instant now) {
                                       .is_clustered = rules_.is_clustered,
                                       .settled = follows_on ? view_ : nullptr,
                                       .sa_state_lost = sa_state_lost_,
-                                      .view = {.generation = generation_}});
+                                      .view = {.generation = generation_}},
+                            current_.answers_early ? early_answers_table() : stage_table());
   run_stages(now);
 }
 
@@ -276,6 +290,7 @@ void Sweeper::run_stages(Instant now) {
     steps_.emplace_back(sweep_step::Run{stage, pipeline.data()});
   if (!pipeline.running().empty()) return;
   if (phase_ == SweepPhase::repartitioning) return end_repartition(now);
+  if (current_.answers_early) return end_early_answers(pipeline.data(), now);
   if (phase_ == SweepPhase::programming) {
     conclude(pipeline.data(), now);
     if (owes_audit_ && pipeline.data().published && !agenda_.has(Trigger::trap)) return audit(now);
@@ -288,6 +303,7 @@ void Sweeper::run_stages(Instant now) {
 void Sweeper::conclude(const SweepData& data, Instant now) {
   const auto& failures = data.report.failures;
   const bool refused = !data.published && !data.deferred;
+  const bool is_first = !view_;
   const bool on_trust = tables_ == Tables::inherited || data.on_trust;
   tables_ = refused ? Tables::refused : Tables::programmed;
   current_.smps += data.report.gets + data.report.sets;
@@ -313,6 +329,10 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
   if (on_trust) {
     settled_.reset();
     agenda_.add(Trigger::retry, now).every_switch = Look::heavy;
+  } else if (is_first && data.published && follows_another_sm(*data.topology)) {
+    // Until switches had this master's LID, their traps went to the last one.
+    ExplorationScope& scope = agenda_.add(Trigger::retry, now);
+    scope.every_switch = std::max(scope.every_switch, Look::light);
   }
   if (data.next_release) agenda_.add(Trigger::release, *data.next_release);
   if (data.deferred) {
@@ -322,9 +342,42 @@ void Sweeper::conclude(const SweepData& data, Instant now) {
   }
 }
 
-void Sweeper::end(Instant now) {
+/// The view is the SA's alone: an operator is shown only what devices have acknowledged.
+void Sweeper::end_early_answers(const SweepData& data, Instant now) {
+  current_.smps += data.report.gets + data.report.sets;
+  sa_state_lost_ = data.sa_state_lost;
+  if (data.view.subnet) {
+    subnet_ = data.view.subnet;
+    topology_ = subnet_->topology;
+  }
+  for (const SmpFailure& failure : data.report.failures)
+    current_.unfinished.add_port(*topology_, failure.port);
+  steps_.emplace_back(sweep_step::Conclude{data, false});
+  leave_the_rest_to_next_sweep(Look::light, now);
+}
+
+void Sweeper::leave_the_rest_to_next_sweep(Look look, Instant now) {
   phase_ = SweepPhase::idle;
   const Current ended = std::exchange(current_, {});
+  if (!first_half_) first_half_.emplace(ended.began, 0);
+  first_half_->second += ended.smps;
+  ExplorationScope& scope = agenda_.add(Trigger::retry, now);
+  scope.merge(ended.unfinished);
+  scope.every_switch = std::max(scope.every_switch, look);
+}
+
+void Sweeper::end(Instant now) {
+  if (current_.reloads_early) {
+    owes_audit_ = true;
+    return leave_the_rest_to_next_sweep(Look::heavy, now);
+  }
+  phase_ = SweepPhase::idle;
+  Current ended = std::exchange(current_, {});
+  if (const auto first = std::exchange(first_half_, std::nullopt)) {
+    ended.began = first->first;
+    ended.smps += first->second;
+    ended.has_programmed = true;
+  }
   const bool programmed = ended.has_programmed;
   const std::vector<std::string> before = std::exchange(missing_, shortfalls_);
   missing_.insert(missing_.end(), ended.isolated.begin(), ended.isolated.end());

@@ -182,6 +182,10 @@ class Sweeper {
     bool has_explored_again = false;
     bool has_programmed = false;
     bool audits_all = false;
+    /// It only starts the SA. See `early_answers_table`.
+    bool answers_early = false;
+    /// It only puts a reload in force, without reading the whole fabric.
+    bool reloads_early = false;
   };
 
   void enter_epoch(Epoch epoch);
@@ -196,6 +200,8 @@ class Sweeper {
   bool looks_again_after_intrusion(const Topology& before, Instant now);
   void audit(Instant now);
   void program(Instant now);
+  void end_early_answers(const SweepData& data, Instant now);
+  void leave_the_rest_to_next_sweep(Look look, Instant now);
   void run_stages(Instant now);
   void conclude(const SweepData& data, Instant now);
   void end(Instant now);
@@ -218,6 +224,10 @@ class Sweeper {
   bool retries_refusals_ = false;
   /// All tables are to be read back.
   bool owes_audit_ = false;
+  /// The SA is to answer before this master reads the tables, if the fabric is running.
+  bool owes_early_answers_ = false;
+  /// When the sweep began that the next is to finish and give the verdict on, and its SMPs.
+  std::optional<std::pair<Instant, std::size_t>> first_half_;
 
   Tables tables_ = Tables::programmed;
   std::shared_ptr<const Topology> topology_;

@@ -28,6 +28,14 @@ struct StageEnded {
   }
 };
 
+/// A new master has found a running fabric. See `early_answers_table`.
+struct SaAnswersEarly {
+  static constexpr EventKind kind{Topic::sweep, "sa_answers_early", Severity::info};
+
+  static std::string text() { return "the SA answers; the tables are read and checked next"; }
+  static std::vector<Field> fields() { return {}; }
+};
+
 /// Every usable link is Active and routed. Sites' scripts look for the first two words.
 struct SubnetUp {
   static constexpr EventKind kind{Topic::sweep, "subnet_up", Severity::info};

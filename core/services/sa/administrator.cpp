@@ -47,6 +47,13 @@ SaStatus support_for(const SaRequest& request) {
   return supported ? SaStatus::ok : SaStatus::unsupported_attribute;
 }
 
+bool shows_a_table(SaAttribute attribute) {
+  using enum SaAttribute;
+  constexpr std::array tables{linear_forwarding, multicast_forwarding, pkey_table, sl2vl,
+                              vl_arbitration};
+  return std::ranges::count(tables, attribute) > 0;
+}
+
 }  // namespace
 
 void Administrator::restore(const SaState& state, Instant now) {
@@ -112,6 +119,8 @@ void Administrator::sort_in(SaRequest request, bool is_new) {
   if (drops(request, port, is_new)) return;
   if (const SaStatus status = support_for(request); status != SaStatus::ok) {
     send(request, refused(request, status, "the SA does not serve this"));
+  } else if (view_->tables_are_unread && shows_a_table(request.attribute())) {
+    send(request, refused(request, SaStatus::busy, "this master is still reading the tables"));
   } else if (request.attribute() == SaAttribute::multicast_forwarding) {
     enqueue(for_mfts_, std::move(request));
   } else if (request.attribute() == SaAttribute::mc_member && !request.is_query()) {

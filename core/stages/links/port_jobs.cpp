@@ -252,6 +252,9 @@ std::optional<PortInfo> ActivationJob::configure(PortIndex port) const {
 }
 
 std::optional<PortInfo> ActivationJob::plan(Round round, PortIndex port) const {
+  // To enforce partitions or restart a link needs the tables.
+  if (view_.tables_are_unread && (round > Round::configure_again || !reregisters(port)))
+    return std::nullopt;
   const PortIndex peer = topology_->port(port).peer;
   switch (round) {
     case Round::configure: return configure(port);
