@@ -71,10 +71,11 @@ def add_a_host(pods: int, count: int, name: str) -> Iterator[tuple[str, Figures]
     with rig_for(name, Path(f"ft3:36,pods={pods}"), "weft-sim") as rig:
         simulator = rig.fabric.simulator
         assert isinstance(simulator, WeftSim)
+        dump = simulator.dump
         names = [f"host-{host}" for host in range(1, 324 * pods)]
 
         def host_ports() -> dict[int, list[str]]:
-            ports = (node["ports"][-1] for node in simulator.dump(*names).values())
+            ports = (node["ports"][-1] for node in dump(*names).values())
             return {int(port["guid"], 16): port["pkeys"] for port in ports}
 
         hosts = list(host_ports())

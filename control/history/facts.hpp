@@ -16,8 +16,8 @@ std::size_t digest_of(const Subnet& subnet, NodeIndex node);
 
 Facts facts_of(const Drains& drains);
 
-/// The options that differ from their defaults, and the files that are in use. It reads some of those.
-/// A secret has the value `hidden_secret`, and its own goes into `secrets`.
+/// The options that differ from their defaults, and the files that are in use. It reads some of
+/// those. A secret has the value `hidden_secret`, and its own goes into `secrets`.
 Facts facts_of(const Configuration& configuration, Facts& secrets);
 inline constexpr std::string_view hidden_secret = "(secret)";
 

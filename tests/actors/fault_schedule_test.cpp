@@ -108,17 +108,20 @@ void expect_flat_memory(const std::string& shape) {
         world.fabric().link_peer(port) != world.fabric().seat())
       cables.push_back(port);
   }
+  // What is in use swings with the state of the fabric. A leak raises the least of a round.
   const auto heap_after = [&](std::uint64_t events) {
+    std::size_t least = SIZE_MAX;
     for (std::uint64_t event = 0; event < events; ++event) {
       world.simulator()->apply(
           {.kind = event % 2 == 0 ? sim::FaultKind::pull : sim::FaultKind::plug,
            .ports = {cables[event / 2 % cables.size()]}});
       world.run_for(3s);
       daemon.events.clear();
+      if (event + 2 * cables.size() >= events) least = std::min(least, mallinfo2().uordblks);
     }
-    return mallinfo2().uordblks;
+    return least;
   };
-  const std::size_t warm = heap_after(4 * cables.size());
+  const std::size_t warm = heap_after(6 * cables.size());
   EXPECT_LE(heap_after(number_from("WEFT_LINK_EVENTS", 400)), warm + 32'000);
   EXPECT_EQ(world.faults(), "");
 }

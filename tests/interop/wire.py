@@ -102,7 +102,7 @@ def facts_of(record: Mapping[str, Any]) -> Iterator[Fact]:
 
 
 def facts_by_port(records: Iterable[Mapping[str, Any]]) -> dict[Port, set[Fact]]:
-    found = defaultdict(set)
+    found: dict[Port, set[Fact]] = defaultdict(set)
     for record in records:
         found[record["node"], record["port"]].update(facts_of(record))
     return found

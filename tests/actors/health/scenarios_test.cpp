@@ -53,7 +53,9 @@ class HealthScenario {
     const std::string kind = finding.at("kind");
     const Json& end = finding.at("ends").at(0);
     const NodeIndex node = fabric_.node_named(end.at("guid").get<std::string>());
-    const PortIndex port = fabric_.port_of(node, end.value("port", 0));
+    const PortIndex port = end.contains("port")
+                               ? fabric_.port_of(node, end.at("port").get<unsigned>())
+                               : fabric_.device(node).first_port;
     if (kind == "overloaded_link") return overloaded_.contains(port);
     return causes_.contains({kind, port}) || causes_.contains({kind, fabric_.port(port).peer});
   }

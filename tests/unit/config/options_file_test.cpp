@@ -212,7 +212,8 @@ TEST(OptionsFileProperty, NoTwoKeysShareAMember) {
     Options options;
     const OptionTable table(options);
     const Value& value = table.find_key(option->key)->value;
-    for (const char* text : {"2", "3", "TRUE", "FALSE", "in", "updn", "1:1", "1 1"}) {
+    for (const char* text :
+         {"2", "3", "TRUE", "FALSE", "in", "updn", "1:1", "1 1", "1e-7", "none"}) {
       Diagnostics diagnostics;
       if (value.show() == option->value.show()) value.read({"", text, {}, false, diagnostics});
       if (diagnostics.has_errors()) options = defaults;

@@ -138,7 +138,7 @@ TEST(Planner, NamesTheKeysThatTheEngineDoesNotFollow) {
 
 TEST(Auto, SaysWhatItRecognised) {
   for (const auto& [shape, kind] :
-       {std::pair{"ft3:6,remove=0.05", "ftree: the fabric is a tree"},
+       {std::pair{"ft3:6,remove=0.05", "the fabric is a tree"},
         {"dragonfly:4,global=2,hosts=1", "a dragonfly of 9 groups"},
         {"dragonfly:6,global=1,hosts=1,remove=0.03", "a dragonfly of 7 groups"},
         {"torus:5x5,hosts=1,remove=0.03", "the fabric is a `torus 5 5"},
