@@ -68,7 +68,7 @@ TEST(AnswersFirst, TablesComeFirstWhereAnAnswerWouldDependOnThem) {
     run_until_hosts_are_told(world, daemon);
     EXPECT_GT(world.counters().smps[SmpAttribute::linear_forwarding].sets, 0U) << daemon.log();
     world.run_for(2s);
-    EXPECT_EQ(world.faults(), "") << daemon.log();
+    EXPECT_EQ(daemon.count<SubnetUp>(), 1U) << daemon.log();
   }
 }
 

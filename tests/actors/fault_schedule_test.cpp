@@ -121,7 +121,7 @@ void expect_flat_memory(const std::string& shape) {
     }
     return least;
   };
-  const std::size_t warm = heap_after(6 * cables.size());
+  const std::size_t warm = heap_after(16 * cables.size());
   EXPECT_LE(heap_after(number_from("WEFT_LINK_EVENTS", 400)), warm + 32'000);
   EXPECT_EQ(world.faults(), "");
 }

@@ -110,7 +110,7 @@ def test_a_real_sites_file_brings_a_fabric_up(start_fabric, shared, name):
     weftd = fabric.weftd(flag, str(shared / "configs" / name), "--dump_files_dir", ".")
     fabric.wait_routed()
     weftd.wait_for_log("SUBNET UP")
-    assert weftd.log().count("not honoured:") == (name[:3] in ("gen", "ven"))
+    assert weftd.log().count("not honoured:") == name.startswith("vendor")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from harness.control import Operator, run_weft
 from harness.paths import ROOT
 
-PAGE = (ROOT / "docs/qos.md").read_text()
+PAGE = "".join((ROOT / "docs" / name).read_text() for name in ("qos.md", "qos-reference.md"))
 SOURCES = ["host-8", "host-12", "host-16"]
 LUSTRE = ["--service-id", "0x10603db", "--pkey", "0xffff"]
 OTHER_RDMA = ["--service-id", "0x1061388", "--pkey", "0xffff"]

@@ -145,6 +145,7 @@ def test_bad_requests_are_refused_and_the_connection_goes_on(simulate):
     assert client.ask("port", port="leaf-0/99")["code"] == "bad_name"
     assert client.ask("status")["role"] == "master"
     assert client.ask("nodes", node="x" * 66000)["code"] == "too_large"
+    client.close()
 
     half_closed = at.connect()
     half_closed.socket.sendall(b'{"version":1,"command":"tap","topics":"config"}')

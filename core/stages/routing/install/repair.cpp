@@ -336,8 +336,8 @@ std::optional<Repair> repair_routes(std::shared_ptr<const SwitchGraph> graph,
   return mend(std::move(*breakage), std::move(kept), layers);
 }
 
-std::optional<Repair> repair_changes(std::shared_ptr<const SwitchGraph> graph, const Routes& old,
-                                     const Proof& proof, const Layers* layers) {
+std::optional<Repair> repair_changes(const std::shared_ptr<const SwitchGraph>& graph,
+                                     const Routes& old, const Proof& proof, const Layers* layers) {
   if ((layers == nullptr && !proof.counts()) || !can_build_on(proof, *old.graph))
     return std::nullopt;
   const GraphChanges changes(*old.graph, *graph);
