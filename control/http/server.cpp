@@ -163,7 +163,7 @@ class AsioServer final : public Server {
     Error error;
     client->peer = client->socket.remote_endpoint(error).address().to_string();
     if (error || (clients_.size() >= terms_.most_connections && !make_room())) return;
-    client->socket.set_option(Tcp::no_delay(true), error);
+    std::ignore = client->socket.set_option(Tcp::no_delay(true), error);
     clients_.insert(client);
     set_deadline(client);
     if (!tls_) return read(client);
@@ -185,7 +185,7 @@ class AsioServer final : public Server {
 
   void close(const Client& client) {
     Error ignored;
-    client->socket.close(ignored);
+    std::ignore = client->socket.close(ignored);
     client->deadline.cancel();
     clients_.erase(client);
   }
@@ -262,7 +262,7 @@ class AsioServer final : public Server {
       client->idle_since = Clock::now();
       set_deadline(client);
       if (keeps_alive) return read(client);
-      client->socket.shutdown(Tcp::socket::shutdown_send, error);
+      std::ignore = client->socket.shutdown(Tcp::socket::shutdown_send, error);
       linger(client);
     });
   }
