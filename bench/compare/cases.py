@@ -55,12 +55,16 @@ def routing_seconds(rig: Rig) -> float:
 
 
 def repair(rig: Rig, cable: str) -> Figures:
-    """From ibsim's command to the next SUBNET UP, with a path query every millisecond."""
+    """From ibsim's command to the repair's SUBNET UP, with a path query every millisecond."""
     asked: dict[str, Any] = {}
     with rig.probing(asked, "paths", "900", "0"):
-        sweeps, mads, began = rig.manager.log().count("SUBNET UP"), rig.mads(), time.monotonic()
+        known, mads, began = len(rig.manager.log()), rig.mads(), time.monotonic()
         print("Unlink", cable, file=rig.fabric.simulator.process.popen.stdin, flush=True)
-        rig.wait_for("SUBNET UP", sweeps + 1)
+        if rig.name == WEFT:
+            # ibsim may deliver an old trap first, whose sweep repairs nothing.
+            rig.wait_for("blocks written", rig.manager.log()[:known].count("blocks written") + 1)
+            known = rig.manager.log().rindex("blocks written")
+        rig.wait_for("SUBNET UP", rig.manager.log()[:known].count("SUBNET UP") + 1)
         seconds = time.monotonic() - began
     smps = rig.mads() - mads - 2 * (asked["answered"] + asked["failed"])
     # OpenSM falls back to minhop, which promises no freedom from credit loops.
