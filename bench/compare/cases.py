@@ -172,8 +172,10 @@ def repairs_beside_polls(pods: int, name: str) -> Results:
     with rig_for(name, tree(pods)) as rig:
         bring_up(rig, "--sweep", "0")
         for leaf, polled in enumerate([False, True] * 2):
+            sweeps = rig.manager.log().count("SUBNET UP")
             rig.manager.reload({"opensm.conf": f"perfmgr {polled}\nperfmgr_sweep_time_s 2\n"})
-            time.sleep(5)
+            rig.wait_for("SUBNET UP", sweeps + 1)
+            time.sleep(1)
             figures = repair(rig, f'"leaf-{leaf}-3"[20]')
             del figures["smps"]
             yield f"Repair {'during' if polled else 'without'} polls, {size(pods)}", figures
