@@ -242,6 +242,8 @@ def test_a_standby_of_the_first_release_stays_linked_and_stops_changes(site, fol
     api.add(0xA, 1)
     old = site.start(Api(), cluster.options(1), "host-4", release.programs() / "weftd")
     old.wait_for_log("all of its state")
+    # The master counts it as a standby once it has polled it through the fabric.
+    eventually(lambda: api.call("DELETE", "/resources/pkeys/0xb")[0] == 503)
     status, text = api.call("DELETE", "/resources/pkeys/0xa")
     assert status == 503 and b"upgrade it" in text and "no longer connected" not in old.log()
 
