@@ -18,6 +18,11 @@
 namespace weft {
 namespace {
 
+const QosOverrides& overrides_in(const SubnetView& view) {
+  static const QosOverrides none;
+  return view.policy ? view.policy->overrides() : none;
+}
+
 class Routing : public Stage<RoutingActor> {
  public:
   static constexpr const char* name = "routing";
@@ -71,15 +76,13 @@ class Routing : public Stage<RoutingActor> {
 
   StageResult assume(const SweepData& data) const {
     return routes_assumed(data, [&] {
-      const QosOverrides none;
-      return RouteDecision{plan_routes(data.view.subnet, options().routing, options().qos,
-                                       data.view.policy ? data.view.policy->overrides() : none)};
+      return RouteDecision{
+          plan_routes(data.view.subnet, options().routing, options().qos, overrides_in(data.view))};
     });
   }
 
   RouteDecision decide(const SweepData& data) {
     const std::uint64_t digest = context.configuration->routing_digest;
-    const QosOverrides none;
     OldTable found;
     // Tables that were made under other settings are what the operator wants replaced.
     const auto& takeover = context.takeover;
@@ -89,8 +92,7 @@ class Routing : public Stage<RoutingActor> {
     if (!data.afresh && made_under == digest)
       found = [this](Guid node) { return shadow_.table(node).own(); };
     return installed_.decide({data.view.subnet, options().routing, options().qos,
-                              data.view.policy ? data.view.policy->overrides() : none, digest,
-                              data.rebalance,
+                              overrides_in(data.view), digest, data.rebalance,
                               running_.jobs().without_jobs(*data.view.subnet, found)});
   }
 

@@ -16,7 +16,7 @@ import mads
 import topogen
 from compare import changes, polling
 from compare.jobs import jobs_on_a_tree
-from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_seconds, peak_megabytes, rig_for
+from compare.rig import OPENSM, WEFT, Figures, Rig, cpu_of, cpu_seconds, peak_megabytes, rig_for
 from compare.tenants import add_a_host
 from harness.cluster import Cluster
 from harness.weft_sim import WeftSim
@@ -98,9 +98,9 @@ def life_of_a_tree(pods: int, name: str) -> Results:
         yield f"Repair of one link, {size(pods)}", repair(rig, '"leaf-1-3"[20]')
         if name == WEFT:
             yield f"Repair of one spine, {size(pods)}", repair(rig, '"spine-1-5"')
-            before = sum(cpu_seconds(rig.manager.pid).values())
+            before = cpu_of(rig.manager.pid)
             time.sleep(20)
-            share = (sum(cpu_seconds(rig.manager.pid).values()) - before) / 20
+            share = (cpu_of(rig.manager.pid) - before) / 20
             yield f"Idle, {size(pods)}", {"percent_of_a_core": 100 * share}
 
 
@@ -131,9 +131,9 @@ def path_records(rules: int, large: bool, name: str) -> Results:
         asked: dict[str, Any] = {}
         rig.wait_until_idle()
         with rig.probing(asked, "paths", "900", "64"):
-            before = sum(cpu_seconds(rig.manager.pid).values())
+            before = cpu_of(rig.manager.pid)
             time.sleep(PATH_SECONDS)
-        cpu = sum(cpu_seconds(rig.manager.pid).values()) - before
+        cpu = cpu_of(rig.manager.pid) - before
         if asked["failed"]:
             raise RuntimeError(f"{name} has not answered every query: {asked}")
         policy = f"{rules} rules" if rules else "no policy"

@@ -6,16 +6,12 @@ from functools import partial
 from pathlib import Path
 
 import topogen
-from compare.rig import Figures, Rig, cpu_seconds, peak_megabytes, rig_for
+from compare.rig import Figures, Rig, cpu_of, peak_megabytes, rig_for
 from harness.control import Operator
 
 Results = Iterator[tuple[str, Figures]]
 # Longer than the waits for the cabling check and for routes to move back.
 AFTERMATH_SECONDS = 1.5
-
-
-def cpu_of(pid: int) -> float:
-    return sum(cpu_seconds(pid).values())
 
 
 def come_up(rig: Rig, *flags: str, engine: str = "ftree") -> None:

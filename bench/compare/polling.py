@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from compare.rig import LONGEST_WAIT, Figures, Rig, cpu_seconds, peak_megabytes
+from compare.rig import LONGEST_WAIT, Figures, Rig, cpu_of, peak_megabytes
 from harness.control import WEFT as WEFT_PROGRAM
 
 QUIET_SECONDS = 1
@@ -29,14 +29,14 @@ def next_poll(rig: Rig, begin: Callable[[], object]) -> Figures:
         return last
 
     follow(rig.mads())
-    before, cpu = rig.mads(), sum(cpu_seconds(rig.manager.pid).values())
+    before, cpu = rig.mads(), cpu_of(rig.manager.pid)
     begin()
     while rig.mads() == before:
         rig.manager.check_alive()
         time.sleep(0.002)
     began = time.monotonic()
     seconds = follow(before) - began
-    cpu = sum(cpu_seconds(rig.manager.pid).values()) - cpu
+    cpu = cpu_of(rig.manager.pid) - cpu
     return {"seconds": seconds, "cpu_seconds": cpu, "mads": rig.mads() - before}
 
 

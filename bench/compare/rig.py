@@ -27,6 +27,11 @@ def cpu_seconds(pid: int) -> dict[str, float]:
     return {path.name: int((path / "schedstat").read_text().split()[0]) / 1e9 for path in threads}
 
 
+def cpu_of(pid: int) -> float:
+    """Over all of its threads."""
+    return sum(cpu_seconds(pid).values())
+
+
 def _field(pid: int, file: str, name: str) -> int:
     return int(Path(f"/proc/{pid}/{file}").read_text().split(f"{name}:")[1].split()[0])
 
@@ -71,9 +76,9 @@ class Rig:
     def wait_until_idle(self) -> None:
         """Work that follows SUBNET UP, such as another sweep, must not count against queries."""
         for _ in range(LONGEST_WAIT):
-            before = sum(cpu_seconds(self.manager.pid).values())
+            before = cpu_of(self.manager.pid)
             time.sleep(1)
-            if sum(cpu_seconds(self.manager.pid).values()) - before < IDLE_SHARE:
+            if cpu_of(self.manager.pid) - before < IDLE_SHARE:
                 return
         raise TimeoutError(f"{self.name} does not become idle")
 
@@ -96,10 +101,8 @@ class Rig:
         mads, served, began = self.mads(), cpu_seconds(simulator), time.monotonic()
         yield
         figures["seconds"] = time.monotonic() - began
-        figures["cpu_seconds"] = sum(cpu_seconds(self.manager.pid).values())
-        figures["simulator_cpu_seconds"] = sum(cpu_seconds(simulator).values()) - sum(
-            served.values()
-        )
+        figures["cpu_seconds"] = cpu_of(self.manager.pid)
+        figures["simulator_cpu_seconds"] = cpu_of(simulator) - sum(served.values())
         figures["megabytes"] = peak_megabytes(self.manager.pid)
         figures["smps"] = self.mads() - mads
 

@@ -13,12 +13,12 @@ namespace {
 bool keeps_every_lid(const Topology& found, const LidMap& lids) {
   const auto keeps_its_own = [&](PortIndex port) {
     const PortInfo& info = found.port(port).info;
-    return !found.is_end_port(port) || lids.of(port) == LidRange{info.lid, info.lmc};
+    return lids.of(port) == LidRange{info.lid, info.lmc};
   };
   const auto forwards_all = [&](const Node& node) {
     return !node.is_switch() || node.switch_info.linear_top.value() >= lids.top();
   };
-  return std::ranges::all_of(found.port_indices(), keeps_its_own) &&
+  return std::ranges::all_of(found.end_ports(), keeps_its_own) &&
          std::ranges::all_of(found.nodes(), forwards_all);
 }
 

@@ -152,7 +152,8 @@ def test_a_history_that_is_deleted_begins_anew(simulate):
     eventually(lambda: names(at, "--topic", "daemon") == ["command"])
 
 
-def test_events_wait_while_the_history_cannot_be_written(simulate):
+def after_failed_writes(simulate):
+    """A daemon whose disk failed during two commands, and has just recovered."""
     at = Operator(simulate("ft2:4")).wait_up()
     assert "subnet_up" in names(at)
     resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
@@ -160,19 +161,18 @@ def test_events_wait_while_the_history_cannot_be_written(simulate):
     eventually(lambda: HISTORY in str(at.json("status")["unstored"]))
     at.text("sweep")
     resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    return at
+
+
+def test_events_wait_while_the_history_cannot_be_written(simulate):
+    at = after_failed_writes(simulate)
     eventually(lambda: at.json("status")["unstored"] == [])
     given = [each["fields"] for each in events(at) if each["event"] == "command"]
     assert [each["command"] for each in given] == ["reroute", "sweep"]
 
 
 def test_events_that_wait_for_the_disk_are_stored_at_a_stop(simulate):
-    at = Operator(simulate("ft2:4")).wait_up()
-    assert "subnet_up" in names(at)
-    resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    at.text("reroute")
-    eventually(lambda: HISTORY in str(at.json("status")["unstored"]))
-    at.text("sweep")
-    resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    at = after_failed_writes(simulate)
     assert at.daemon.stop() == 0
     stored = run_weft("history", "--file", at.daemon.folder / "simulated" / HISTORY, "--json")
     told = [each["event"] for each in json.loads(stored.stdout)["events"]]
