@@ -132,17 +132,13 @@ Storage::Found Storage::read(const std::string& name, std::size_t limit, Diagnos
 
 Storage::Found Storage::read_disk(Lock& lock, const std::string& name, std::size_t limit,
                                   Diagnostics& diagnostics) {
-  struct Reading {
-    Found found;
-    Diagnostics faults;
-    /// Guarded by the mutex. The others are the disk's until this is set.
-    std::optional<std::error_code> outcome;
-  };
-  const auto reading = std::make_shared<Reading>();
   File& file = files_[name];
   const bool is_brief =
       file.known || std::ranges::any_of(files_ | std::views::values, &File::read_hangs);
-  if (!std::exchange(file.is_reading, true)) {
+  const bool is_first = !file.reading;
+  if (is_first) file.reading = std::make_shared<Reading>();
+  const std::shared_ptr<Reading> reading = file.reading;
+  if (is_first) {
     lock.unlock();
     disk_->start(Disk::Access::read,
                  without_exceptions([self = shared_from_this(), name, limit, reading] {
@@ -152,15 +148,18 @@ Storage::Found Storage::read_disk(Lock& lock, const std::string& name, std::size
                  }),
                  [self = shared_from_this(), &file, reading](std::error_code error) {
                    const Lock guard(self->mutex_);
-                   file.is_reading = file.read_hangs = false;
+                   file.reading = nullptr;
+                   file.read_hangs = false;
                    reading->outcome = error;
                    self->ended_.notify_all();
                  });
     lock.lock();
+  }
+  if (!file.read_hangs) {
     ended_.wait_for(lock, disk_->blocking_time(is_brief ? short_read_patience : read_patience),
                     [&reading] { return reading->outcome.has_value(); });
   }
-  file.read_hangs = !reading->outcome;
+  if (!reading->outcome) file.read_hangs = true;
   if (!reading->outcome || *reading->outcome) {
     diagnostics.error(
         {.file = locked_path_of(name)},
@@ -168,8 +167,8 @@ Storage::Found Storage::read_disk(Lock& lock, const std::string& name, std::size
                     reading->outcome ? reading->outcome->message() : "the disk does not answer"));
     return {};
   }
-  diagnostics = std::move(reading->faults);
-  return std::move(reading->found);
+  diagnostics = reading->faults;
+  return reading->found;
 }
 
 void Storage::write(const std::string& name, std::string text, Readers readers) {

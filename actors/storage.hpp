@@ -75,6 +75,13 @@ class Storage : public std::enable_shared_from_this<Storage> {
   void close();
 
  private:
+  struct Reading {
+    Found found;
+    Diagnostics faults;
+    /// Guarded by the mutex. The others are the disk's until this is set.
+    std::optional<std::error_code> outcome;
+  };
+
   struct File {
     /// Null once the disk has it.
     Content content;
@@ -84,7 +91,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
     std::optional<std::uint64_t> outdated_version;
     /// Its last text, if that is small, for when the disk does not give it.
     std::shared_ptr<const std::string> known;
-    bool is_reading = false;
+    /// The read under way, which all share who ask for the file meanwhile.
+    std::shared_ptr<Reading> reading;
     /// Whoever asked for that read has stopped waiting.
     bool read_hangs = false;
     bool is_writing = false;

@@ -1,6 +1,9 @@
+#include "actors/storage.hpp"
+
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <future>
 
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
@@ -91,6 +94,32 @@ TEST(Storage, AStateThatALaterRunCouldNotReplaceIsNotComplete) {
     world.bring_up({.cache_dir = cache.path()});
     EXPECT_EQ(host.port().reregistrations, told + 1);
   }
+}
+
+TEST(Storage, AllWhoReadAFileAtOnceGetItAndItIsNotSetAside) {
+  const TemporaryFolder cache;
+  World world("ft2:4");
+  const auto storage =
+      std::make_shared<Storage>(Storage::Terms{cache.path(), Guid{1}, world.memory_folder()},
+                                system_disk(), world.start().hub);
+  const std::string text(100'000, '\n');
+  for (int round = 0; round < 20; ++round) {
+    const std::string name = fmt::format("file{}", round);
+    cache.write(name, text);
+    std::array<std::future<std::string>, 4> readers;
+    for (auto& reader : readers) {
+      reader = std::async(std::launch::async, [&] {
+        Diagnostics faults;
+        const Storage::Found found = storage->read(name, text.size(), faults);
+        return faults.to_string() + (found.text && found.text->text() == text ? "" : "no text");
+      });
+    }
+    for (auto& reader : readers) EXPECT_EQ(reader.get(), "");
+    storage->write(name, "later", Readers::everyone);
+  }
+  storage->close();
+  for (const auto& entry : std::filesystem::directory_iterator(cache.path()))
+    EXPECT_NE(entry.path().extension(), ".rejected");
 }
 
 TEST(Storage, TwoRailsThatShareAFolderEachFindTheirOwnState) {
