@@ -201,6 +201,7 @@ class Sweep {
 
   void take(const sweep_step::Begin& sweep) {
     context_ = {sweep.generation, not_master, configuration_};
+    began_with_ = configuration_;
     events_.set_generation(sweep.generation);
     events_.publish(SweepStarted{std::string(to_string(sweep.cause))});
   }
@@ -251,12 +252,13 @@ class Sweep {
   }
 
   void begin_writes(const RunStage& request) {
+    // A sweep that programs again after its audit has the inherited files in its context.
+    context_.configuration = began_with_;
     ask<Inherited>(replicator_,
                    BeginWrites{context_, request.data.topology, !request.data.sa_state_lost},
                    [this, request](const Inherited& inherited) {
                      context_.configuration = inherited.configuration;
-                     if (request.context.configuration == configuration_)
-                       in_force_ = inherited.configuration;
+                     if (began_with_ == configuration_) in_force_ = inherited.configuration;
                      request.answer({.output = [takeover = inherited.takeover](SweepData& data) {
                        data.takeover = takeover;
                        data.on_trust = takeover && takeover->is_intact;
@@ -305,6 +307,8 @@ class Sweep {
   ReplicatorActor replicator_;
   Stages stages_;
   std::shared_ptr<const Configuration> configuration_;
+  /// What `configuration_` was when the last sweep began.
+  std::shared_ptr<const Configuration> began_with_;
   /// In a cluster, what the last sweep made of it. See `Inherited`.
   std::shared_ptr<const Configuration> in_force_;
   /// The configuration has been checked against the fabric.

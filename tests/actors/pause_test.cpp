@@ -4,6 +4,7 @@
 #include "messages/events/cluster.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
+#include "tests/actors/operator.hpp"
 #include "tests/actors/watched_cluster.hpp"
 
 namespace weft::testing {
@@ -129,6 +130,12 @@ TEST(Takeover, PartitionsAndQosStayUntilTheNewMasterIsReloaded) {
       EXPECT_EQ(settings_of(world.fabric()), in_force);
       EXPECT_EQ(cluster.sms[member + 1]->all<PolicyInherited>().at(0).keys,
                 "partition_config_file, qos_sl2vl");
+      // A sweep that mends a table goes through its stages twice.
+      for (int sweeps = 0; sweeps < 2; ++sweeps) {
+        world.fabric().device(world.fabric().node_named("leaf-3")).linear.open(1, 1)[0] = no_route;
+        Operator(world, *cluster.sms[member + 1]).ask("sweep", {{"full", true}});
+        EXPECT_EQ(settings_of(world.fabric()), in_force);
+      }
     }
     ASSERT_TRUE(cluster.sms[2]->reload().accepted);
     world.run_for(1s);
