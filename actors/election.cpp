@@ -77,7 +77,7 @@ class Elector {
           act();
           return Journaled{word.epoch == election_.epoch()};
         },
-        [this](CopyReaches copy) { election_.note_copy(copy.mark, copy.is_surpassed); },
+        [this](const CopyReaches& copy) { election_.note_copy(copy.mark, copy.candidates); },
         [this](CutOff) { election_.cut_off(); },
         [this](PollLeader) {
           election_.poll_now(now(self_));

@@ -285,7 +285,7 @@ class Replicator {
   void send_effects() {
     ReplicationEffects effects = replication_.take_effects(now(self_));
     for (auto& [link, frame] : effects.frames) network_->send(link, std::move(frame));
-    const CopyReaches copy{replication_.mark(), replication_.is_surpassed()};
+    const CopyReaches copy{replication_.mark(), replication_.candidates()};
     if (epoch_ == not_master && election_ && std::exchange(told_copy_, copy) != copy)
       self_->send(election_, copy);
     pass_keys_on();

@@ -65,8 +65,8 @@ struct PollLeader {};
 /// How far a standby's copy has got.
 struct CopyReaches {
   Watermark mark;
-  /// See `Replication::is_surpassed`.
-  bool is_surpassed = false;
+  /// See `Replication::candidates`.
+  std::vector<Guid> candidates;
 
   bool operator==(const CopyReaches&) const = default;
 };

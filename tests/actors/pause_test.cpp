@@ -96,6 +96,21 @@ TEST(Pauses, ACableThatFailsDuringTheElectionHidesNoLaterCopy) {
   }
 }
 
+TEST(Pauses, CablesThatFailDuringTheElectionMakeNoSecondMaster) {
+  for (Duration delay = 0us; delay < 3ms; delay += 100us) {
+    for (const PortNumber uplink : {3, 4}) {
+      WatchedCluster cluster;
+      cluster.sms[0]->stop();
+      cluster.world.run_for(delay);
+      cluster.world.apply(fmt::format("pull leaf-1 {}", uplink));
+      cluster.world.apply(fmt::format("pull leaf-2 {}", uplink));
+      cluster.world.run_for(5s);
+      EXPECT_THAT(cluster.sms[2]->log(), ::testing::Not(::testing::HasSubstr("now master")));
+      EXPECT_TRUE(cluster.is_master(1)) << delay.count() << cluster.logs();
+    }
+  }
+}
+
 TEST(Takeover, AMemberWhoseClusterLinkComesLateIsHandedTheStateToo) {
   for (const Duration delay : {2s, 8s}) {
     WatchedCluster cluster;

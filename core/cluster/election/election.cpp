@@ -240,8 +240,13 @@ void Election::decide_as_discoverer() {
     follow(*best, best->port.name + " is to be master");
     return;
   }
-  if (is_surpassed_ && searches_++ < most_searches) {
-    discover("a member has more of the cluster's state, and did not answer through the fabric");
+  // It may be master, have a later copy, or be about to find itself alone just as this one does.
+  const auto is_hidden = [this](Guid member) {
+    const Peer* const peer = peers_.find(member);
+    return peer == nullptr || !peer->info;
+  };
+  if (std::ranges::any_of(candidates_, is_hidden) && searches_++ < most_searches) {
+    discover("a member has a cluster link, and did not answer through the fabric");
     return;
   }
   deciding_until_.reset();

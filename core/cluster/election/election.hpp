@@ -91,10 +91,10 @@ class Election {
   /// Tells `peers` at once, and all others with the next poll, how far this master has got.
   void vouch(Watermark mark, std::span<const Guid> peers, Instant now);
   /// Tells how far this member's copy of the replicated state has got, while it is not master, and
-  /// whether the cluster link shows another member with a later one.
-  void note_copy(Watermark mark, bool is_surpassed = false) {
+  /// which other members the cluster link shows.
+  void note_copy(Watermark mark, std::vector<Guid> candidates = {}) {
     copy_ = mark;
-    is_surpassed_ = is_surpassed;
+    candidates_ = std::move(candidates);
   }
 
   SmState state() const { return state_; }
@@ -202,8 +202,8 @@ class Election {
   bool yielding_ = false;
   /// Empty outside a cluster.
   std::optional<Watermark> copy_;
-  bool is_surpassed_ = false;
-  /// The explorations in a row that have not led to the member with the later copy.
+  std::vector<Guid> candidates_;
+  /// The explorations in a row after which one of those has not answered.
   unsigned searches_ = 0;
 
   Instant lease_end_;

@@ -269,11 +269,15 @@ std::optional<Watermark> Replication::mark_of(Guid port) const {
   return std::nullopt;
 }
 
-bool Replication::is_surpassed() const {
-  return std::ranges::any_of(links_ | std::views::values, [this](const Link& link) {
-    return link.is_connected() && link.last->standing.role != SmState::master &&
-           link.last->mark > mark();
-  });
+std::vector<Guid> Replication::candidates() const {
+  std::vector<Guid> ports;
+  for (const auto& [id, link] : links_) {
+    if (!link.is_connected()) continue;
+    const Standing& other = link.last->standing;
+    if (other.role != SmState::master || other.port != standing_.leader)
+      ports.push_back(other.port);
+  }
+  return ports;
 }
 
 std::vector<MemberStatus> Replication::status(Instant now) const {

@@ -67,8 +67,9 @@ class Replication {
   }
   /// The mark of the member on a port, if it is connected.
   std::optional<Watermark> mark_of(Guid port) const;
-  /// Whether a connected member that is not master has a later copy than this one.
-  bool is_surpassed() const;
+  /// The ports of the connected members, but for the master that this one follows: the link to a
+  /// dead host lasts for longer than a takeover.
+  std::vector<Guid> candidates() const;
   /// This member first.
   std::vector<MemberStatus> status(Instant now) const;
   /// Makes the frames that are due.
