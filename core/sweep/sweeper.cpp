@@ -292,8 +292,11 @@ void Sweeper::run_stages(Instant now) {
   if (phase_ == SweepPhase::repartitioning) return end_repartition(now);
   if (current_.answers_early) return end_early_answers(pipeline.data(), now);
   if (phase_ == SweepPhase::programming) {
+    const bool on_trust = tables_ == Tables::inherited || pipeline.data().on_trust;
     conclude(pipeline.data(), now);
     if (owes_audit_ && pipeline.data().published && !agenda_.has(Trigger::trap)) return audit(now);
+    // Another SM may have written just before the last master ended, and left no other trace.
+    owes_audit_ |= on_trust;
   } else if (pipeline.data().tables_differ) {
     return program(now);
   }
