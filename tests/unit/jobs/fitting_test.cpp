@@ -225,6 +225,17 @@ TEST(Throughput, ARingReachesItsBoundOnWornAndPublishedTrees) {
   }
 }
 
+TEST(Throughput, OtherHostsLoseLittleToARingOverHalfOfAWornTree) {
+  Installed site(sim::Fabric(blueprint_of("ft3:16,remove=0.04")), {});
+  double plain = 0;
+  double fitted = 0;
+  for (unsigned seed = 0; seed < 5; ++seed) {
+    plain += measure_ring(site, seed, false).at("others");
+    fitted += measure_ring(site, seed, true).at("others");
+  }
+  EXPECT_GT(fitted, 0.97 * plain);
+}
+
 TEST(Capacity, EveryBalancingEngineSparesASlowLink) {
   Blueprint fabric = blueprint_of("ft2:12");
   slow_down(fabric, 0.05, 1);

@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 #include <random>
+#include <set>
 
 #include "core/stages/routing/jobs/flow_search.hpp"
 #include "core/stages/routing/quality.hpp"
@@ -25,8 +26,9 @@ constexpr std::size_t longest_chain = 4096;
 /// All that only breaks ties is this small beside the price of an overload.
 constexpr double tie_price = 1e-4;
 /// Ties are broken in the unit of one flow of other hosts on a link. More weight on a link's rank
-/// leaves more room for later jobs, and costs other hosts more.
-constexpr double rank_weight = 0.5;
+/// leaves more room for later jobs, and costs other hosts more. So it falls to nothing as the new
+/// jobs come to have half of the hosts.
+constexpr double most_rank_weight = 0.5;
 constexpr double own_bonus = 0.1;
 /// For moving, along with a flow, all that its destination gets from others.
 constexpr double diversion_weight = 8;
@@ -84,6 +86,8 @@ class Fitter {
       if (freedoms[flow.job] == Freedom::full && traffic.is_permutation[flow.job])
         unplaced_.push_back(index);
     }
+    const double hosts = graph_.endpoints().size() - graph_.size();
+    rank_weight_ = most_rank_weight * std::max(1 - 2 * unplaced_.size() / hosts, 0.0);
   }
 
   void run() {
@@ -93,6 +97,7 @@ class Fitter {
     place();
     relieve_all();
     if (has_permutation_ && score().busiest > full_load) try_tier_by_tier();
+    spare_others();
     if (first < score()) restore(as_found);
   }
 
@@ -199,11 +204,18 @@ class Fitter {
     passing_[flow.from] = {};
   }
 
-  /// The best path for a flow whose load has been taken off. Of equal paths it takes one that other
-  /// hosts use little. It leans to its own links, and to the first ones, which leaves the same last
-  /// ones free at every switch for later jobs.
+  /// What the sampled flow costs others on a link: hosts in no job, those that send to its
+  /// destination, and later jobs, for which the same last links stay free at every switch.
+  double cost_to_others(std::uint32_t link) const {
+    const Passing& passing = passing_[graph_.links()[link].from];
+    return others_[link] + rank_weight_ * ranks_[link] +
+           (passing.exit == link ? 0 : diversion_weight * passing.share);
+  }
+
+  /// The best path for a flow whose load has been taken off. Of equal paths it takes one that costs
+  /// others little, and leans to its own links. With `ousts`, only running jobs count as load.
   std::optional<LinkPath> best_path(FlowIndex index, std::optional<std::uint32_t> barred,
-                                    double noise) {
+                                    double noise, bool ousts = false) {
     const JobFlow& flow = flows_[index];
     search_.begin();
     for (const FlowIndex other : siblings(flow)) {
@@ -216,11 +228,8 @@ class Fitter {
       if (link == barred) return std::numeric_limits<double>::infinity();
       const bool is_own = std::find(flow.path.begin(), flow.path.end(), link) != flow.path.end();
       const double chance = ((link + 1) * seed >> 16) / 65536.0;
-      const double taste =
-          others_[link] + rank_weight * ranks_[link] - (is_own ? own_bonus : 0) + noise * chance;
-      const Passing& passing = passing_[graph_.links()[link].from];
-      const double diverted = passing.exit == link ? 0 : passing.share;
-      return price(link, flow.demand) + tie * (taste + diversion_weight * diverted);
+      const double taste = cost_to_others(link) - (is_own ? own_bonus : 0) + noise * chance;
+      return (ousts && !has_fixed_load_[link] ? 0 : price(link, flow.demand)) + tie * taste;
     });
   }
 
@@ -242,6 +251,10 @@ class Fitter {
     /// The dearest link that the flow has moved onto.
     std::uint32_t next = 0;
   };
+
+  void undo(std::span<const Step> steps) {
+    for (const Step& step : steps | std::views::reverse) move(step.flow, step.before);
+  }
 
   /// Moves a flow off a link, unless that makes things clearly worse.
   std::optional<Step> move_off(std::uint32_t link, FlowIndex index, double noise) {
@@ -284,7 +297,7 @@ class Fitter {
       link = step->next;
       chain.push_back(std::move(*step));
     }
-    for (const Step& step : chain | std::views::reverse) move(step.flow, step.before);
+    undo(chain);
     return false;
   }
 
@@ -330,6 +343,48 @@ class Fitter {
     if (!(score() < before)) restore(best);
   }
 
+  /// Moves a flow to its best path, and notes what that gains in overloads and in cost to others.
+  void move_to_best(FlowIndex index, bool ousts, std::vector<Step>& steps) {
+    constexpr double noise = 0.3;
+    const JobFlow& flow = flows_[index];
+    const auto cost = [&](const LinkPath& path) {
+      double sum = price(path, flow.demand) / tie_price;
+      for (const std::uint32_t link : path) sum += cost_to_others(link);
+      return sum;
+    };
+    shift_load(flow, -1);
+    const auto path = best_path(index, std::nullopt, ousts ? noise : 0, ousts);
+    const bool moves = path && *path != flow.path;
+    if (moves) steps.push_back({index, flow.path, cost(flow.path) - cost(*path)});
+    shift_load(flow, +1);
+    if (moves) move(index, *path);
+  }
+
+  /// The flows that were placed last have had to take what was left. So each takes the path that it
+  /// would like, and the flows on that take others. It is undone unless all together gain.
+  void spare_others() {
+    constexpr unsigned most_rounds = 30;
+    const Score before = score();
+    const Paths placed = paths();
+    const std::uint64_t limit = search_.effort() + effort_of_a_phase;
+    for (std::size_t turn = 0; turn < most_rounds * unplaced_.size() && search_.effort() < limit;
+         ++turn) {
+      const FlowIndex index = unplaced_[turn % unplaced_.size()];
+      std::vector<Step> steps;
+      move_to_best(index, true, steps);
+      if (steps.empty()) continue;
+      std::set<FlowIndex> ousted;
+      for (const std::uint32_t link : flows_[index].path)
+        ousted.insert(crossing_[link].begin(), crossing_[link].end());
+      ousted.erase(index);
+      for (const FlowIndex other : ousted) move_to_best(other, false, steps);
+      double gain = 0;
+      for (const Step& step : steps) gain += step.gain;
+      if (gain < tie_price) undo(steps);
+    }
+    if (before < score()) restore(placed);
+  }
+
   const Routes& plain_;
   const SwitchGraph& graph_;
   std::vector<JobFlow>& flows_;
@@ -349,6 +404,7 @@ class Fitter {
   std::vector<std::uint32_t> sampled_;
   std::vector<FlowIndex> movable_;
   std::vector<FlowIndex> unplaced_;
+  double rank_weight_ = 0;
   bool has_permutation_ = false;
   std::optional<Hops> at_work_;
   std::mt19937 random_;
