@@ -126,7 +126,7 @@ class MadScheduler {
     }
     if (!policy_.smps().window_is_full() || policy_.completions().size() >= result_batch)
       hand_results_back();
-    if (!tick_pending_ && (policy_.in_flight() > 0 || traps_.is_holding())) {
+    if (!tick_pending_ && (policy_.in_flight() > 0 || policy_.has_polls() || traps_.is_holding())) {
       tick_pending_ = true;
       self_->delayed_send(Handle(self_), tick_period, Tick{});
     }

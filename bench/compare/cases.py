@@ -54,7 +54,7 @@ def routing_seconds(rig: Rig) -> float:
     return max(after[thread] - before[thread] for thread in before)
 
 
-def repair(rig: Rig, cable: str) -> Figures:
+def repair(rig: Rig, cable: str, checks: bool = True) -> Figures:
     """From ibsim's command to the repair's SUBNET UP, with a path query every millisecond."""
     asked: dict[str, Any] = {}
     with rig.probing(asked, "paths", "900", "0"):
@@ -68,7 +68,8 @@ def repair(rig: Rig, cable: str) -> Figures:
         seconds = time.monotonic() - began
     smps = rig.mads() - mads - 2 * (asked["answered"] + asked["failed"])
     # OpenSM falls back to minhop, which promises no freedom from credit loops.
-    rig.check(one_vl=rig.name == WEFT)
+    if checks:
+        rig.check(one_vl=rig.name == WEFT)
     return {"seconds": seconds, "smps": smps, "longest_path_wait": asked["longest_wait"]}
 
 
@@ -168,17 +169,28 @@ def polls(pods: int, name: str) -> Results:
 
 
 def repairs_beside_polls(pods: int, name: str) -> Results:
-    """With a period of 2 s the polls never rest."""
+    """With a period of 1 s the polls hardly rest. Path queries alone come for five seconds."""
+    periods = {"without polls": 0, "with a poll in 20 s": 20, "with a poll in 1 s": 1}
     with rig_for(name, tree(pods)) as rig:
         bring_up(rig, "--sweep", "0")
-        for leaf, polled in enumerate([False, True] * 2):
+        for turn, (polled, period) in enumerate(periods.items()):
             sweeps = rig.manager.log().count("SUBNET UP")
-            rig.manager.reload({"opensm.conf": f"perfmgr {polled}\nperfmgr_sweep_time_s 2\n"})
+            options = f"perfmgr TRUE\nperfmgr_sweep_time_s {period}\n" if period else ""
+            rig.manager.reload({"opensm.conf": options})
             rig.wait_for("SUBNET UP", sweeps + 1)
-            time.sleep(1)
-            figures = repair(rig, f'"leaf-{leaf}-3"[20]')
-            del figures["smps"]
-            yield f"Repair {'during' if polled else 'without'} polls, {size(pods)}", figures
+            time.sleep(3)
+            asked: dict[str, Any] = {}
+            with rig.probing(asked, "paths", "900", "0"):
+                time.sleep(PATH_SECONDS)
+            yield f"A path query {polled}, {size(pods)}", {
+                "median_path_wait": asked["median_wait"],
+                "longest_path_wait": asked["longest_wait"],
+            }
+            for cable in range(5):
+                figures = repair(rig, f'"leaf-{5 * turn + cable}-3"[20]', checks=cable == 4)
+                del figures["smps"]
+                yield f"Repair {polled}, {size(pods)}", figures
+                time.sleep(0.7)
 
 
 def lossy_tree(name: str) -> Results:

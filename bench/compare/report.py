@@ -22,6 +22,7 @@ UNITS = {
     "mft_sets": "MFT blocks written",
     "smps_a_second": "SMPs a second",
     "answers_a_second": "Answers a second",
+    "median_path_wait": "Median wait for a path, s",
     "longest_path_wait": "Longest wait for a path, s",
     "percent_of_a_core": "CPU, % of a core",
     "overflowed": "SMPs lost to full queues",

@@ -160,7 +160,7 @@ void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
   std::uint32_t last_id = 0;
   std::size_t answered = 0;
   std::size_t refused = 0;
-  std::chrono::duration<double> longest{};
+  std::vector<double> waits;
   std::cerr << "asking\n";
 
   const auto began = Clock::now();
@@ -180,11 +180,14 @@ void ask_for_paths(std::chrono::duration<double> length, unsigned window) {
     const auto answer = decode<MadHeader>(client.bytes());
     const auto question = asked.extract(static_cast<std::uint32_t>(answer.transaction_id));
     if (!question) continue;
-    longest = std::max<std::chrono::duration<double>>(longest, Clock::now() - question.mapped());
+    waits.push_back(std::chrono::duration<double>(Clock::now() - question.mapped()).count());
     ++(client.timed_out() || answer.status != mad_status::ok ? refused : answered);
   }
-  std::cout << fmt::format(R"({{"answered": {}, "failed": {}, "longest_wait": {}}})", answered,
-                           refused + asked.size(), longest.count());
+  if (waits.empty()) waits.push_back(0);
+  std::ranges::sort(waits);
+  std::cout << fmt::format(
+      R"({{"answered": {}, "failed": {}, "median_wait": {}, "longest_wait": {}}})", answered,
+      refused + asked.size(), waits[waits.size() / 2], waits.back());
 }
 
 }  // namespace

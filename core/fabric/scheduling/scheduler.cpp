@@ -37,7 +37,15 @@ void Scheduler::submit(Submitter submitter, Epoch epoch, const MadRequest& reque
       .submit(submitter, epoch, request);
 }
 
+bool Scheduler::holds_polls_back(Instant now) const {
+  return now < sweeping_until_ && (now - sweeping_since_) / poll_turn % 2 == 0;
+}
+
 std::optional<Transmission> Scheduler::next(Instant now) {
+  if (!smps().is_idle()) {
+    if (now >= sweeping_until_) sweeping_since_ = now;
+    sweeping_until_ = now + poll_delay;
+  }
   for (const std::uint32_t queue_pair : {0U, 1U}) {
     SendQueue& normal = queue(queue_pair, Priority::normal);
     if (auto due = normal.next_retry(now)) return due;
@@ -47,6 +55,7 @@ std::optional<Transmission> Scheduler::next(Instant now) {
     SendQueue& polling = queue(queue_pair, Priority::polling);
     if (auto due = polling.next_retry(now)) return due;
     if (!queue(queue_pair, Priority::normal).is_idle()) continue;
+    if (queue_pair == 1 && holds_polls_back(now)) continue;
     if (auto due = polling.next_request(now)) return due;
   }
   return std::nullopt;

@@ -14,6 +14,11 @@ class Scheduler {
   /// For each priority on queue pair 1, whose receive queue the SA's requests share.
   static constexpr std::uint32_t widest_general_window = 64;
 
+  /// A repair computes between its SMPs, so polls wait for this long after the last of them.
+  static constexpr std::chrono::milliseconds poll_delay{100};
+  /// While sweeps go on and on, polls are held back and let through in turns of this length.
+  static constexpr std::chrono::seconds poll_turn{1};
+
   Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
@@ -41,6 +46,8 @@ class Scheduler {
   /// The requests that have ended since this list was last cleared.
   std::vector<Completion>& completions() { return state_.completions; }
   std::size_t in_flight() const;
+  /// Whether `next` may have a poll to give later, with no other input.
+  bool has_polls() const { return !queues_[2 * raw(Priority::polling) + 1].is_idle(); }
   /// The queue of the SMPs that sweeps send.
   const SendQueue& smps() const { return queues_[0]; }
   /// Of both priorities on queue pair 0.
@@ -49,10 +56,14 @@ class Scheduler {
  private:
   SendQueue& queue(std::uint32_t queue_pair, Priority priority);
   SendQueue& queue_of(const MadHeader& header);
+  bool holds_polls_back(Instant now) const;
 
   SchedulingState state_;
   /// By priority, and then by queue pair.
   std::array<SendQueue, SendQueue::most_queues> queues_;
+  /// The last run of SMPs without a pause of `poll_delay`, and that delay after it.
+  Instant sweeping_since_ = Instant::min();
+  Instant sweeping_until_ = Instant::min();
 };
 
 }  // namespace weft

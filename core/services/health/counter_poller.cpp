@@ -15,6 +15,9 @@ constexpr std::size_t requests_in_a_turn = 4;
 constexpr std::uint8_t most_timeouts = 2;
 constexpr std::uint8_t most_redirections = 3;
 constexpr std::size_t most_departed = 100'000;
+/// A clear on one port can hide a rise on another, so sums are not believed in one poll of so many.
+constexpr std::uint64_t polls_between_full_reads = 8;
+constexpr PortNumber all_ports = 0xff;
 
 /// What a request carries with it.
 struct PollTag {
@@ -64,6 +67,10 @@ CounterPoller::CounterPoller(SubnetView view, const HealthSettings& settings, Sl
   for (const PortIndex port : topology().port_indices()) {
     if (topology().is_end_port(port) && view_.subnet->lids.of(port).assigned()) add_task(port);
   }
+  std::uint64_t turn = last == nullptr ? 0 : last->number;
+  for (Task& task : tasks_) {
+    if (++turn % polls_between_full_reads == 0) task.agent->summed = 0;
+  }
 }
 
 void CounterPoller::carry_over(const CounterPoll& last) {
@@ -104,7 +111,12 @@ void CounterPoller::add_task(PortIndex end_port) {
   const PortIndex end = node.is_switch() ? node.port(node.info.port_count) + 1 : end_port + 1;
   tasks_.push_back({.end_port = end_port, .agent = &agent, .next = end, .end = end});
   if (!settings_.query_cpi) learn(tasks_.back(), CounterSupport::basic());
-  for (PortIndex each = end_port; each < end; ++each) port_count_ += is_polled(each) ? 1 : 0;
+  for (PortIndex each = end_port; each < end; ++each) {
+    if (!is_polled(each)) continue;
+    ++port_count_;
+    if (topology().port(each).since > agent.summed || poll_->ports[each].known == 0)
+      agent.summed = 0;
+  }
 }
 
 void CounterPoller::open(double share) {
@@ -142,7 +154,14 @@ bool CounterPoller::follow_waits() {
 
 void CounterPoller::begin(Task& task) {
   ++task.round;
+  task.sums = Sums::unasked;
+  read_ports(task);
+}
+
+void CounterPoller::read_ports(Task& task) {
   task.next = task.end_port;
+  task.unread = std::ranges::count_if(std::views::iota(task.end_port, task.end),
+                                      [this](PortIndex port) { return is_polled(port); });
   task.is_half_asked = false;
   task.half_read = no_port;
   if (!std::exchange(task.is_queued, true)) turns_.push_back(&task);
@@ -175,10 +194,17 @@ void CounterPoller::take_turn(Task& task, std::vector<MadRequest>& requests, std
     return give_up(task);
   }
   const CounterSupport support = task.agent->support;
+  if (task.next < task.end && task.sums == Sums::unasked && task.agent->has_sums &&
+      support.wide != 0 && support.narrow() != 0) {
+    // While its sums stand still, no port has news in PortCounters. The answer goes on with them.
+    ask(requests, task, port_counters, task.end_port);
+    return give_up(task);
+  }
+  const bool needs_both = support.narrow() != 0 && task.sums != Sums::unchanged;
   while (task.next < task.end && requests.size() < limit) {
     const PortIndex port = task.next;
     const bool is_wide = support.wide != 0 && !task.is_half_asked;
-    task.is_half_asked = is_polled(port) && is_wide && support.narrow() != 0;
+    task.is_half_asked = is_polled(port) && is_wide && needs_both;
     if (!task.is_half_asked) ++task.next;
     if (is_polled(port))
       ask(requests, task, is_wide ? extended_port_counters : port_counters, port);
@@ -199,7 +225,7 @@ void CounterPoller::ask(std::vector<MadRequest>& requests, Task& task,
                                 .method = clears == 0 ? Method::get : Method::set,
                                 .attribute = raw(attribute)}};
   if (attribute != PerformanceAttribute::class_port_info)
-    encode(counter_request(number, clears), mad.data);
+    encode(counter_request(number == 0 ? all_ports : number, clears), mad.data);
   const PollTag tag{static_cast<std::uint16_t>(&task - tasks_.data()), number, task.round, clears};
   MadRequest& request = requests.emplace_back(MadRequest{.node = topology().node_of(port).guid(),
                                                          .lid = addresses_->lids.of(now_at).base,
@@ -227,15 +253,23 @@ void CounterPoller::absorb(const MadResult& result) {
     return;
   }
   if (tag.round != task.round) return;
-  if (!result.ok() && result.outcome != SmpOutcome::rejected) return miss(task);
+  const PerformanceAttribute attribute{answer.header.attribute.value()};
+  const bool is_of_sums = attribute == PerformanceAttribute::port_counters && tag.port == 0;
+  if (!result.ok() && result.outcome != SmpOutcome::rejected) {
+    if (is_of_sums) take_sums(task, result);
+    return miss(task);
+  }
   task.has_answered = true;
   if ((result.status & mad_status::redirect) != 0)
     return redirect(task, decode<PerformanceClass>(answer.data));
-  const PerformanceAttribute attribute{answer.header.attribute.value()};
   if (attribute == PerformanceAttribute::class_port_info) {
-    learn(task, result.ok() ? CounterSupport::of(decode<PerformanceClass>(answer.data))
-                            : CounterSupport::basic());
+    const auto info = decode<PerformanceClass>(answer.data);
+    learn(task, result.ok() ? CounterSupport::of(info) : CounterSupport::basic());
+    task.agent->has_sums =
+        tag.port == 0 && (info.capabilities & PerformanceClass::all_port_select) != 0;
     begin(task);
+  } else if (is_of_sums) {
+    take_sums(task, result);
   } else if (result.ok()) {
     take_counters(task, port, answer);
   } else if (attribute == PerformanceAttribute::extended_port_counters &&
@@ -265,22 +299,42 @@ void CounterPoller::redirect(Task& task, const PerformanceClass& info) {
 
 void CounterPoller::learn(Task& task, CounterSupport support) {
   task.agent->asked = view_.generation;
+  task.agent->summed = 0;
   if (std::exchange(task.agent->support, support) == support) return;
   // Counters of another width cannot be compared with the last ones.
   for (PortIndex port = task.end_port; port < task.end; ++port) poll_->ports[port] = {};
 }
 
+void CounterPoller::take_sums(Task& task, const MadResult& result) {
+  PerformanceAgent& agent = *task.agent;
+  CounterValues sums{};
+  read_counters(decode<BasicCounters>(decode<PerformanceMad>(result.mad).data),
+                agent.support.narrow(), sums);
+  // A sum that is nearly full may stop, or have a counter in it that Weft is about to clear.
+  if (!result.ok() || nearly_saturated(sums, agent.support) != 0) {
+    task.sums = Sums::unknown;
+  } else {
+    task.sums = agent.summed != 0 && sums == agent.sums ? Sums::unchanged : Sums::changed;
+  }
+  if (task.sums != Sums::unchanged) agent.summed = 0;
+  agent.sums = sums;
+  agent.has_sums = result.outcome != SmpOutcome::rejected;
+  read_ports(task);
+}
+
 void CounterPoller::take_counters(Task& task, PortIndex port, const PerformanceMad& answer) {
   const CounterSupport support = task.agent->support;
   if (answer.header.attribute == raw(PerformanceAttribute::extended_port_counters)) {
+    task.values = poll_->ports[port].values;
     read_counters(decode<WideCounters>(answer.data), support.wide, task.values);
     task.half_read = port;
-    if (support.narrow() != 0) return;
+    if (support.narrow() != 0 && task.sums != Sums::unchanged) return;
   } else {
     if (support.wide != 0 && task.half_read != port) return;
     read_counters(decode<BasicCounters>(answer.data), support.narrow(), task.values);
   }
   take_reading(poll_->ports[port], task.values, support, now_);
+  if (--task.unread == 0 && task.sums == Sums::changed) task.agent->summed = view_.generation;
   if (!settings_.clear_saturated) return;
   if (const CounterBits full = nearly_saturated(task.values, support); full != 0)
     clears_.push_back({&task, port, full});

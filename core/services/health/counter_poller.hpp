@@ -26,6 +26,12 @@ struct PerformanceAgent {
   std::optional<Redirection> redirection;
   /// The polls in a row in which it has answered nothing.
   unsigned silent_polls = 0;
+  /// It is a switch that can add up the counters of all its ports.
+  bool has_sums = false;
+  /// Those sums, as they were before each port's PortCounters were last read.
+  CounterValues sums{};
+  /// The sweep in which that was; 0 if they may have missed a change.
+  Generation summed = 0;
 };
 
 /// By port GUID.
@@ -65,6 +71,9 @@ class CounterPoller final : public MadJob {
                                             std::chrono::system_clock::time_point date);
 
  private:
+  /// What a switch's sums have said in this round.
+  enum class Sums : std::uint8_t { unasked, unchanged, changed, unknown };
+
   /// The reading of one end port's agent.
   struct Task {
     PortIndex end_port = no_port;
@@ -76,6 +85,9 @@ class CounterPoller final : public MadJob {
     std::uint8_t round = 0;
     std::uint8_t redirections = 0;
     std::uint8_t timeouts = 0;
+    Sums sums = Sums::unasked;
+    /// The cabled ports that this round has yet to read.
+    std::uint8_t unread = 0;
     /// The request for `next` that is to follow is the one for PortCounters.
     bool is_half_asked = false;
     bool is_queued = false;
@@ -97,14 +109,17 @@ class CounterPoller final : public MadJob {
   void add_task(PortIndex end_port);
   void carry_over(const CounterPoll& last);
   void begin(Task& task);
+  void read_ports(Task& task);
   void give_up(Task& task) const { task.next = task.end; }
   void take_turn(Task& task, std::vector<MadRequest>& requests, std::size_t limit);
-  /// With `clears` it is a Set. It asks nothing if the agent has no address now.
+  /// With `clears` it is a Set. A switch's port 0 stands for all its ports. It asks nothing if the
+  /// agent has no address now.
   void ask(std::vector<MadRequest>& requests, Task& task, PerformanceAttribute attribute,
            PortIndex port, CounterBits clears = 0);
   void redirect(Task& task, const PerformanceClass& info);
   void miss(Task& task);
   void learn(Task& task, CounterSupport support);
+  void take_sums(Task& task, const MadResult& result);
   void take_counters(Task& task, PortIndex port, const PerformanceMad& answer);
 
   SubnetView view_;

@@ -42,9 +42,58 @@ TEST(Polling, ReadsEachCounterInTheWidestFormThatTheDeviceHas) {
     EXPECT_EQ(sample.increase[PortCounter::receive_data] == large, extent != none);
     EXPECT_EQ(sample.increase[PortCounter::symbol_errors] == large, extent == all);
     EXPECT_EQ(std::popcount(sample.saturated), extent == all ? 0 : extent == none ? 18 : 14);
-    EXPECT_EQ(site.wire.gets.size(), extent == none || extent == all ? 32U : 64U);
+    // Two for each port, but a switch whose sums stand still needs only them and one.
+    const bool needs_two = extent == data || extent == traffic;
+    EXPECT_GE(site.wire.gets.size(), needs_two ? 32U + 8 + 6 + 4 : 32U);
+    EXPECT_LE(site.wire.gets.size(), needs_two ? 32U + 8 + 6 + 8 : 32U);
     EXPECT_TRUE(site.wire.sets.empty());
   }
+}
+
+TEST(Polling, ASwitchsSumsHideNoChangeOfAnyPort) {
+  MonitoredSite site(rare_polls, "ft2:4");
+  sim::Fabric& fabric = site.world.fabric();
+  std::mt19937 random(1);
+  std::size_t fewest_mads = SIZE_MAX;
+  for (int round = 0; round < 120; ++round) {
+    const auto leaf = fmt::format("leaf-{}", 1 + random() % 3);
+    const PortIndex port = site.port(leaf, 1 + random() % 4);
+    const PortCounter counter = all_port_counters[random() % 12];
+    switch (random() % 6) {
+      case 0: fabric.port(port).counters = {}; break;
+      case 1: site.after(fmt::format("pull {} 1", leaf), 1s); break;
+      case 2: site.after("heal", 1s); break;
+      default: fabric.port(port).counters.add(sim::Counter{raw(counter)}, 1U << random() % 5);
+    }
+    // One poll may be cut short, and the next must make up for it.
+    if (random() % 4 == 0) site.wire.deaf = fabric.port(site.port(leaf, 0)).info.lid;
+    if (site.wire.deaf != no_lid) site.ask("poll");
+    site.wire = {};
+    site.ask("poll");
+    fewest_mads = std::min(fewest_mads, site.wire.gets.size());
+    const auto poll = site.state().poll;
+    for (const PortIndex each : poll->topology().port_indices()) {
+      if (!poll->ports[each].is_fresh) continue;
+      const PortIndex real =
+          site.port(poll->topology().node_of(each).label(), poll->topology().port(each).number);
+      const std::uint64_t held = fabric.port(real).counters.read(sim::Counter{raw(counter)});
+      if ((poll->ports[each].saturated & bit_of(counter)) != 0) continue;
+      ASSERT_EQ(poll->ports[each].values[counter], held) << round << fabric.port_name(real);
+    }
+  }
+  EXPECT_LT(fewest_mads, 50U);
+}
+
+TEST(Polling, ARiseThatAClearHidesFromTheSumsIsFoundWithinEightPolls) {
+  MonitoredSite site(rare_polls);
+  site.world.apply("increment leaf-1 3 SymbolErrorCounter 5");
+  site.poll("leaf-1", 3);
+  site.world.fabric().port(site.port("leaf-1", 3)).counters = {};
+  site.world.apply("increment leaf-1 4 SymbolErrorCounter 5");
+  std::uint64_t rise = 0;
+  for (int polls = 0; polls < 8; ++polls)
+    rise += site.poll("leaf-1", 4).increase[PortCounter::symbol_errors];
+  EXPECT_EQ(rise, 5U);
 }
 
 TEST(Polling, CountsOnAfterAnotherToolHasCleared) {
@@ -80,7 +129,7 @@ TEST(Polling, FollowsRedirectionUnlessToldNotTo) {
     site.wire.redirecting = site.world.fabric().port(site.port("leaf-2", 0)).info.lid;
     site.world.apply("increment leaf-2 8 PortRcvErrors 2");
     EXPECT_EQ(site.poll("leaf-2", 8).increase[PortCounter::receive_errors], follows ? 2U : 0U);
-    EXPECT_EQ(site.wire.redirected, follows ? 16U : 0U);
+    EXPECT_EQ(site.wire.redirected, follows ? 17U : 0U);
     EXPECT_EQ(site.daemon->all<PollEnded>().back().unread, follows ? 0U : 8U);
   }
 }
@@ -101,14 +150,15 @@ TEST(Polling, FollowsAHostOnlyToALidOfItsOwn) {
 }
 
 TEST(Polling, IsSpreadOverItsPeriod) {
-  MonitoredSite site("perfmgr_sweep_time_s 40", "ft3:12");
+  MonitoredSite site("perfmgr_sweep_time_s 40", "ft3:12",
+                     {.extended_counters = sim::ExtendedCounters::all});
   site.wire.gets.clear();
   site.world.run_for(78s);
   std::map<std::int64_t, std::size_t> by_quarter;
   for (const Instant time : site.wire.gets) ++by_quarter[(time - site.wire.gets.front()) / 10s];
-  EXPECT_EQ(site.wire.gets.size(), 2 * 2592U);
+  EXPECT_EQ(site.wire.gets.size(), 2592U);
   ASSERT_EQ(by_quarter.size(), 4U);
-  for (const auto& [quarter, count] : by_quarter) EXPECT_NEAR(count, 2 * 2592 / 4.0, 300);
+  for (const auto& [quarter, count] : by_quarter) EXPECT_NEAR(count, 2592 / 4.0, 150);
 }
 
 TEST(Polling, HonoursTheKeysThatNarrowIt) {

@@ -132,7 +132,7 @@ TEST_F(Scheduling, ARetryThatThePortRefusesAsADuplicateCostsNoPatience) {
 TEST_F(Scheduling, NoSetOfAnyClassIsTriedOrRetriedOnceTheLeaseHasRunOut) {
   for (const std::uint8_t management_class : {0x81, 0x01, 0x21, 0x04}) {
     for (const Priority priority : {Priority::normal, Priority::polling}) {
-      scheduler.set_epoch(epoch, now + 100ms);
+      scheduler.set_epoch(epoch, (now += 1s) + 100ms);
       scheduler.submit(0, epoch, request_in(management_class, 1, Method::set), priority);
       const SmpPacket first_try = drain().at(0);
       scheduler.submit(0, epoch, request_in(management_class, 2, Method::set), priority);
@@ -168,6 +168,7 @@ TEST_F(Scheduling, TheClassDecidesTheQueuePairAndOnlySmpsGetAnMKey) {
 
 TEST_F(Scheduling, UnansweredPollsTakeNoSlotFromARepairAndNoneStartsDuringOne) {
   for (const std::uint8_t management_class : {0x81, 0x04}) {
+    now += Scheduler::poll_delay;
     for (unsigned node = 1; node <= 100; ++node)
       scheduler.submit(0, epoch, request_in(management_class, node), Priority::polling);
     const auto polls = drain();
@@ -181,6 +182,27 @@ TEST_F(Scheduling, UnansweredPollsTakeNoSlotFromARepairAndNoneStartsDuringOne) {
     for (const SmpPacket& packet : repair) scheduler.on_response(answer_to(packet), now);
     EXPECT_EQ(drain().size(), Window::narrowest);
   }
+}
+
+TEST_F(Scheduling, CountersWaitForARepairButNotForSweepsThatNeverEnd) {
+  const auto polls_beside_an_smp = [this] {
+    scheduler.submit(0, epoch, request_of(1, 0));
+    const auto sent = drain();
+    for (const SmpPacket& packet : sent) scheduler.on_response(answer_to(packet), now);
+    return sent.size() - 1;
+  };
+  scheduler.submit(0, epoch, request_in(0x04, 2), Priority::polling);
+  EXPECT_EQ(polls_beside_an_smp(), 0U);
+  now += Scheduler::poll_delay / 2;
+  EXPECT_TRUE(drain().empty());
+  EXPECT_TRUE(scheduler.has_polls());
+  now += Scheduler::poll_delay / 2;
+  scheduler.on_response(answer_to(drain().at(0)), now);
+
+  scheduler.submit(0, epoch, request_in(0x04, 2), Priority::polling);
+  const Instant began = now;
+  while (polls_beside_an_smp() == 0 && now < began + 1min) now += 10ms;
+  EXPECT_EQ(now - began, Scheduler::poll_turn);
 }
 
 TEST_F(Scheduling, AnAnswerToAnotherQuestionIsNotTaken) {
@@ -208,7 +230,7 @@ TEST_F(Scheduling, EveryRequestEndsOnceWhateverTheWireDoes) {
       ends[request.tag] = 0;
     }
     std::vector<SmpPacket> wire;
-    for (auto sent = drain(); scheduler.in_flight() > 0; sent = drain()) {
+    for (auto sent = drain(); scheduler.in_flight() > 0 || scheduler.has_polls(); sent = drain()) {
       ASSERT_LE(scheduler.smps().in_flight(), settings.max_wire_smps);
       wire.insert(wire.end(), sent.begin(), sent.end());
       if (wire.empty()) {
