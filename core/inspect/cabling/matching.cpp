@@ -157,8 +157,10 @@ class Matcher {
 
   bool has_name(const Cabling::Device& device, NodeIndex index) const {
     const Node& node = topology_.node(index);
-    const std::string key = name_key(device.name);
-    if (key == name_key(node.description) || key == name_key(node.label())) return true;
+    const auto is_named = [&](std::string_view name) {
+      return name == device.name || name_key(name) == name_key(device.name);
+    };
+    if (is_named(node.label()) || is_named(node.description)) return true;
     return device.guid == Guid{} && !node.is_switch() && !server_name(node).empty() &&
            equal_ignoring_case(server_name(device.name), server_name(node));
   }
