@@ -169,15 +169,8 @@ class ClusterSchedule {
   std::string story_;
 };
 
-/// WEFT_SEEDS says how many schedules to play, and WEFT_FIRST_SEED where to begin.
 TEST(ClusterSchedules, NoDeposedMasterWritesNothingIsLostAndSubnetUpIsTrue) {
-  const std::uint64_t first = number_from("WEFT_FIRST_SEED", 1);
-  const std::uint64_t count = number_from("WEFT_SEEDS", 60);
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string fault = ClusterSchedule(seed).play();
-    EXPECT_TRUE(fault.empty()) << "seed " << seed << ": "
-                               << (count == 1 ? fault : fault.substr(0, fault.find('\n')));
-  }
+  play_seeds(60, [](std::uint64_t seed) { return ClusterSchedule(seed).play(); });
 }
 
 }  // namespace

@@ -363,16 +363,7 @@ std::string play_failovers(std::uint64_t seed) {
   return faults_at_the_end(site, hosts);
 }
 
-/// WEFT_SEEDS says how many schedules to play, and WEFT_FIRST_SEED where to begin.
-TEST(Failover, SeededFaultsEndWithOneMasterAndASoundFabric) {
-  const std::uint64_t first = number_from("WEFT_FIRST_SEED", 1);
-  const std::uint64_t count = number_from("WEFT_SEEDS", 24);
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string faults = play_failovers(seed);
-    EXPECT_TRUE(faults.empty()) << "seed " << seed << ": "
-                                << (count == 1 ? faults : faults.substr(0, faults.find('\n')));
-  }
-}
+TEST(Failover, SeededFaultsEndWithOneMasterAndASoundFabric) { play_seeds(24, play_failovers); }
 
 }  // namespace
 }  // namespace weft::testing

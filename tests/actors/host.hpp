@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/checker.hpp"
 #include "sim/linux_host.hpp"
 #include "tests/actors/world.hpp"
 #include "tests/support/sa_messages.hpp"
@@ -34,5 +35,13 @@ class Host {
 /// Empty if every host that is up gets the packets of its groups, and can then resolve a path and
 /// join another group. It lets a host's longest back-off pass, if that is needed.
 std::string faults_of(World& world, sim::LinuxHosts& hosts);
+
+/// By source port and destination.
+using HostSls = std::map<std::pair<PortIndex, Lid>, Sl>;
+
+/// Each host asks the SA for its paths, on its MasterSMSL as Linux does.
+HostSls ask_for_paths(World& world);
+/// Judges the fabric for hosts that use these SLs.
+sim::CheckReport check_with(World& world, const HostSls& sls);
 
 }  // namespace weft::testing

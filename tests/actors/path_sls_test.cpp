@@ -13,40 +13,6 @@
 namespace weft::testing {
 namespace {
 
-using HostSls = std::map<std::pair<PortIndex, Lid>, Sl>;
-
-/// Each host asks the SA for its paths, on its MasterSMSL as Linux does.
-HostSls ask_for_paths(World& world) {
-  std::deque<Host> hosts;
-  std::vector<PortIndex> seats;
-  for (const NodeIndex node : world.fabric().node_indices()) {
-    if (world.fabric().device(node).is_switch()) continue;
-    hosts.emplace_back(world, node);
-    seats.push_back(world.fabric().seat(node));
-  }
-  HostSls sls;
-  for (std::size_t from = 0; from < hosts.size(); ++from) {
-    for (const Host& to : hosts) {
-      MadPacket request = path_request(hosts[from].gid(), to.gid());
-      request.address.sl = hosts[from].port().info.master_sm_sl;
-      const auto reply = hosts[from].ask(request);
-      EXPECT_TRUE(reply && reply->ok()) << "host " << from;
-      if (!reply || !reply->ok()) return sls;
-      sls[{seats[from], to.lid()}] = reply->record<PathRecord>().sl();
-    }
-  }
-  return sls;
-}
-
-sim::CheckReport check_with(World& world, const HostSls& sls) {
-  return sim::check(world.fabric(), {.path_sls =
-                                         [&](PortIndex source, Lid lid) {
-                                           const auto found = sls.find({source, lid});
-                                           return found == sls.end() ? 0 : 1 << raw(found->second);
-                                         },
-                                     .sa_traffic = true});
-}
-
 /// The torus file is inferred, so that one list of engines serves every shape.
 DaemonSetup routed_by(std::string_view engine, PortIndex seat) {
   const auto as_torus = [](const RoutingInput& input) -> RoutingResult {

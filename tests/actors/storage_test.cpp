@@ -258,11 +258,8 @@ std::string play_storage_seed(std::uint64_t seed) {
   return world.faults();
 }
 
-/// WEFT_SEEDS says how many schedules to play, and WEFT_FIRST_SEED where to begin.
 TEST(FaultSchedules, NoConfirmedRegistrationIsLostInSilenceWhateverTheDiskDoes) {
-  const std::uint64_t first = number_from("WEFT_FIRST_SEED", 1);
-  for (std::uint64_t seed = first; seed < first + number_from("WEFT_SEEDS", 24); ++seed)
-    EXPECT_EQ(play_storage_seed(seed), "") << "seed " << seed;
+  play_seeds(24, play_storage_seed);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tests/actors/world.hpp"
 
+#include <gtest/gtest.h>
+
 #include <boost/algorithm/string/erase.hpp>
 
 #include "actors/event_hub.hpp"
@@ -232,6 +234,16 @@ std::string World::faults() {
 std::uint64_t number_from(const char* variable, std::uint64_t fallback) {
   const char* text = std::getenv(variable);
   return text == nullptr ? fallback : parse_number(text).value();
+}
+
+void play_seeds(std::uint64_t count, const std::function<std::string(std::uint64_t)>& play) {
+  const std::uint64_t first = number_from("WEFT_FIRST_SEED", 1);
+  count = number_from("WEFT_SEEDS", count);
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    const std::string fault = play(seed);
+    EXPECT_TRUE(fault.empty()) << "seed " << seed << ": "
+                               << (count == 1 ? fault : fault.substr(0, fault.find('\n')));
+  }
 }
 
 std::vector<std::string> settings_of(const sim::Fabric& fabric) {

@@ -146,6 +146,10 @@ class World {
 /// The number in an environment variable, by which a longer run is asked for.
 std::uint64_t number_from(const char* variable, std::uint64_t fallback);
 
+/// Fails the test for each seed whose schedule returns a text, of which the first line says what
+/// went wrong. WEFT_SEEDS replaces `count`, and WEFT_FIRST_SEED says where to begin.
+void play_seeds(std::uint64_t count, const std::function<std::string(std::uint64_t)>& play);
+
 /// One line for each port, with the QoS, keys and link settings that it holds.
 std::vector<std::string> settings_of(const sim::Fabric& fabric);
 
