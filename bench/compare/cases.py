@@ -54,7 +54,7 @@ def routing_seconds(rig: Rig) -> float:
     return max(after[thread] - before[thread] for thread in before)
 
 
-def repair(rig: Rig, cable: str, checks: bool = True) -> Figures:
+def repair(rig: Rig, cable: str) -> Figures:
     """From ibsim's command to the repair's SUBNET UP, with a path query every millisecond."""
     asked: dict[str, Any] = {}
     with rig.probing(asked, "paths", "900", "0"):
@@ -68,8 +68,7 @@ def repair(rig: Rig, cable: str, checks: bool = True) -> Figures:
         seconds = time.monotonic() - began
     smps = rig.mads() - mads - 2 * (asked["answered"] + asked["failed"])
     # OpenSM falls back to minhop, which promises no freedom from credit loops.
-    if checks:
-        rig.check(one_vl=rig.name == WEFT)
+    rig.check(one_vl=rig.name == WEFT)
     return {"seconds": seconds, "smps": smps, "longest_path_wait": asked["longest_wait"]}
 
 
@@ -169,28 +168,26 @@ def polls(pods: int, name: str) -> Results:
 
 
 def repairs_beside_polls(pods: int, name: str) -> Results:
-    """With a period of 1 s the polls hardly rest. Path queries alone come for five seconds."""
+    """The periods take turns, since the machine's speed drifts. In 1 s the polls hardly rest."""
     periods = {"without polls": 0, "with a poll in 20 s": 20, "with a poll in 1 s": 1}
+    leaves = (f'"leaf-{pod}-{leaf}"' for leaf in range(3, 18) for pod in range(pods))
     with rig_for(name, tree(pods)) as rig:
         bring_up(rig, "--sweep", "0")
-        for turn, (polled, period) in enumerate(periods.items()):
+        for polled, period in [*periods.items()] * 2:
             sweeps = rig.manager.log().count("SUBNET UP")
             options = f"perfmgr TRUE\nperfmgr_sweep_time_s {period}\n" if period else ""
             rig.manager.reload({"opensm.conf": options})
             rig.wait_for("SUBNET UP", sweeps + 1)
-            time.sleep(3)
             asked: dict[str, Any] = {}
             with rig.probing(asked, "paths", "900", "0"):
-                time.sleep(PATH_SECONDS)
-            yield f"A path query {polled}, {size(pods)}", {
+                for _ in range(5):
+                    cost = changes.cost_of(rig, changes.command(rig, f"Unlink {next(leaves)}[20]"))
+                    yield f"Repair {polled}, {size(pods)}", {"seconds": cost["seconds"]}
+            yield f"Path queries among repairs {polled}, {size(pods)}", {
                 "median_path_wait": asked["median_wait"],
                 "longest_path_wait": asked["longest_wait"],
             }
-            for cable in range(5):
-                figures = repair(rig, f'"leaf-{5 * turn + cable}-3"[20]', checks=cable == 4)
-                del figures["smps"]
-                yield f"Repair {polled}, {size(pods)}", figures
-                time.sleep(0.7)
+        rig.check()
 
 
 def lossy_tree(name: str) -> Results:
