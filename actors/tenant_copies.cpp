@@ -7,6 +7,7 @@ namespace weft {
 
 // A note is a line of a word and a number, and then perhaps records. `hello` has all of its
 // sender's, and asks for `all` of the other's. Those two and `change` are answered with `have`.
+// `whole` follows a member's records once it knows that they are all.
 
 TenantCopies::TenantCopies(ReplicatorActor replicator, NoteListener self)
     : replicator_(std::move(replicator)) {
@@ -31,11 +32,16 @@ TenantRecords TenantCopies::take(const Note& note, const Tenants& own) {
     if (*serial <= serial_) copy.confirmed = serial;
     return {};
   }
+  if (words[0] == "whole") {
+    if (copy.has_given_all) vouch();
+    return {};
+  }
   Diagnostics faults;
   TenantRecords records = parse_tenants(SourceText("note", text.substr(line_end + 1)), faults);
   if (faults.has_errors()) return {};
   // The other's actor may have been restarted, and so have missed this one's `hello`.
   if (words[0] == "hello") post(note.link, "all", serial_, format_tenants(own.records()));
+  if (words[0] == "hello" && is_vouched_for_) post(note.link, "whole", serial_);
   copy.has_given_all |= words[0] != "change";
   post(note.link, "have", *serial);
   return records;
@@ -45,6 +51,11 @@ void TenantCopies::send(const TenantRecords& records, std::uint64_t serial) {
   serial_ = serial;
   const std::string text = copies_.empty() ? "" : format_tenants(records);
   for (const auto& [link, copy] : copies_) post(link, "change", serial, text);
+}
+
+void TenantCopies::vouch() {
+  if (std::exchange(is_vouched_for_, true)) return;
+  for (const auto& [link, copy] : copies_) post(link, "whole", serial_);
 }
 
 std::vector<Guid> TenantCopies::lacking(const Announcement& news, std::uint64_t serial) const {

@@ -19,6 +19,10 @@ class TenantCopies {
   /// The standbys in the fabric that have not given their records, or not confirmed ours up to
   /// `serial`. Outside a cluster that is all of them.
   std::vector<Guid> lacking(const Announcement& news, std::uint64_t serial) const;
+  /// Tells every member, also later ones, that a sweep has gone by the records that they are given.
+  void vouch();
+  /// Whether this member or another has done so. It then lacks no partition that is in force.
+  bool is_vouched_for() const { return is_vouched_for_; }
   bool is_clustered() const { return replicator_ != nullptr; }
 
  private:
@@ -35,6 +39,7 @@ class TenantCopies {
   /// By link.
   std::map<std::uint64_t, Copy> copies_;
   std::uint64_t serial_ = 0;
+  bool is_vouched_for_ = false;
 };
 
 }  // namespace weft

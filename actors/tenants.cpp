@@ -109,7 +109,8 @@ class TenantStore : public Stage<TenantsActor> {
     begin(request.context);
     sweep_ = request.sweep;
     // To leave out a partition opens nothing. Only the loss of all would take the fabric down.
-    if (!is_damaged_ || committed_->latest_stamp() != 0) return request.answer(output());
+    if (!is_damaged_ || committed_->latest_stamp() != 0 || copies_.is_vouched_for())
+      return request.answer(output());
     const auto is_unknown = [file = context.configuration->partitions](PKey key) {
       return file->find(key) == nullptr;
     };
@@ -120,7 +121,8 @@ class TenantStore : public Stage<TenantsActor> {
                  });
   }
 
-  StageResult output() const {
+  StageResult output() {
+    copies_.vouch();
     return {.output = [tenants = committed_](SweepData& data) {
       data.tenants = tenants;
       // A change may have come while the sweep explored.

@@ -126,6 +126,23 @@ TEST(Takeover, AMemberWhoseClusterLinkComesLateIsHandedTheStateToo) {
   }
 }
 
+TEST(Takeover, AMemberWithABadDiskHearsFromTheMasterThatThereAreNoTenants) {
+  for (const auto disk : {TestDisk::State::broken, TestDisk::State::hung}) {
+    WatchedCluster cluster(1, true);
+    cluster.sms[1]->stop();
+    cluster.sms[2]->stop();
+    cluster.start(1, disk);
+    cluster.world.run_for(2s);
+    // No file of the next master has this key, and so it might be a tenant's.
+    sim::Fabric& fabric = cluster.world.fabric();
+    fabric.port(fabric.seat(5)).pkeys.open(1, 1)[0] = PKey{0x8010};
+    cluster.sms[0]->stop();
+    cluster.world.run_for(3s);
+    EXPECT_FALSE(cluster.sms[1]->exit_status) << cluster.logs();
+    EXPECT_TRUE(cluster.is_master(1));
+  }
+}
+
 TEST(Takeover, PartitionsAndQosStayUntilTheNewMasterIsReloaded) {
   for (const bool hands_over : {false, true}) {
     WatchedCluster cluster;
