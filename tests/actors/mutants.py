@@ -28,7 +28,7 @@ MUTANTS = [
     Mutant("election-after-pause", CLUSTER, ELECTION, "now >= lease_end()", UNLESS_OFF),
     Mutant(
         "tables-after-doubt",
-        CLUSTER,
+        SITE,
         "actors/routing.cpp",
         "shadow_.forget_all();\n      installed_ = {};",
     ),

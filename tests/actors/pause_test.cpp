@@ -57,6 +57,21 @@ TEST(Pauses, AMasterThatWakesInTheMiddleOfARepairSendsNothingAndReadsTheTables) 
   }
 }
 
+TEST(Pauses, AMasterThatIsStoppedJustAfterItsElectionYieldsToThoseWhoWereExploring) {
+  for (Duration delay = 5ms; delay < 15ms; delay += 250us) {
+    WatchedCluster cluster;
+    for (const Duration length : {1500ms, 1200ms}) {
+      cluster.sms[0]->pause();
+      cluster.world.apply(length == 1500ms ? "pull leaf-3 3" : "plug leaf-3 3");
+      cluster.world.run_for(length);
+      cluster.sms[0]->resume();
+      cluster.world.run_for(delay);
+    }
+    cluster.world.run_for(5s);
+    EXPECT_EQ(cluster.faults(), "") << delay.count() << cluster.logs();
+  }
+}
+
 TEST(Pauses, AMasterThatRestartsAtOnceLetsAStandbysCopyWin) {
   WatchedCluster cluster;
   cluster.register_service();

@@ -24,6 +24,7 @@ class SiteSchedule {
     using Happening = std::pair<const char*, void (SiteSchedule::*)()>;
     const std::vector<Happening> all{{"a lost cable", &SiteSchedule::lose_a_cable},
                                      {"a reload", &SiteSchedule::reload},
+                                     {"a pause", &SiteSchedule::pause},
                                      {"a takeover", &SiteSchedule::take_over},
                                      {"an upgrade", &SiteSchedule::upgrade},
                                      {"a restart", &SiteSchedule::restart},
@@ -87,13 +88,31 @@ class SiteSchedule {
     world_.run_for(2s);
   }
 
-  void lose_a_cable() {
+  void plug_the_lost_cable() {
     if (lost_) world_.simulator()->apply({.kind = sim::FaultKind::plug, .ports = {*lost_}});
+    lost_.reset();
     world_.run_for(3s);
-    const HostSls sls = ask_for_paths(world_);
+  }
+
+  void pull_any_cable() {
     lost_ = any_cable();
     world_.simulator()->apply({.kind = sim::FaultKind::pull, .ports = {*lost_}});
     world_.run_for(2s);
+  }
+
+  /// The master wakes to tables that the other member has written.
+  void pause() {
+    sms_[0]->pause();
+    plug_the_lost_cable();
+    pull_any_cable();
+    sms_[0]->resume();
+    world_.run_for(4s);
+  }
+
+  void lose_a_cable() {
+    plug_the_lost_cable();
+    const HostSls sls = ask_for_paths(world_);
+    pull_any_cable();
     expect(check_with(world_, sls).ok() && ask_for_paths(world_) == sls, "a path has another SL");
   }
 

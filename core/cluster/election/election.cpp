@@ -346,7 +346,11 @@ void Election::become_master(Guid predecessor, std::string cause) {
   renewal_ = now_;
   last_master_ = {};
   own_mark_ = {};
-  for (Peer& peer : peers_.all()) peer.was_master = false;
+  for (Peer& peer : peers_.all()) {
+    peer.was_master = false;
+    // It may have seen that there was no master, and be exploring, until it polls as a standby.
+    if (peer.asked_at || peer.info) peer.asked_at = now_ - patience();
+  }
   enter({SmState::master, ++spells_, predecessor_, inheritance, std::move(cause)});
 }
 

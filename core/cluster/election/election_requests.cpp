@@ -70,7 +70,8 @@ void Election::notice_requester(const SmpPacket& request) {
   if (requester.guid.value() == Guid{} || requester.guid.value() == local_) return;
   if (!rules_.settings.allows_sm(requester.guid)) return;
   compare_configuration(card);
-  if (Peer* const peer = peers_.find(requester.guid)) peer->asked_at = now_;
+  if (Peer* const peer = peers_.find(requester.guid))
+    peer->asked_at = requester.state == SmState::discovering ? now_ - patience() : now_;
   if (state_ != SmState::master) {
     Peer* const leader = requester.guid.value() == leader_ ? peers_.find(leader_) : nullptr;
     if (leader != nullptr && leader->info && leader->info->state != requester.state)
