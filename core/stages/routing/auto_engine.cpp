@@ -18,8 +18,8 @@ namespace {
 /// Routes on several VLs bind every application to the SL of its path record, so they have to be
 /// this much better than those on one.
 constexpr double vls_must_gain = 1.01;
-/// Enough flows for a bandwidth that is right to three digits.
-constexpr std::size_t flows_to_measure = 400'000;
+/// In switches. On a larger torus the other engines take up to minutes.
+constexpr std::size_t largest_contested_torus = 1000;
 
 Routes chosen(Routes routes, std::string_view engine, std::string_view why) {
   routes.engine = engine;
@@ -52,8 +52,7 @@ class Contest {
     if (routes == nullptr) return false;
     const QosTables qos(input_.graph->subnet(), input_.qos, {}, *routes->hooks);
     if (!prove(*routes, qos).flawless()) return false;
-    const std::size_t pairings = 2 * flows_to_measure / (input_.graph->endpoints().size() + 200);
-    const double bandwidth = effective_bisection_bandwidth(*routes, pairings);
+    const double bandwidth = effective_bisection_bandwidth(*routes, enough_pairings(*input_.graph));
     results_.push_back(fmt::format("{} {:.3f}", engine, bandwidth));
     const double score = bandwidth / (routes->hooks->shapes_path_sl() ? vls_must_gain : 1);
     if (!best_ || score > best_score_) {
@@ -109,14 +108,16 @@ RoutingResult route_auto(const RoutingInput& input) {
 
   const auto torus = is_tree ? std::nullopt : infer_torus(input.graph);
   Contest contest(input);
-  if (torus)
-    contest.enter(one_vl ? "dor" : torus_engine_name,
-                  one_vl ? route_dor(allowed) : route_torus_as(allowed, *torus));
-  contest.enter(is_tree ? "ftree" : "updn", is_tree ? std::move(tree) : route_updn(input));
-  contest.enter("nue", route_nue(allowed));
-  if (!contest.enter("dfsssp", route_dfsssp(allowed)) && !one_vl) {
-    settings.nue_max_num_vls = 0;
+  const bool has_torus_routes =
+      torus && contest.enter(one_vl ? "dor" : torus_engine_name,
+                             one_vl ? route_dor(allowed) : route_torus_as(allowed, *torus));
+  if (!has_torus_routes || input.graph->size() <= largest_contested_torus) {
+    contest.enter(is_tree ? "ftree" : "updn", is_tree ? std::move(tree) : route_updn(input));
     contest.enter("nue", route_nue(allowed));
+    if (!contest.enter("dfsssp", route_dfsssp(allowed)) && !one_vl) {
+      settings.nue_max_num_vls = 0;
+      contest.enter("nue", route_nue(allowed));
+    }
   }
   RoutingResult result = std::move(contest).finish(is_tree ? "the fabric is only roughly a tree"
                                                            : describe(*input.graph, torus));

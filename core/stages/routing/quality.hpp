@@ -22,6 +22,12 @@ struct RouteQuality {
 
 inline constexpr unsigned default_pairings = 200;
 
+/// How many pairings give a bandwidth that is right to three digits.
+inline unsigned enough_pairings(const SwitchGraph& graph) {
+  constexpr std::size_t flows = 400'000;
+  return 2 * flows / (graph.endpoints().size() + 200);
+}
+
 /// Appends the links from a switch to an endpoint's base LID. False, and none, if it does not
 /// arrive.
 bool follow_route(const Routes& routes, SwitchIndex at, const SwitchGraph::Endpoint& to,

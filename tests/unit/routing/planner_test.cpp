@@ -147,6 +147,12 @@ TEST(Auto, SaysWhatItRecognised) {
   }
 }
 
+TEST(Auto, TriesNoOtherEngineOnALargeTorus) {
+  const Routes routes = route("auto", graph_of("torus:11x10x10,hosts=1"), {}, {.enabled = true});
+  EXPECT_EQ(routes.engine, "torus-2QoS");
+  EXPECT_THAT(routes.notes.front(), ::testing::Not(HasSubstr("nue")));
+}
+
 TEST(Auto, TakesVlsOnlyIfTheSiteHasNoUseForThem) {
   const Graph graph = graph_of("random:24,degree=3,hosts=2");
   const Routes layered = route("auto", graph, {}, {.enabled = true});
