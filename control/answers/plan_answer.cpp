@@ -1,5 +1,7 @@
 #include "control/answers/plan_answer.hpp"
 
+#include <future>
+
 #include "config/loader.hpp"
 #include "config/validation.hpp"
 #include "control/answers/allowed_losses.hpp"
@@ -97,12 +99,15 @@ class PlanReport {
     add_job();
     std::vector<PortIndex> cut = failed;
     cut.insert(cut.end(), disabled_.begin(), disabled_.end());
-    if (before_ != nullptr) answer_["before"] = measure(*before_, "load_before");
+    // A dry run keeps only one core busy.
+    std::future<RouteQuality> earlier;
+    if (before_ != nullptr) earlier = std::async(quality_of, std::cref(*before_));
     if (configuration_fits()) {
       settings_ = sweep_settings(*terms_.configuration, terms_.state.view.get());
       report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_));
       report_jobs(running);
     }
+    if (before_ != nullptr) answer_["before"] = show(*before_, earlier.get(), "load_before");
     for (const PortIndex port : disabled_) map_.mark(topology, port, "disabled");
     for (const PortIndex port : failed) {
       answer_["failed"].push_back({{"port", port_json(topology, port)},
@@ -211,8 +216,12 @@ class PlanReport {
     return fits;
   }
 
-  Json measure(const SubnetView& view, const char* column) {
-    const RouteQuality quality = measure_quality(*view.routes);
+  static RouteQuality quality_of(const SubnetView& view) {
+    return measure_quality(*view.routes,
+                           std::min(enough_pairings(*view.routes->graph), default_pairings));
+  }
+
+  Json show(const SubnetView& view, const RouteQuality& quality, const char* column) {
     map_.add_loads(column, *view.routes, quality);
     return figures_json(view, quality);
   }
@@ -320,7 +329,7 @@ class PlanReport {
 
   void report_changes(const DryRunResult& result) {
     const SubnetView& after = *result.view;
-    answer_["after"] = measure(after, "load");
+    answer_["after"] = show(after, quality_of(after), "load");
     for (const PortIndex port : after.topology().port_indices()) {
       if (after.topology().port(port).peer != no_port)
         map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
