@@ -48,7 +48,7 @@ struct Peer {
   Instant next_poll;
   /// When it last answered, or else when it was found.
   Instant heard_at;
-  /// When its last calling card came.
+  /// When its last calling card came, or a standby's patience earlier if it may be exploring.
   std::optional<Instant> asked_at;
   /// It was master when last heard of, and its process has not been seen to end.
   bool was_master = false;
