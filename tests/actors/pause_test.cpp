@@ -111,6 +111,16 @@ TEST(Pauses, ACableThatFailsDuringTheElectionHidesNoLaterCopy) {
   }
 }
 
+TEST(Pauses, AMemberWithoutACableMakesNoTakeoverReadTheWholeFabricFirst) {
+  WatchedCluster cluster;
+  cluster.world.apply("pull host-4 1");
+  cluster.world.run_for(3s);
+  cluster.world.counters() = {};
+  cluster.sms[0]->stop();
+  ASSERT_TRUE(cluster.world.run_until([&] { return cluster.is_master(1); }, 1s));
+  EXPECT_EQ(cluster.world.counters().smps[SmpAttribute::node_description].gets, 0U);
+}
+
 TEST(Pauses, CablesThatFailDuringTheElectionMakeNoSecondMaster) {
   for (Duration delay = 0us; delay < 3ms; delay += 100us) {
     for (const PortNumber uplink : {3, 4}) {

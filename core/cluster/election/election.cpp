@@ -349,7 +349,8 @@ void Election::become_master(Guid predecessor, std::string cause) {
   for (Peer& peer : peers_.all()) {
     peer.was_master = false;
     // It may have seen that there was no master, and be exploring, until it polls as a standby.
-    if (peer.asked_at || peer.info) peer.asked_at = now_ - patience();
+    // OpenSM's polls do not say who sends them.
+    if (peer.asked_at || peer.is_member) peer.asked_at = now_ - patience();
   }
   enter({SmState::master, ++spells_, predecessor_, inheritance, std::move(cause)});
 }
@@ -366,7 +367,7 @@ void Election::follow(const Peer& leader, std::string cause) {
 void Election::discover(std::string cause) {
   enter({.state = SmState::discovering,
          .other = leader_,
-         .inheritance = testimony_of(leader_),
+         .inheritance = testimony_of(searches_ > 0 ? last_master_ : leader_),
          .cause = std::move(cause)});
   // Routes may be stale and SMs may have come: only a new exploration can decide.
   deciding_until_.reset();

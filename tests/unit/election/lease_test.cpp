@@ -46,6 +46,24 @@ TEST(Election, TheLeaseEndsBeforeAStandbyTakesOverWhosePollsWereLostAtFirst) {
   }
 }
 
+TEST(Election, BesideAnyStandbyANewMasterMaySoonStandStillForASecond) {
+  for (const bool is_opensm : {false, true}) {
+    Society sms({9, 5});
+    sms[1].is_opensm = is_opensm;
+    sms.start(1);
+    sms.run(2s);
+    sms.start(0);
+    sms.run(3s);
+    const Epoch epoch = sms[0].election->epoch();
+    ASSERT_NE(epoch, not_master);
+    sms[0].paused = true;
+    sms.run(1s);
+    sms[0].paused = false;
+    sms.run(1s);
+    EXPECT_EQ(sms[0].election->epoch(), epoch) << is_opensm;
+  }
+}
+
 TEST(Election, APausedMasterStopsWritingBeforeAnythingElse) {
   Society sms({9, 5});
   sms.start_all();
