@@ -92,7 +92,9 @@ std::optional<std::vector<PortIndex>> ports_to_rejoin(std::span<const Gid> redef
 }
 
 void Sweeper::tenants_changed(Instant now) {
-  if (epoch_ != not_master) agenda_.add(Trigger::partitions, now);
+  if (epoch_ == not_master) return;
+  agenda_.add(Trigger::partitions, now);
+  interrupt_full_audit(now);
 }
 
 bool Sweeper::begins_repartition(const SweepOrder& order, Instant now) {

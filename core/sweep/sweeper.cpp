@@ -67,15 +67,19 @@ void Sweeper::trap_received(const ExplorationScope& scope, Instant now) {
   if (scope.empty() || epoch_ == not_master) return;
   if (rules_.sweep_on_trap) {
     agenda_.add(Trigger::trap, now).merge(scope);
-    // Reading a large fabric takes long, and must not keep a repair waiting. It starts again after
-    // that, and what it has found so far is written.
-    if (phase_ != SweepPhase::auditing || !current_.audits_all) return;
-    owes_audit_ = true;
-    settled_.reset();
-    end(now);
+    interrupt_full_audit(now);
   } else if (agenda_.has(Trigger::timer)) {
     agenda_.add(Trigger::timer, Instant::max()).merge(scope);
   }
+}
+
+/// Reading a large fabric takes long, and must keep no repair and no tenant waiting. It starts
+/// again after that, and what it has found so far is written.
+void Sweeper::interrupt_full_audit(Instant now) {
+  if (phase_ != SweepPhase::auditing || !current_.audits_all) return;
+  owes_audit_ = true;
+  settled_.reset();
+  end(now);
 }
 
 void Sweeper::sm_appeared(Instant now) {

@@ -199,6 +199,7 @@ class Sweeper {
   void decide(Instant now);
   bool looks_again_after_intrusion(const Topology& before, Instant now);
   void audit(Instant now);
+  void interrupt_full_audit(Instant now);
   void program(Instant now);
   void end_early_answers(const SweepData& data, Instant now);
   void leave_the_rest_to_next_sweep(Look look, Instant now);

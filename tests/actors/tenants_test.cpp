@@ -6,6 +6,7 @@
 #include "config/text_file.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/sweep.hpp"
+#include "messages/inspection.hpp"
 #include "tests/actors/host.hpp"
 #include "tests/actors/operator.hpp"
 
@@ -68,6 +69,27 @@ TEST_F(RunTimePartitions, AChangeWritesTwoTablesWithNoSweepAndTheSaFollowsAtOnce
   EXPECT_EQ(daemon->count<SweepStarted>(), sweeps);
   EXPECT_THAT(daemon->all<PartitionChanged>().back().author, HasSubstr("user "));
   EXPECT_EQ(daemon->count<PartitionChanged>(), 3);
+}
+
+TEST_F(RunTimePartitions, AChangeDoesNotWaitUntilAllTablesAreReadBack) {
+  create_blue();
+  const auto maps_read = [this] { return world.counters().smps[SmpAttribute::sl2vl_table].gets; };
+  const auto begin_audit = [&] {
+    world.counters() = {};
+    caf::anon_send(daemon->children().sweep, SweepNow{true});
+    world.run_until([&] { return maps_read() > 0; });
+  };
+  begin_audit();
+  world.run_for(1s);
+  const auto all_maps = maps_read();
+  begin_audit();
+  const std::size_t sweeps = daemon->count<SweepStarted>();
+  EXPECT_EQ(edit("add", "host-5")["owed"], Json::array());
+  EXPECT_EQ(holders(5), 2);
+  world.run_for(5s);
+  // The audit has given way, and has then begun again.
+  EXPECT_GT(daemon->count<SweepStarted>(), sweeps);
+  EXPECT_GT(maps_read(), all_maps);
 }
 
 TEST_F(RunTimePartitions, ADryRunAndAGuestChangeNothing) {
