@@ -360,27 +360,35 @@ class Fitter {
     if (moves) move(index, *path);
   }
 
-  /// The flows that were placed last have had to take what was left. So each takes the path that it
-  /// would like, and the flows on that take others. It is undone unless all together gain.
+  /// A flow takes the path that it would like, and the new flows on that take others. It is undone
+  /// unless all together gain.
+  bool trade_paths(FlowIndex index) {
+    std::vector<Step> steps;
+    move_to_best(index, true, steps);
+    if (steps.empty()) return false;
+    std::set<FlowIndex> met;
+    for (const std::uint32_t link : flows_[index].path)
+      met.insert(crossing_[link].begin(), crossing_[link].end());
+    for (const FlowIndex other : met) {
+      if (other != index && std::ranges::binary_search(unplaced_, other))
+        move_to_best(other, false, steps);
+    }
+    double gain = 0;
+    for (const Step& step : steps) gain += step.gain;
+    if (gain < tie_price) undo(steps);
+    return gain >= tie_price;
+  }
+
+  /// The flows that were placed last have had to take what was left, whatever it costs others.
   void spare_others() {
     constexpr unsigned most_rounds = 30;
     const Score before = score();
     const Paths placed = paths();
     const std::uint64_t limit = search_.effort() + effort_of_a_phase;
-    for (std::size_t turn = 0; turn < most_rounds * unplaced_.size() && search_.effort() < limit;
-         ++turn) {
-      const FlowIndex index = unplaced_[turn % unplaced_.size()];
-      std::vector<Step> steps;
-      move_to_best(index, true, steps);
-      if (steps.empty()) continue;
-      std::set<FlowIndex> ousted;
-      for (const std::uint32_t link : flows_[index].path)
-        ousted.insert(crossing_[link].begin(), crossing_[link].end());
-      ousted.erase(index);
-      for (const FlowIndex other : ousted) move_to_best(other, false, steps);
-      double gain = 0;
-      for (const Step& step : steps) gain += step.gain;
-      if (gain < tie_price) undo(steps);
+    bool has_gained = true;
+    for (unsigned round = 0; round < most_rounds && std::exchange(has_gained, false); ++round) {
+      for (const FlowIndex index : unplaced_)
+        has_gained |= search_.effort() < limit && trade_paths(index);
     }
     if (before < score()) restore(placed);
   }
