@@ -21,7 +21,7 @@ class TenantCopies {
   std::vector<Guid> lacking(const Announcement& news, std::uint64_t serial) const;
   /// Tells every member, also later ones, that a sweep has gone by the records that they are given.
   void vouch();
-  /// Whether this member or another has done so. It then lacks no partition that is in force.
+  /// Whether this member or another has done so. Its records are then as good as a sound file.
   bool is_vouched_for() const { return is_vouched_for_; }
   bool is_clustered() const { return replicator_ != nullptr; }
 
