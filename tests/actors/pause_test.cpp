@@ -72,6 +72,23 @@ TEST(Pauses, AMasterThatIsStoppedJustAfterItsElectionYieldsToThoseWhoWereExplori
   }
 }
 
+TEST(Pauses, AMemberThatIsStoppedAsItTakesOverIsNotWaitedForAsOpenSmIs) {
+  for (Duration delay = 100us; delay < 20ms; delay += delay / 2) {
+    WatchedCluster cluster;
+    cluster.register_service();
+    cluster.sms[0]->stop(true);
+    cluster.start(0);
+    cluster.sms[1]->pause();
+    cluster.world.run_for(40ms);
+    cluster.sms[1]->resume();
+    cluster.world.run_for(delay);
+    cluster.sms[1]->pause();
+    cluster.world.run_for(8s);
+    EXPECT_TRUE(cluster.is_master(0)) << delay.count() << cluster.logs();
+    EXPECT_EQ(cluster.services(), 1);
+  }
+}
+
 TEST(Pauses, AMasterThatRestartsAtOnceLetsAStandbysCopyWin) {
   WatchedCluster cluster;
   cluster.register_service();

@@ -234,6 +234,7 @@ void Election::absorb(const SmpPacket& response) {
   const auto card = decode<CallingCard>(response.data);
   peer->copy = {card.stream, card.version};
   peer->is_member = card.is_member == 1;
+  peer->is_weft |= peer->is_member;
   peer->is_yielding = card.is_yielding == 1;
   peer->awaited = false;
   peer->silent_since.reset();
