@@ -89,6 +89,29 @@ TEST(Pauses, AMemberThatIsStoppedAsItTakesOverIsNotWaitedForAsOpenSmIs) {
   }
 }
 
+TEST(Pauses, AMemberThatWakesOrStartsWhileTheMasterIsStoppedWaitsForItsLease) {
+  for (const bool restarts : {false, true}) {
+    for (Duration delay = 20us; delay < 20ms; delay *= 3) {
+      WatchedCluster cluster;
+      World& world = cluster.world;
+      cluster.sms[restarts ? 1 : 0]->stop(!restarts);
+      cluster.start(restarts ? 1 : 0);
+      if (!restarts) {
+        cluster.sms[1]->pause();
+        world.run_for(4s);
+        cluster.sms[1]->resume();
+      }
+      world.run_for(delay);
+      cluster.sms[0]->pause();
+      world.apply("pull leaf-3 3");
+      world.run_for(1s);
+      cluster.sms[0]->resume();
+      world.run_for(5s);
+      EXPECT_EQ(cluster.faults(), "") << delay.count() << cluster.logs();
+    }
+  }
+}
+
 TEST(Pauses, AMasterThatRestartsAtOnceLetsAStandbysCopyWin) {
   WatchedCluster cluster;
   cluster.register_service();

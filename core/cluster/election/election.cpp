@@ -224,7 +224,10 @@ void Election::decide_as_discoverer() {
   }
   if (peers_.any_awaited()) return;
   for (const Peer& peer : peers_.all()) {
-    if (!may_be_busy(peer)) continue;
+    // An SM that has just started has not waited, as a standby has, until the lease is over.
+    const bool may_have_lease =
+        peer.was_master && !peer.info && now_ - peer.heard_at < patience() + rules_.answer_time / 2;
+    if (!may_be_busy(peer) && !may_have_lease) continue;
     follow(peer, peer.port.name + " is master and does not answer, but its SM is still running");
     return;
   }
@@ -349,8 +352,7 @@ void Election::become_master(Guid predecessor, std::string cause) {
   for (Peer& peer : peers_.all()) {
     peer.was_master = false;
     // It may have seen that there was no master, and be exploring, until it polls as a standby.
-    // OpenSM's polls do not say who sends them.
-    if (peer.asked_at || peer.is_member) peer.asked_at = now_ - patience();
+    if (peer.asked_at) peer.asked_at = now_ - patience();
   }
   enter({SmState::master, ++spells_, predecessor_, inheritance, std::move(cause)});
 }

@@ -44,15 +44,18 @@ Duration Election::patience() const {
   return std::max(patience_under(rules_.settings), rules_.answer_time);
 }
 
-/// A standby whose polls have stopped coming, as when their cable is lost, may be using up its
-/// `patience` already. It then takes over if this SM is silent for no more than its `answer_time`.
+/// An SM whose polls do not come, as when it has been stopped or their cable is lost, may have used
+/// up its `patience` already. It then takes over if this SM is silent for no more than its
+/// `answer_time`.
 Instant Election::earliest_takeover() const {
   constexpr milliseconds margin{100};
   Instant earliest = Instant::max();
   if (patience_under(rules_.settings) > patience_under({})) return earliest;
   for (const Peer& peer : peers_.all()) {
-    if (!peer.asked_at || peer.is(SmState::not_active)) continue;
-    const Instant explores = std::max(now_, *peer.asked_at + patience());
+    // OpenSM's polls do not say who sends them, and it waits far longer.
+    const bool may_be_opensm = !peer.asked_at && !peer.is_member && peer.is(SmState::standby);
+    if (may_be_opensm || peer.foreign || peer.is(SmState::not_active)) continue;
+    const Instant explores = peer.asked_at ? std::max(now_, *peer.asked_at + patience()) : now_;
     earliest = std::min(earliest, explores + default_answer_time - margin);
   }
   return earliest;
