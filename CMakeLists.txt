@@ -15,6 +15,13 @@ foreach(folder core config sim transport messages control actors apps packaging)
   add_subdirectory(${folder})
 endforeach()
 
+if(WEFT_SANITIZE)
+  # The tests spend their time in these. Optimised, GCC warns falsely of what the sanitizers add.
+  foreach(target weft_core weft_config weft_sim)
+    target_compile_options(${target} PRIVATE -O1 -Wno-error)
+  endforeach()
+endif()
+
 if(WEFT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,6 +5,11 @@ target_link_libraries(weft_test_support PUBLIC weft_core weft_config weft_sim TB
 weft_batch(weft_test_support 8)
 weft_precompile(weft_test_support)
 
+set(longest_test 600)
+if(WEFT_SANITIZE)
+  set(longest_test 3600)
+endif()
+
 # Test code is compiled without optimisation: it is a third of the build time that way.
 function(weft_test name folder)
   weft_sources(sources ${folder})
@@ -14,7 +19,7 @@ function(weft_test name folder)
   target_link_libraries(${name} PRIVATE weft_test_support GTest::gmock_main rapidcheck::rapidcheck
                         nlohmann_json::nlohmann_json rdma::mad ${ARGN})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT ${longest_test})
 endfunction()
 
 # Each folder of unit/ becomes the program test_FOLDER. They run in the root of the checkout.

@@ -15,16 +15,17 @@ struct Watch {
 
 std::string name_of(const tap::Place& port) { return port.name + '/' + std::to_string(*port.port); }
 
-tap::Listener::behavior_type watch(tap::Listener::stateful_pointer<Watch> self) {
+// With no argument, CAF 0.17's spawn trips _GLIBCXX_ASSERTIONS.
+tap::Listener::behavior_type watch(tap::Listener::stateful_pointer<Watch> self, std::ostream* out) {
   return {
-      [self](const tap::Event& event) {
+      [self, out](const tap::Event& event) {
         if (const auto* down = event.as<tap::LinkDown>()) {
           const std::string link = name_of(down->port) + " to " + name_of(down->peer);
-          std::cout << link << " is down; count: " << ++self->state.downs[link] << '\n';
+          *out << link << " is down; count: " << ++self->state.downs[link] << '\n';
         } else if (const auto* up = event.as<tap::SubnetUp>()) {
-          std::cout << "up with " << up->links << " links\n";
+          *out << "up with " << up->links << " links\n";
         }
-        std::cout.flush();
+        out->flush();
       },
       [](tap::Lost lost) { std::cerr << "missed " << lost.count << " events\n"; },
       [self](const tap::Closed& closed) {
@@ -40,7 +41,7 @@ int main(int argc, char** argv) {
   caf::actor_system system(config);
   try {
     const tap::Subscription subscription(system, argc > 1 ? argv[1] : "/run/weft/weft.sock",
-                                         system.spawn(watch),
+                                         system.spawn(watch, &std::cout),
                                          {{"links", "sweep"}, {}, "info", 100});
     system.await_all_actors_done();
   } catch (const std::system_error& error) {

@@ -128,11 +128,13 @@ TEST(Announcements, AMasterThatIsDeposedAfterAnyStageLeavesNoSaAnswering) {
     MadPacket request = path_request(host.gid(), host.gid());
     EXPECT_TRUE(host.gets(request));
     const auto snapshot = std::make_shared<std::optional<SaSnapshot>>();
-    world.system().spawn([snapshot, sa = fresh.children().stages.sa](caf::event_based_actor* self) {
-      self->request(sa, 1s, TakeSaSnapshot{}).then([snapshot](SaSnapshot& taken) {
-        *snapshot = taken;
-      });
-    });
+    world.system().spawn(
+        [snapshot](caf::event_based_actor* self, const SaActor& sa) {
+          self->request(sa, 1s, TakeSaSnapshot{}).then([snapshot](SaSnapshot& taken) {
+            *snapshot = taken;
+          });
+        },
+        fresh.children().stages.sa);
     world.run_for(1s);
     EXPECT_EQ(snapshot->value().state, nullptr);
   }

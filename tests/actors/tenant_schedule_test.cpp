@@ -70,12 +70,12 @@ class Cloud {
       if (result.owed.empty() && holders(host, key) != (joins ? 2 : 0))
         fault("was answered before it was in force", host, key);
     };
-    world.system().spawn([&cell, on_answer, edit,
-                          to = actors_[member]](caf::event_based_actor* self) {
-      self->request(to, 20s, EditTenants{edit, "test"}).then(on_answer, [&cell](const caf::error&) {
-        cell.is_busy = false;
-      });
-    });
+    world.system().spawn(
+        [&cell, on_answer, edit](caf::event_based_actor* self, const TenantsActor& to) {
+          self->request(to, 20s, EditTenants{edit, "test"})
+              .then(on_answer, [&cell](const caf::error&) { cell.is_busy = false; });
+        },
+        actors_[member]);
   }
 
   /// All the while, no port may hold a key that it was never granted, or has been said to have

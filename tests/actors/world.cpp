@@ -111,9 +111,12 @@ std::shared_ptr<const Configuration> TestDaemon::load(Diagnostics& diagnostics) 
 template <class Reply, class Request>
 Reply TestDaemon::call(Request request) {
   auto reply = std::make_shared<std::optional<Reply>>();
-  world_.system().spawn([reply, request, to = supervisor](caf::event_based_actor* self) {
-    self->request(to, caf::infinite, request).then([reply](Reply& answer) { *reply = answer; });
-  });
+  // With no argument, CAF 0.17's spawn follows a null pointer.
+  world_.system().spawn(
+      [reply, request](caf::event_based_actor* self, const SupervisorActor& to) {
+        self->request(to, caf::infinite, request).then([reply](Reply& answer) { *reply = answer; });
+      },
+      supervisor);
   if (!world_.run_until([&] { return reply->has_value(); }, 1s))
     throw std::runtime_error("the supervisor does not answer");
   return **reply;
