@@ -22,6 +22,8 @@ using FlowIndex = std::uint32_t;
 
 /// Effort is counted in links looked at, never in time, so that the result is always the same.
 constexpr std::uint64_t effort_of_a_phase = 25'000'000;
+/// For work that gains by degrees. A permutation needs the whole, since one shared link halves it.
+constexpr std::uint64_t effort_of_a_short_phase = 7'000'000;
 constexpr std::size_t longest_chain = 4096;
 /// All that only breaks ties is this small beside the price of an overload.
 constexpr double tie_price = 1e-4;
@@ -316,7 +318,8 @@ class Fitter {
 
   /// Chains grow longer only once short ones gain no more.
   void relieve_all() {
-    std::uint64_t limit = search_.effort() + effort_of_a_phase;
+    std::uint64_t limit =
+        search_.effort() + (has_permutation_ ? effort_of_a_phase : effort_of_a_short_phase);
     const std::size_t longest = std::min(longest_chain, 4 * movable_.size());
     for (std::size_t steps = 2; steps <= 4 * longest && search_.effort() < limit;) {
       bool has_gained = false;
@@ -384,7 +387,7 @@ class Fitter {
     constexpr unsigned most_rounds = 30;
     const Score before = score();
     const Paths placed = paths();
-    const std::uint64_t limit = search_.effort() + effort_of_a_phase;
+    const std::uint64_t limit = search_.effort() + effort_of_a_short_phase;
     bool has_gained = true;
     for (unsigned round = 0; round < most_rounds && std::exchange(has_gained, false); ++round) {
       for (const FlowIndex index : unplaced_)
