@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "core/stages/routing/install/kept_sls.hpp"
 #include "core/stages/routing/jobs/fitter.hpp"
 #include "core/stages/routing/jobs/flow_search.hpp"
+#include "core/stages/routing/parallel.hpp"
 
 namespace weft {
 namespace {
@@ -259,10 +261,14 @@ OldTable FittedJobs::without_jobs(const Subnet& subnet, OldTable found) const {
 std::vector<JobSpeed> FittedJobs::speeds() const {
   std::vector<JobSpeed> all(jobs_.size());
   if (!routes_) return all;
-  const std::vector<double> plain = JobTraffic(jobs_, *plain_).speeds(*plain_->graph);
-  const std::vector<double> fitted =
-      routes_ == plain_ ? plain : JobTraffic(jobs_, *routes_).speeds(*routes_->graph);
-  for (std::size_t at = 0; at < all.size(); ++at) all[at] = {plain[at], fitted[at]};
+  const std::array routes{plain_, routes_};
+  std::array<std::vector<double>, 2> on;
+  const std::size_t count = routes_ == plain_ ? 1 : 2;
+  for_each_run(count, 1, [&](std::size_t first, std::size_t end) {
+    for (std::size_t at = first; at < end; ++at)
+      on[at] = JobTraffic(jobs_, *routes[at]).speeds(*routes[at]->graph);
+  });
+  for (std::size_t at = 0; at < all.size(); ++at) all[at] = {on[0][at], on[count - 1][at]};
   return all;
 }
 

@@ -53,15 +53,18 @@ void add_pairs(std::span<const RatedPort> ports, std::span<const JobPair> pairs,
   for (const auto& [key, sum] : sums) add(key.second, *ports[key.first].endpoint, sum);
 }
 
+/// It goes by LID, so that one route after another finds its entries in the cache.
 template <class Add>
 void add_all_pairs(std::span<const RatedPort> ports, Add add) {
   std::map<SwitchIndex, std::vector<double>> senders;
+  std::map<Lid, RatedPort> receivers;
   for (const RatedPort& port : ports) {
-    if (port.endpoint != nullptr) senders[port.endpoint->home].push_back(port.megabits);
+    if (port.endpoint == nullptr) continue;
+    senders[port.endpoint->home].push_back(port.megabits);
+    receivers.emplace(port.endpoint->lids.base, port);
   }
-  for (const auto& [from, rates] : senders) {
-    for (const RatedPort& to : ports) {
-      if (to.endpoint == nullptr) continue;
+  for (const auto& [lid, to] : receivers) {
+    for (const auto& [from, rates] : senders) {
       double sum = 0;
       for (const double rate : rates) sum += std::min(rate, to.megabits);
       add(from, *to.endpoint, sum);
