@@ -53,7 +53,7 @@ def changes(at, since):
 
 def settled(at):
     """The time of a state that the history has."""
-    at.json("history")
+    at.wait_recorded()
     return at.json("status")["time"]
 
 

@@ -42,7 +42,7 @@ def test_the_page_gives_no_line_of_a_file(simulate):
     default = "Default=0x7fff : ALL=full;\n"
     words = ("--page", str(port), "-P", "parts")
     at = Operator(simulate("ft2:4", *words, files={"parts": default})).wait_up()
-    at.json("history")
+    at.wait_recorded()
     at.daemon.reload({"parts": default + "acme=0x10 : ALL_CAS=full;\n"})
     eventually(lambda: "acme=0x10" in at.call("diff").stdout)
     shown = fetch(port, "/data/diff")[1]
@@ -78,6 +78,7 @@ def test_a_bad_cable_of_a_hostile_node_is_found_in_a_browser(request, start_fabr
         number = link["a_port" if link["a"] == host["switch"] else "b_port"]
 
         at.call("health", "--poll")
+        at.wait_recorded()
         for node in (leaf, host):
             fabric.simulator.control("describe", node["guid"], MARKUP)
         at.text("sweep", "--full")

@@ -5,6 +5,7 @@ import signal
 import struct
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -81,7 +82,7 @@ def test_what_the_release_stored_opens_whole(site, folder):
     assert first.wait() == 0
     master = site.weftd(files={"opensm.conf": OPTIONS, **stored})
     Operator(master).wait_up()
-    site.eventually(lambda: check_one_of_each(site, master))
+    site.eventually(partial(check_one_of_each, site, master))
     lids = {(int(g, 16), int(n, 16)) for g, n in re.findall(r"(\S+) (\S+) \S+", stored["guid2lid"])}
     assert set(site.survey(CLIENT).lids().items()) == lids
     assert master.stop() == 0
@@ -129,7 +130,7 @@ def test_the_package_upgrades_the_releases_with_its_state(site, folder, released
     assert old.stop() == 0
     new = start()
     Operator(new).wait_up()
-    site.eventually(lambda: check_one_of_each(site, new))
+    site.eventually(partial(check_one_of_each, site, new))
     assert site.survey(CLIENT).lids() == lids and "warning" not in new.log()
 
 
@@ -147,7 +148,7 @@ def test_the_kept_files_are_what_the_release_stores(site, released):
     lids = {"guid2lid": (release.STORED / "guid2lid").read_text()}
     master = site.start(str(released / "weftd"), files={"opensm.conf": OPTIONS, **lids})
     register_one_of_each(site, master)
-    site.eventually(lambda: check_one_of_each(site, master))
+    site.eventually(partial(check_one_of_each, site, master))
     assert master.stop() == 0
     for name in STATE_FILES:
         assert entries(master.folder / name) == entries(release.STORED / name), name
@@ -169,7 +170,7 @@ def test_a_cluster_with_the_release_loses_nothing(site, folder, released, first_
 
     def check_takeover(master):
         master.wait_for_log("now master")
-        site.eventually(lambda: check_one_of_each(site, master))
+        site.eventually(partial(check_one_of_each, site, master))
         Operator(master).wait_up()
         assert routes() == before
         assert (
@@ -201,6 +202,6 @@ def test_a_cluster_with_the_release_loses_nothing(site, folder, released, first_
     assert mads.ask_sa(site, [mads.service_request(8, client)], CLIENT) == [0]
     third.stop(signal.SIGKILL)
     second.wait_for_log("now master")
-    site.eventually(lambda: check_one_of_each(site, second))
+    site.eventually(partial(check_one_of_each, site, second))
     assert mads.ask_sa(site, [mads.service_request(8, client, mads.GET)], CLIENT) == [0]
     assert routes() == before

@@ -80,7 +80,7 @@ def test_saquery_prints_what_it_prints_under_opensm(start_fabric, folder):
         fabric = start_fabric(CONFORMANCE / "11-partitions" / "fabric.topo", "weft-sim")
         manager = fabric.start(*program, "-s", "1", files=FILES, folder=folder / "sm")
         survey = fabric.wait_routed()
-        fabric.eventually(lambda: fabric.saquery("NR") or False)
+        fabric.eventually(lambda: fabric.saquery("NR"))
         register(fabric, survey)
         fabric.eventually(lambda: fabric.run("saquery", "SWIR").count("0xC01F") == 2)
         fabric.eventually(

@@ -154,6 +154,13 @@ def test_a_stopped_manager_holds_nobody_up_and_goes_on_afterwards(fabric):
     fabric.eventually(lambda: len(fabric.saquery("NR", host="host-5")) == 14)
 
 
+@pytest.fixture
+def prompt_free(monkeypatch):
+    """By default ASan holds back 256 MB that a program has freed."""
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=1")
+
+
+@pytest.mark.usefixtures("prompt_free")
 def test_a_client_that_never_reads_loses_mads_and_costs_bounded_memory(fabric, open_port):
     port = open_port()
     agent = port.register(DIRECTED)

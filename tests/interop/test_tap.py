@@ -91,11 +91,13 @@ def test_tshark_decodes_a_capture_that_holds_no_key(start_fabric):
     at.text("sweep", "--full")
     fabric.saquery("PathRecord", "--slid", 2, "--dlid", 3, "--smkey", "0x" + keys["sa_key"])
     fabric.run("sminfo", "-y", "0x" + keys["m_key"], "-a", "1", "1", host="host-3")
+    command = ["tshark", "-n", "-r", capture, "-T", "fields", "-e", "_ws.col.Info"]
+    command += ["-e", "_ws.malformed", "-e", "infiniband.pathrecord.dlid"]
+    # A daemon that stops does not wait for a subscriber that lags.
+    eventually(lambda: b"GetResp(SMInfo)" in subprocess.run(command, capture_output=True).stdout)
     at.daemon.stop()
     assert (tap.wait(), of_host.wait()) == (2, 2)
 
-    command = ["tshark", "-n", "-r", capture, "-T", "fields", "-e", "_ws.col.Info"]
-    command += ["-e", "_ws.malformed", "-e", "infiniband.pathrecord.dlid"]
     rows = subprocess.check_output(command, text=True).splitlines()
     for kind in ("SubnGet(PortInfo)", "SubnGetResp(NodeInfo)", "SubnGetResp(SMInfo)"):
         assert any(kind in row for row in rows), kind

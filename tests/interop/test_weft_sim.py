@@ -31,7 +31,7 @@ def check_tools(fabric, manager, nodes):
     assert len(survey.nodes) == nodes
     host = f"{survey.hosts[-1].node.guid:#x}"
 
-    records = fabric.eventually(lambda: fabric.saquery("NR", host=host) or False)
+    records = fabric.eventually(lambda: fabric.saquery("NR", host=host))
     assert {int(record["port_guid"], 16): int(record["lid"]) for record in records} == survey.lids()
 
     leaf = survey.hosts[0].peer.node

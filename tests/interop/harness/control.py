@@ -74,6 +74,10 @@ class Operator:
         eventually(is_up, timeout, self.daemon.check_alive)
         return self
 
+    def wait_recorded(self) -> None:
+        """Has the history record the fabric as it is, so that what follows counts as a change."""
+        self.json("history")
+
     def store_poll(self) -> None:
         """Has all ports read, not for the first time, and waits until the history has that."""
         before = self.json("status")["time"]

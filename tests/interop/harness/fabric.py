@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from harness import ibdmchk
@@ -115,7 +116,7 @@ class Fabric:
         assert not waiting, f"{len(waiting)} of {len(links)} ports are not Active: {waiting[0]}"
 
     def wait_up(self, timeout: float = PATIENCE, host: str | None = None) -> None:
-        self.eventually(lambda: self.check_up(host), timeout)
+        self.eventually(partial(self.check_up, host), timeout)
 
     def survey(self, host: str | None = None) -> Survey:
         tables = self.run("dump_fts", "--no_dests", host=host, timeout=300)

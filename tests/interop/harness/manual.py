@@ -14,6 +14,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness.control import Operator
@@ -211,7 +212,7 @@ class Site:
         elif step.verb == "restart":
             self.restart()
         elif ONLY_LOOKS.match(step.words):
-            eventually(lambda: self.check(step))
+            eventually(partial(self.check, step))
         else:
             self.check(step)
 

@@ -24,13 +24,17 @@ def eventually(
     timeout: float = PATIENCE,
     guard: Callable[[], None] = lambda: None,
 ) -> Result:
-    """Repeats `attempt` while it fails an assertion or returns False. `guard` may end the wait."""
+    """Repeats `attempt` while it fails an assertion or returns False. `guard` may end the wait.
+
+    A lambda has no assertions, so it must return something true: None and [] are failures too.
+    """
+    is_lambda = getattr(attempt, "__name__", "") == "<lambda>"
     deadline = time.monotonic() + timeout
     pause = 0.02
     while True:
         try:
             result = attempt()
-            if result is False:
+            if result is False or (is_lambda and not result):
                 raise NotReady(f"still false after {timeout:g} s")
             return result
         except AssertionError:
