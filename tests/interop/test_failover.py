@@ -11,6 +11,7 @@ import pytest
 import mads
 import topogen
 from harness.cluster import Cluster, make_certificates
+from harness.control import Operator
 
 CLIENT = "host-7"
 each_simulator = pytest.mark.parametrize("simulator", ["ibsim", "weft-sim"])
@@ -66,6 +67,10 @@ def is_registered(fabric, survey):
     return has_service and bool(re.search(r"^0xc000 +x", table, re.M))
 
 
+def lags(master):
+    return [each["lag_seconds"] for each in Operator(master).json("status")["managers"]]
+
+
 @each_simulator
 @pytest.mark.parametrize("clustered", [False, True])
 def test_a_killed_master_is_replaced_and_returns(start_fabric, folder, simulator, clustered):
@@ -73,6 +78,9 @@ def test_a_killed_master_is_replaced_and_returns(start_fabric, folder, simulator
     register(fabric, survey)
     fabric.eventually(lambda: is_registered(fabric, survey))
     before = routes(fabric)
+    if clustered:
+        # The SA answers without waiting for the standbys to have the change.
+        fabric.eventually(lambda: lags(members[0]) == [0, 0, 0])
 
     members[0].stop(signal.SIGKILL)
     wait_for_master(fabric, survey, "host-2")

@@ -31,6 +31,8 @@ def test_shortest_paths_round_a_ring_need_more_than_one_vl(start_fabric):
     fabric.opensm("-Q", "-R", "lash")
     survey = fabric.wait_routed()
     assert fabric.has_credit_loop(survey)
+    # OpenSM ignores SA requests until its first sweep has ended.
+    fabric.eventually(lambda: fabric.run("saquery", "ClassPortInfo"))
     assert not fabric.has_credit_loop(survey, lanes=True)
 
 

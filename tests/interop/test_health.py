@@ -150,6 +150,7 @@ def test_promtool_accepts_the_metrics_the_alerts_and_the_dashboard(start_fabric,
     fabric = start_fabric(topogen.fat_tree_2(4), "weft-sim")
     fabric.simulator.control("describe", "leaf-1", 'a"} 1\n\\ \x1b[31mé')
     at, port = monitored(fabric, Cluster(folder, 2).options(0))
+    eventually(lambda: 'key="cluster_cert_file"' in scrape(port))
     text = scrape(port)
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     assert text.isascii() and "\x1b" not in text

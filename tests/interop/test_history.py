@@ -59,7 +59,7 @@ def settled(at):
 
 def test_history_is_whole_after_a_kill_and_the_tap_resumes(fabric):
     at = Operator(fabric.weftd()).wait_up()
-    first = tapped(at, "--history", "4096")
+    first = eventually(lambda: tapped(at, "--history", "4096"))
     fabric.unlink("leaf-1", 3)
     at.daemon.wait_for_log("link down")
     at.wait_up()
@@ -75,7 +75,8 @@ def test_history_is_whole_after_a_kill_and_the_tap_resumes(fabric):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
     at = restart(fabric, at)
-    assert names(at, "leaf-1/3") == ["link_down"] and names(at).count("started") == 2
+    eventually(lambda: names(at).count("started") == 2)
+    assert names(at, "leaf-1/3") == ["link_down"]
     resumed = tapped(at, "--after", str(first[-1]["position"]))
     assert resumed[: len(stored) - len(first)] == stored[len(first) :]
     later = resumed[len(stored) - len(first) :]
@@ -91,6 +92,7 @@ def test_history_is_whole_after_a_kill_and_the_tap_resumes(fabric):
 
 def test_a_tap_resumes_over_more_events_than_one_answer_has(simulate):
     at = Operator(simulate("ft2:4")).wait_up()
+    eventually(lambda: "subnet_up" in names(at))
     client = at.connect()
     while client.ask("history", severity="debug", limit=1)["events"][0]["sequence"] < 4500:
         for _ in range(40):
@@ -144,7 +146,7 @@ def test_a_corrupt_history_is_set_aside(fabric, offset):
 
 def test_a_history_that_is_deleted_begins_anew(simulate):
     at = Operator(simulate("ft2:4")).wait_up()
-    assert "subnet_up" in names(at)
+    eventually(lambda: "subnet_up" in names(at))
     path = at.daemon.folder / "simulated" / HISTORY
     assert "another process is using it" in run_weft("history", "--file", path).stderr
     path.unlink()
@@ -155,7 +157,7 @@ def test_a_history_that_is_deleted_begins_anew(simulate):
 def after_failed_writes(simulate):
     """A daemon whose disk failed during two commands, and has just recovered."""
     at = Operator(simulate("ft2:4")).wait_up()
-    assert "subnet_up" in names(at)
+    eventually(lambda: "subnet_up" in names(at))
     resource.prlimit(at.daemon.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
     at.text("reroute")
     eventually(lambda: HISTORY in str(at.json("status")["unstored"]))
@@ -167,6 +169,7 @@ def after_failed_writes(simulate):
 def test_events_wait_while_the_history_cannot_be_written(simulate):
     at = after_failed_writes(simulate)
     eventually(lambda: at.json("status")["unstored"] == [])
+    eventually(lambda: names(at).count("command") >= 2)
     given = [each["fields"] for each in events(at) if each["event"] == "command"]
     assert [each["command"] for each in given] == ["reroute", "sweep"]
 
@@ -236,6 +239,7 @@ def test_counters_follow_perfquery_through_clears_and_a_restart(fabric):
 def test_without_a_history_the_tap_still_resumes_within_a_run(simulate):
     at = Operator(simulate("ft2:4", files={"opensm.conf": "history_max_size 0\n"})).wait_up()
     assert "history_max_size is 0" in at.call("history").stderr
+    eventually(lambda: len(tapped(at, "--history", "4096")) >= 2)
     first, second = tapped(at, "--history", "4096")[:2]
     assert tapped(at, "--after", str(first["position"]))[0] == second
     assert "lacks some events" in at.call("tap", "--no-follow", "--after", "1").stderr

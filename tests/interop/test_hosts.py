@@ -7,6 +7,7 @@ import pytest
 
 import topogen
 from harness.cluster import Cluster
+from harness.control import Operator
 
 
 def start_hosts(start_fabric):
@@ -61,7 +62,7 @@ def test_a_silent_opensm_stays_master_and_a_killed_one_is_replaced(start_fabric,
     killed = time.monotonic()
     theirs.stop(signal.SIGKILL)
     wait_for_hosts(fabric, killed)
-    assert "has ended" in ours.log()
+    ours.wait_for_log("has ended")
 
 
 def test_a_master_that_stops_hands_over_to_an_opensm_that_has_just_started(start_fabric):
@@ -71,6 +72,8 @@ def test_a_master_that_stops_hands_over_to_an_opensm_that_has_just_started(start
     wait_for_hosts(fabric, 0)
     theirs = fabric.opensm("-p", "3", host="host-2", files=slow_polls)
     theirs.wait_for_log("Entering STANDBY state")
+    # A master hands over only to an SM that one of its sweeps has found.
+    fabric.eventually(lambda: len(Operator(ours).json("status")["managers"]) == 2)
     stopped = time.monotonic()
     assert ours.stop() == 0
     assert "handing over" in ours.log()

@@ -55,7 +55,7 @@ def test_rings_over_random_hosts_share_no_link(start_fabric, tree):
 
 
 def test_bad_hosts_and_pairs_get_a_clear_error_and_change_nothing(simulate):
-    at = Operator(simulate("ft2:8")).wait_up()
+    at = Operator(simulate("ft2:8", "--sweep", "0")).wait_up()
     (at.daemon.folder / "bad.txt").write_text("host-1 host-5\nhost-5 host-99\n")
     (at.daemon.folder / "good.txt").write_bytes(b"host-1,host-5\r\n" * 9000)
     generation = at.json("status")["generation"]
@@ -132,8 +132,10 @@ def test_a_burst_of_jobs_leaves_the_operator_a_place(simulate, folder):
 
 def script_for(at, folder):
     """weft-slurm with this daemon's socket. What it runs is noted in the file `calls`."""
+    # It locks its own file, which tests that run at the same time must not share.
+    copy = shutil.copy(SCRIPT, folder)
     programs = {
-        "script": f"WEFT_SLURM_SETTINGS={folder}/settings exec {SCRIPT}",
+        "script": f"WEFT_SLURM_SETTINGS={folder}/settings exec {copy}",
         "weft": f'{WEFT} "$@"; status=$?; echo "$2 $3" >>{folder}/calls; exit $status',
         "logger": f'echo "$*" >>{folder}/calls',
     }

@@ -34,13 +34,17 @@ def test_a_stop_with_smps_in_flight_is_clean(start_fabric, stage):
 
 
 @pytest.mark.parametrize(
-    "first", [["opensm", "-R", "updn"], [str(BIN / "weftd")]], ids=["opensm", "weftd"]
+    "first", [["opensm", "-d2", "-R", "updn"], [str(BIN / "weftd")]], ids=["opensm", "weftd"]
 )
 def test_a_restart_after_a_failure_and_a_kill_changes_nothing(start_fabric, first):
     fabric = start_fabric(topogen.fat_tree_3(4, 4))
     manager = fabric.start(*first)
     fabric.wait_routed()
+    manager.wait_for_log("SUBNET UP")
+    sweeps = manager.log().count("SUBNET UP")
     fabric.unlink("leaf-1-0", 4)
+    # Hosts may reach each other again before the last table of the repair is written.
+    manager.wait_for_log("SUBNET UP", sweeps + 1)
     before = tables(fabric.wait_routed())
     manager.stop(signal.SIGKILL)
 

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from contextlib import suppress
 from html.parser import HTMLParser
 
 import pytest
@@ -65,6 +66,7 @@ def hostile(start_fabric):
     at.text("sweep", "--full")
     fabric.unlink(guids[0], 4)
     eventually(lambda: len(at.json("status")["faults"]) == 1)
+    eventually(lambda: "link down" in at.text("tap", "--no-follow"))
     return at.wait_up(), *guids
 
 
@@ -85,7 +87,8 @@ def test_a_description_stays_text_in_every_output(hostile):
         text = at.text(*words, "--json", status=status)
         assert json.dumps(AS_SHOWN) in text and re.fullmatch(r"[ -~\n]*", text), words
         assert all(json.loads(line)["version"] == 1 for line in text.splitlines())
-    assert AS_SHOWN in at.call("port", MARKUP).stderr and AS_SHOWN in at.daemon.log()
+    assert AS_SHOWN in at.call("port", MARKUP).stderr
+    at.daemon.wait_for_log(AS_SHOWN)
     assert "\x1b" not in at.daemon.log()
     page = Page(at.text("status", "--html", "-"))
     assert (page.count("script"), page.count("img")) == (2, 0)
@@ -191,8 +194,13 @@ def test_colour_only_on_a_terminal(simulate):
         environment = clean_environment() | {"TERM": "xterm", "NO_COLOR": ""} | variables
         command = [WEFT, "--socket", at.daemon.socket, "status"]
         subprocess.run(command, stdout=theirs, env=environment, check=True)
-        text = os.read(ours, 4096)
-        os.close(ours), os.close(theirs)
+        os.close(theirs)
+        text = b""
+        # A terminal passes its output on in pieces, and ends it with EIO.
+        with suppress(OSError):
+            while piece := os.read(ours, 4096):
+                text += piece
+        os.close(ours)
         return text
 
     assert b"\x1b[32mup" in on_terminal()

@@ -59,7 +59,7 @@ def test_a_simulation_leaves_the_address_in_a_file_to_the_live_daemon(simulate):
 def test_a_port_that_is_taken_costs_only_the_page(simulate):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         at = Operator(simulate("ft2:4", "--page", str(taken.getsockname()[1]))).wait_up()
-    at.daemon.wait_for_log("cannot serve the page on")
+        at.daemon.wait_for_log("cannot serve the page on")
 
 
 @pytest.mark.parametrize("name", ["ft2:8", pytest.param("hdr-4341", marks=pytest.mark.slow)])

@@ -155,6 +155,8 @@ def test_a_link_failure_rereads_no_file(start_fabric):
     write_files(manager.folder, {"qos-policy.conf": POLICY[: POLICY.index("sl: 3")]})
     fabric.unlink("slow")
     fabric.eventually(lambda: path(fabric, survey, "admin", "slow") is None)
+    # The SA answers before the sweep ends, and `reload` must not take that end for its own.
+    manager.wait_for_log("SUBNET UP", 2)
     assert path(fabric, survey, "compute1", "storage/1")["sl"] == 3
     assert "qos-policy.conf" not in manager.log().partition("SUBNET UP")[2]
 
@@ -303,7 +305,7 @@ def test_qos_setup_reaches_its_ports_and_no_others(start_fabric):
         "core/3",
         "storage/1",
     }
-    assert "changes the tables of 3 ports" in manager.log()
+    manager.wait_for_log("changes the tables of 3 ports")
     assert ports["core/3"]["vlarb_low"].startswith("0:16,3:240,0:0")
     assert ports["core/3"]["vlarb_high"] == plain["core/3"]["vlarb_high"]
     assert ports["core/3"]["port_info"]["vl_high_limit"] == 9

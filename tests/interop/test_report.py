@@ -61,6 +61,7 @@ def site(start_fabric, folder):
     files = FILES | {"opensm.conf": FILES["opensm.conf"] + Cluster(folder, 1).options(0)}
     weftd = fabric.weftd(files=files)
     at = Operator(weftd).wait_up()
+    weftd.wait_for_log("SUBNET UP")
     assert mads.ask_sa(fabric, [mads.service_request(7, 0x0002C90100000001)], "host-0") == [0]
     at.text("drain", "spine-1", "--reason", f"lemur needs {KEYS['m_key']:#x} or {KEYS['sa_key']}")
     at.text("job", "add", "gazelle", "walrus07,host-9")

@@ -127,13 +127,19 @@ def test_ibdmchk_finds_the_dumped_trees_and_routes_sound(start_fabric):
         ports = fabric.run("dump_fts", "--Multicast").count(" x")
         assert ports == len(re.findall(r"0x0\w\w\b", dump)) > len(survey.hosts)
 
+    def ibdmchk():
+        files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs"
+        files += " -c weft-path-sl.dump -d weft-sl2vl.dump"
+        return subprocess.run(
+            ["ibdmchk", "-M", *files.split()], cwd=manager.folder, capture_output=True, text=True
+        ).stdout
+
+    # The dump and the switches also agree while only some of the joins have been written.
+    has_all_members = r"Multicast Group:0xC000 has:\d+ switches and:16 "
     fabric.eventually(lambda: (manager.folder / "opensm.mcfdbs").exists())
+    fabric.eventually(lambda: re.search(has_all_members, ibdmchk()))
     fabric.eventually(dumps_match_the_switches)
     assert manager.stop() == 0
-    files = "-s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs"
-    files += " -c weft-path-sl.dump -d weft-sl2vl.dump"
-    report = subprocess.run(
-        ["ibdmchk", "-M", *files.split()], cwd=manager.folder, capture_output=True, text=True
-    ).stdout
+    report = ibdmchk()
     assert "no credit loops found" in report and "-E-" not in report, report
-    assert re.search(r"Multicast Group:0xC000 has:\d+ switches and:16 ", report), report
+    assert re.search(has_all_members, report), report

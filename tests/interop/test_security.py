@@ -35,7 +35,9 @@ def test_a_port_answers_only_to_its_own_key_before_and_after_a_rotation(start_fa
         query = ["smpquery", "-t", "50", "-y", key, "nodeinfo", str(own["lid"])]
         return fabric.call(*query, host="host-1").returncode == 0
 
-    assert answers(0xA1, own) and not answers(0xA1, other)
+    # smpquery also gives up if the simulator is not scheduled for 50 ms.
+    fabric.eventually(lambda: answers(0xA1, own))
+    assert not answers(0xA1, other)
     daemon.reload(secured(0xB2))
     fabric.eventually(lambda: answers(0xB2, own))
     assert not answers(0xA1, own)

@@ -138,7 +138,7 @@ def test_weft_qos_names_the_link_and_a_plan_shows_the_change(site):
     answer = up.at.json("qos", status=1)
     assert {link["port"]["name"] for link in answer["shortfalls"]} == {"host-2", "leaf-0"}
     assert re.search(r"host-2/1 +leaf-0/3 +2 .* same VL as SL 2", up.at.text("qos", status=1))
-    assert "2 ports cannot give the shares asked for" in up.weftd.log()
+    up.weftd.wait_for_log("2 ports cannot give the shares asked for")
 
     (up.weftd.folder / "opensm.conf").write_text("qos TRUE\nqos_shares 1:80")
     plan = up.at.json("plan", "--reload")["qos"]

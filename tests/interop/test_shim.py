@@ -173,7 +173,8 @@ def test_a_client_that_never_reads_loses_mads_and_costs_bounded_memory(fabric, o
     status = Path(f"/proc/{fabric.simulator.process.pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 300_000
     kept = 0
-    while port.receive(timeout_ms=500).result == agent:
+    # Until enough have come, a short silence may be only a pause of the simulator.
+    while port.receive(timeout_ms=500 if kept > 100_000 else 30_000).result == agent:
         kept += 1
     assert 100_000 < kept < sent
 

@@ -36,7 +36,7 @@ def test_a_read_that_never_returns_does_not_keep_the_fabric_down(start_fabric, f
     os.mkfifo(folder / "hung" / "guid2lid")
     weftd = fabric.start(str(BIN / "weftd"), folder=folder / "hung")
     fabric.wait_routed()
-    assert "guid2lid: cannot read: the disk does not answer" in weftd.log()
+    weftd.wait_for_log("guid2lid: cannot read: the disk does not answer")
     assert weftd.stop() == 0
 
 
@@ -45,7 +45,8 @@ def test_a_member_without_its_key_still_brings_the_fabric_up(start_fabric, folde
     options = Cluster(folder, 1).options(0).replace("sm0.key", "absent.key")
     weftd = fabric.weftd(files={"opensm.conf": options})
     fabric.wait_routed()
-    assert "absent.key" in weftd.log() and "this SM replicates nothing" in weftd.log()
+    weftd.wait_for_log("this SM replicates nothing")
+    assert "absent.key" in weftd.log()
 
 
 def test_a_missing_partition_file_does_not_open_what_opensm_has_closed(start_fabric):

@@ -43,6 +43,8 @@ def test_a_pulled_cable_appears_with_both_ends_and_then_its_repair(start_fabric)
     fabric = start_fabric(topogen.fat_tree_2(4))
     at = Operator(fabric.weftd()).wait_up()
     link = next(x for x in at.json("links", "leaf-2")["links"] if "spine" in x["peer"]["name"])
+    # Events reach the tap after the status has changed, and the first sweep's are not in the story.
+    eventually(lambda: "SUBNET UP" in at.text("tap", "--no-follow"))
     tap = at.tap("--json", "--history", "1")
     watchers = at.start(ROOT / "examples/tap/link_watch.py"), at.start(BIN / "link_watch")
     eventually(lambda: len(events_of(tap)) > 0 and "up with 16 links" in watchers[1].output())
@@ -67,6 +69,8 @@ def test_a_pulled_cable_appears_with_both_ends_and_then_its_repair(start_fabric)
     assert re.findall(r"link (down|up): ", of_leaf) == ["down", "up"]
     assert at.text("tap", "--no-follow", "--node", "leaf-1", "--topic", "links") == ""
 
+    # The script may not even have connected yet.
+    eventually(lambda: "link_up" in watchers[0].output())
     assert at.daemon.stop() == 0
     assert not at.daemon.socket.exists()
     assert (tap.wait(), watchers[0].wait(), watchers[1].wait()) == (2, 0, 0)
@@ -173,7 +177,7 @@ def test_the_socket_is_private_and_belongs_to_one_daemon(simulate, folder):
     # The default socket is not worth failing for.
     without = simulate("ft2:4", environment={"OSM_CACHE_DIR": str(path.parent)})
     without.wait_for_log("SUBNET UP")
-    assert "weft cannot reach this daemon" in without.log()
+    without.wait_for_log("weft cannot reach this daemon")
     assert without.stop() == 0 and path.exists()
 
     first.daemon.kill()
@@ -221,6 +225,7 @@ def test_metrics_count_what_happens(start_fabric):
     fabric.saquery("PathRecord", "--slid", 2, "--dlid", 3)
     fabric.unlink("host-5")
     eventually(lambda: metrics_of(port)['weft_links{state="down"}'] == 1)
+    eventually(lambda: metrics_of(port)['weft_events_total{topic="links",event="link_down"}'] > 0)
     at.wait_up()
     hosts = at.connect().ask("status", map=True)["map"]["hosts"]
     assert [host["name"] for host in hosts if host["state"] == "down"] == ["host-5"]

@@ -61,9 +61,8 @@ def test_the_calls_of_ib_kubernetes(site, api):
     assert [each["guid"] for each in listed["0xa"]["guids"]] == [site.guid(3), VIRTUAL]
     api.ok("POST", "/actions/remove_guids_from_pkey", f'{{"pkey": "0x000A", "guids": {guids}}}')
     assert site.keys(3) == ["0x7fff"] and 0xA not in api.members()
-    assert "API user cloud deletes partition api_pkey_0xa" in site.operator.text(
-        "tap", "--no-follow"
-    )
+    told = "API user cloud deletes partition api_pkey_0xa"
+    eventually(lambda: told in site.operator.text("tap", "--no-follow"))
 
 
 def test_the_calls_of_nvidias_infra_controller(site, api):
@@ -157,7 +156,8 @@ def test_refusals_change_nothing(site, api):
     (daemon.folder / "users").write_text(USERS.replace("cloud:", "other:"))
     site.operator.text("reload")
     assert api.call(*add)[0] == 401
-    assert "refused a login" in daemon.log() and "guess" not in daemon.log()
+    daemon.wait_for_log("refused a login")
+    assert "guess" not in daemon.log()
 
 
 def test_plain_http_is_for_loopback_only(simulate):
@@ -200,7 +200,7 @@ def test_a_certificate_logs_in_and_a_reload_renews_the_servers(simulate, folder)
         try:
             return client(authority=theirs).members()
         except ssl.SSLError:
-            return None
+            return False
 
     eventually(has_new_certificate)
 

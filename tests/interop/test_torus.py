@@ -264,10 +264,13 @@ def test_the_multicast_tree_is_opensms(start_fabric):
         members = [f"host-{number}" for number in (0, 4, 8, 11, 20, 23)]
         join_broadcast_group(fabric, survey, members)
 
-        def receivers():
-            return fabric.simulator.check()["multicast_receivers"].get("0xc000", [])
+        def is_whole():
+            report = fabric.simulator.check()
+            assert len(report["multicast_receivers"].get("0xc000", [])) == len(members)
+            # A member's switch may be written before those on the way to it.
+            assert not report["unsound"]
 
-        fabric.eventually(lambda: len(receivers()) == len(members))
+        fabric.eventually(is_whole)
         nodes = fabric.simulator.dump()
         return {name: node.get("multicast_forwarding") for name, node in nodes.items()}
 

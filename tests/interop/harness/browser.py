@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from harness.process import PATIENCE, clean_environment, eventually
+from harness.process import PATIENCE, NotReady, clean_environment, eventually
 
 DRIVER = "/usr/bin/chromedriver"
 
@@ -16,6 +16,7 @@ DRIVER = "/usr/bin/chromedriver"
 class Browser:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
+        self.errors: Any = pytest.importorskip("selenium.common.exceptions")
 
     def all(self, selector: str) -> list[Any]:
         return list(self.driver.find_elements("css selector", selector))
@@ -32,8 +33,15 @@ class Browser:
         eventually(check, 2 * PATIENCE)
 
     def press(self, selector: str, text: str = "") -> None:
+        def click() -> None:
+            index = [text in each for each in self.texts(selector)].index(True)
+            try:
+                self.all(selector)[index].click()
+            except self.errors.StaleElementReferenceException as error:
+                raise NotReady(f"{selector}: a refresh has replaced it") from error
+
         self.wait_for(selector, text)
-        self.all(selector)[[text in each for each in self.texts(selector)].index(True)].click()
+        eventually(click)
 
     def faults(self) -> list[str]:
         """Since the last call: errors of scripts, and whatever was refused or not found."""
