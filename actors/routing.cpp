@@ -75,10 +75,7 @@ class Routing : public Stage<RoutingActor> {
   }
 
   StageResult assume(const SweepData& data) const {
-    return routes_assumed(data, [&] {
-      return RouteDecision{
-          plan_routes(data.view.subnet, options().routing, options().qos, overrides_in(data.view))};
-    });
+    return routes_assumed(data, options().routing, options().qos, overrides_in(data.view));
   }
 
   RouteDecision decide(const SweepData& data) {

@@ -4,8 +4,7 @@
 #include <set>
 
 #include "core/stages/links/quarantine.hpp"
-#include "core/stages/routing/install/installed_routes.hpp"
-#include "core/sweep/stage_results.hpp"
+#include "core/stages/routing/spanning_tree.hpp"
 
 namespace weft {
 namespace {
@@ -29,6 +28,25 @@ bool links_between_switches_are_alike(const Subnet& subnet) {
       kinds.emplace(subnet.parameters[port].mtu, subnet.parameters[port].data_vls);
   }
   return kinds.size() <= 1;
+}
+
+/// Routes that are proven without QoS are safe with any SL, and over equal links all have one rate.
+/// With `no_fallback` there may be no routes at all.
+bool all_routes_give_the_same_paths(const RoutingInput& input) {
+  const SwitchGraph& graph = *input.graph;
+  return !input.qos.enabled && !input.settings.allow_credit_loops && !input.settings.no_fallback &&
+         std::ranges::all_of(graph.links(), [&](const SwitchGraph::Link& link) {
+           return graph.megabits(graph.index_of(link)) == graph.megabits(0);
+         });
+}
+
+/// The engine is run only if its routes could change an answer. Otherwise the plan has no proof.
+RoutingPlan plan_to_assume(const RoutingInput& input, const QosOverrides& overrides) {
+  if (!all_routes_give_the_same_paths(input)) return plan_routes(input, overrides, prove);
+  const auto routes = std::make_shared<const Routes>(
+      Routes{.graph = input.graph, .tables = route_along_spanning_tree(*input.graph)});
+  return {routes, std::make_shared<const QosTables>(input.graph->subnet(), input.qos, overrides,
+                                                    *routes->hooks)};
 }
 
 }  // namespace
@@ -65,15 +83,18 @@ std::span<const StageRow> early_answers_table() {
   return rows;
 }
 
-StageResult routes_assumed(const SweepData& data, const std::function<RouteDecision()>& compute) {
+StageResult routes_assumed(const SweepData& data, const RoutingSettings& routing,
+                           const QosSettings& qos, const QosOverrides& overrides) {
   const Subnet& subnet = *data.view.subnet;
   if (!keeps_every_lid(*data.topology, subnet.lids) || !links_between_switches_are_alike(subnet))
     return {.failed = true};
-  const RouteDecision decision = compute();
-  if (!decision.plan.routed() || decision.plan.routes->hooks->shapes_path_sl())
-    return {.failed = true};
-  return {.output = [chosen = routes_chosen(decision).output](SweepData& sweep) {
-    chosen(sweep);
+  const RoutingPlan plan = plan_to_assume(
+      {std::make_shared<const SwitchGraph>(data.view.subnet), routing, qos}, overrides);
+  if (!plan.routed() || plan.routes->hooks->shapes_path_sl()) return {.failed = true};
+  return {.output = [plan](SweepData& sweep) {
+    sweep.view.routes = plan.routes;
+    sweep.view.qos = plan.qos;
+    sweep.view.reaches_all_hosts = !plan.proof || plan.proof->reaches_all_hosts();
     sweep.view.tables_are_unread = true;
     sweep.owes_reregistration = true;
   }};

@@ -3,11 +3,10 @@
 // A master that finds a running fabric has the SA answer first. Reading and writing the tables,
 // which is most of its work, is left to the next sweep.
 
+#include "core/stages/routing/planner.hpp"
 #include "core/sweep/stage.hpp"
 
 namespace weft {
-
-struct RouteDecision;
 
 /// Whether some SM has brought this fabric up, and every link is still Active.
 bool is_running(const Topology& topology);
@@ -17,6 +16,7 @@ std::span<const StageRow> early_answers_table();
 
 /// Gives the SA routes that are not installed. It fails unless the installed ones, whatever they
 /// are, serve the same LIDs and give each path the same SL and MTU.
-StageResult routes_assumed(const SweepData& data, const std::function<RouteDecision()>& compute);
+StageResult routes_assumed(const SweepData& data, const RoutingSettings& routing,
+                           const QosSettings& qos, const QosOverrides& overrides);
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include "messages/events/cluster.hpp"
 #include "messages/events/daemon.hpp"
 #include "messages/events/election.hpp"
+#include "messages/events/sweep.hpp"
 #include "tests/actors/host.hpp"
 
 namespace weft::testing {
@@ -124,6 +125,39 @@ TEST(Failover, WithoutAClusterHostsRegisterAgainWithinSeconds) {
   EXPECT_EQ(site.faults(1), "");
   EXPECT_EQ(addresses_and_routes_of(site.world.fabric()), routes);
   EXPECT_EQ(site.client.port().reregistrations, told + 1);
+}
+
+/// The PathRecords from one host to every host and switch.
+std::vector<std::vector<std::uint8_t>> paths_of(Host& host, const sim::Fabric& fabric) {
+  std::vector<std::vector<std::uint8_t>> paths;
+  for (const NodeIndex node : fabric.node_indices()) {
+    const Gid gid{default_subnet_prefix, raw(fabric.port(fabric.seat(node)).guid)};
+    const auto reply = host.ask(path_request(host.gid(), gid));
+    if (!reply || !reply->ok()) break;
+    paths.emplace_back(reply->packet.bytes.begin() + sizeof(SaHeader), reply->packet.bytes.end());
+  }
+  return paths;
+}
+
+TEST(Failover, TheAnswersBeforeTheTablesAreReadAreThoseOfTheInstalledRoutes) {
+  for (const char* options : {"", "qos TRUE", "routing_engine updn\nlmc 2"}) {
+    for (const char* fault : {"heal", "degrade leaf-1 3 1x SDR", "degrade host-5 1 1x SDR"}) {
+      SCOPED_TRACE(fmt::format("{}; {}", options, fault));
+      World world("ft2:4", 1, sim::TimeModel::assumed());
+      world.apply(fault);
+      TestDaemon& first = world.bring_up({.options = options});
+      Host client(world, 7);
+      const auto installed = paths_of(client, world.fabric());
+      ASSERT_EQ(installed.size(), 14U);
+      first.stop();
+
+      TestDaemon& second = world.start({.options = options});
+      ASSERT_TRUE(world.run_until([&] { return second.count<SaAnswersEarly>() > 0; }));
+      world.hold({second.children().by_name.at("routing").id()});
+      EXPECT_EQ(paths_of(client, world.fabric()), installed);
+      EXPECT_EQ(second.count<SubnetUp>(), 0U);
+    }
+  }
 }
 
 TEST(Failover, AMemberTakesOverWithAllStateAndRewritesNoTable) {

@@ -10,6 +10,7 @@ namespace weft {
 namespace {
 
 void add_destinations(const SubnetView& view, PortIndex exit, std::vector<PortIndex>& ports) {
+  if (view.tables_are_unread) return;
   const SwitchGraph& graph = *view.routes->graph;
   const Port& port = view.topology().port(exit);
   const SwitchIndex at = graph.switch_of(port.node);

@@ -8,6 +8,7 @@
 
 #include "core/stages/routing/distances.hpp"
 #include "core/stages/routing/quality.hpp"
+#include "core/stages/routing/spanning_tree.hpp"
 #include "tests/unit/routing/fabrics.hpp"
 
 namespace weft::testing {
@@ -42,6 +43,14 @@ unsigned worst_shift(const Graph& graph) {
     }
   }
   return worst;
+}
+
+TEST(SpanningTree, ItsRoutesArriveWithoutACreditLoopOnAnyFabric) {
+  for (unsigned seed = 1; seed <= 100; ++seed) {
+    const auto graph = std::make_shared<const SwitchGraph>(damaged_subnet(seed));
+    const Routes routes{.graph = graph, .tables = route_along_spanning_tree(*graph)};
+    EXPECT_TRUE(prove_on_one_vl(routes).flawless()) << seed;
+  }
 }
 
 TEST(Ftree, APerfectTreeHasNoContentionForShifts) {
