@@ -6,6 +6,7 @@
 #include "config/cache_files.hpp"
 #include "core/fabric/discovery/exploration.hpp"
 #include "core/fabric/discovery/naming.hpp"
+#include "core/fabric/discovery/silent_link_poll.hpp"
 #include "core/sweep/stage_results.hpp"
 #include "messages/events/multicast.hpp"
 
@@ -15,6 +16,11 @@ namespace {
 /// For multicast tops that are written between sweeps.
 constexpr std::chrono::seconds tops_retry_time{1};
 constexpr unsigned most_tops_attempts = 4;
+/// Any other tick is the number of such an attempt.
+constexpr std::uint64_t poll_tick = 0;
+constexpr std::chrono::seconds poll_pause{1};
+/// A master explores again long before this, so only one that has stood down stops polling.
+constexpr std::chrono::seconds longest_polling{30};
 
 class Discovery : public Stage<DiscoveryActor> {
  public:
@@ -38,7 +44,9 @@ class Discovery : public Stage<DiscoveryActor> {
         [this](const KeysKnown& keys) {
           if (!keys.cabling->empty()) memory_.neighbors = keys.cabling;
         },
-        [this](Tick attempt) { write_tops(attempt.which); },
+        [this](Tick tick) {
+          tick.which == poll_tick ? poll_silent_links() : write_tops(tick.which);
+        },
     };
   }
 
@@ -80,16 +88,19 @@ class Discovery : public Stage<DiscoveryActor> {
 
   void discover(const Discover& request) {
     take_up(request.context);
-    ExplorationTerms terms{.generation = context.generation,
-                           .scope = request.order.scope,
-                           .may_write = context.epoch != not_master,
-                           .trusts_init = request.order.trusts_init,
-                           .top_lid = request.order.top_lid,
-                           .own_port = options().guid};
+    const bool polls = context.epoch != not_master && !options().sweep.once;
+    ExplorationTerms terms{
+        .generation = context.generation,
+        .scope = request.order.scope,
+        .may_write = context.epoch != not_master,
+        .trusts_init = request.order.trusts_init,
+        .top_lid = request.order.top_lid,
+        .own_port = options().guid,
+        .skips_silent_links = polls && request.order.scope.every_switch != Look::heavy};
     answer_after(
         request,
         std::make_shared<ExplorationJob>(request.order.previous, std::move(terms), memory_),
-        [this, previous = request.order.previous,
+        [this, polls, previous = request.order.previous,
          drains = request.order.drains](const ExplorationJob& job) {
           Explored found{job.topology(), job.unfinished(), {}, job.smps()};
           if (!found.topology) return found;
@@ -97,14 +108,35 @@ class Discovery : public Stage<DiscoveryActor> {
           if (previous && previous != found.topology)
             news_.tell(previous, *found.topology, drains ? *drains : Drains());
           found.isolated = news_.explain(*found.topology, memory_.isolated);
+          to_poll_ = polls && !memory_.strikes.empty() ? found.topology : nullptr;
+          polls_until_ = now(self) + longest_polling;
+          plan_poll();
           return found;
         });
+  }
+
+  void plan_poll() {
+    if (to_poll_ && !std::exchange(is_poll_planned_, true))
+      self->delayed_send(Handle(self), poll_pause, Tick{poll_tick});
+  }
+
+  /// The next sweep cuts a poll short, and takes up the links that have answered.
+  void poll_silent_links() {
+    is_poll_planned_ = false;
+    if (now(self) > polls_until_) to_poll_.reset();
+    if (to_poll_ && jobs.is_idle())
+      jobs.run(context.epoch, std::make_shared<SilentLinkPoll>(*to_poll_, memory_), [](auto&) {});
+    plan_poll();
   }
 
   ExplorationMemory memory_;
   FabricNews news_{events};
   /// That of the last sweep of this epoch to have programmed the switches.
   std::shared_ptr<const Topology> topology_;
+  /// The result of the last exploration, if any node did not answer it.
+  std::shared_ptr<const Topology> to_poll_;
+  Instant polls_until_;
+  bool is_poll_planned_ = false;
 };
 
 }  // namespace

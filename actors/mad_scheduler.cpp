@@ -145,8 +145,10 @@ class MadScheduler {
     policy_.completions().clear();
     for (auto each = clients_.begin(); each != clients_.end();) {
       Client& client = each->second;
-      // Waking a poller for each few results would cost more than the MADs themselves.
-      const bool can_wait = client.polls && client.batch.mads.size() < client.outstanding;
+      // Waking a poller for each few results would cost more than the MADs themselves. One
+      // that asks only a few at a time may be waiting for a silent node.
+      const bool can_wait = client.polls && client.outstanding >= Scheduler::polling_smp_window &&
+                            client.batch.mads.size() < client.outstanding;
       if (!can_wait && (!client.batch.results.empty() || !client.batch.mads.empty()))
         self_->send(client.actor, std::exchange(client.batch, {client.batch.job}));
       each = client.outstanding == 0 ? clients_.erase(each) : std::next(each);
@@ -154,7 +156,7 @@ class MadScheduler {
   }
 
   void tell_misses() {
-    const RequestCounters before = std::exchange(told_, policy_.smp_counters());
+    const RequestCounters before = std::exchange(told_, policy_.smps().counters());
     const SmpsMissed missed{told_.retries - before.retries, told_.failures - before.failures};
     if (missed.retries + missed.failures > 0) events_.publish(missed);
   }

@@ -210,6 +210,57 @@ TEST(LiveFabric, ASilentSwitchHoldsNothingElseDown) {
   EXPECT_EQ(world.faults(), "") << daemon.log();
 }
 
+TEST(LiveFabric, NodesThatStaySilentSlowNoRepairAndAreFoundWhenTheyAnswer) {
+  for (const char* node : {"spine-0", "leaf-7", "host-9"}) {
+    // A node that hangs as it boots leaves its links in Init.
+    for (const bool reboots : {false, true}) {
+      SCOPED_TRACE(fmt::format("{}, rebooted: {}", node, reboots));
+      World world("ft2:8");
+      const TestDaemon& daemon = world.bring_up();
+      if (reboots) world.apply(fmt::format("reboot {}", node));
+      world.apply(fmt::format("silence {}", node));
+      // The audit then comes to every host.
+      world.run_for(130s);
+      const std::size_t stages = daemon.count<StageEnded>();
+      for (unsigned leaf = 0; leaf < 7; ++leaf) {
+        // The worst moment is when a retry has just begun.
+        const std::size_t sweeps = daemon.count<SweepStarted>();
+        ASSERT_TRUE(world.run_until([&] { return daemon.count<SweepStarted>() > sweeps; }));
+        const std::size_t repairs = daemon.count<RoutesInstalled>();
+        world.apply(fmt::format("pull leaf-{} 8", leaf));
+        world.run_for(20ms);
+        ASSERT_GT(daemon.count<RoutesInstalled>(), repairs) << daemon.log();
+        world.run_for(2s);
+      }
+      world.run_for(60s);
+      const std::size_t ups = daemon.count<SubnetUp>();
+      const auto ended = daemon.all<StageEnded>();
+      for (const StageEnded& stage : ended | std::views::drop(stages))
+        EXPECT_LT(stage.seconds, 0.02) << stage.stage;
+      world.apply(fmt::format("revive {}", node));
+      world.run_for(13s);
+      EXPECT_GT(daemon.count<SubnetUp>(), ups);
+      EXPECT_EQ(world.faults(), "") << daemon.log();
+    }
+  }
+}
+
+TEST(LiveFabric, AHostThatAnswersAgainIsFoundAmongSilentOnesWhileOthersReboot) {
+  World world("ft2:8");
+  const TestDaemon& daemon = world.bring_up();
+  for (unsigned host = 4; host < 8; ++host) {
+    world.apply(fmt::format("reboot host-{}", host));
+    world.apply(fmt::format("silence host-{}", host));
+  }
+  world.run_for(30s);
+  world.apply("revive host-5");
+  for (unsigned round = 0; round < 40; ++round) {
+    world.apply(fmt::format("reboot host-{}", 8 + round % 20));
+    world.run_for(330ms);
+  }
+  EXPECT_TRUE(world.fabric().port(world.fabric().seat(5)).is_active()) << daemon.log();
+}
+
 TEST(LiveFabric, ADuplicateGuidIsIsolatedAndTheRestComesUp) {
   for (const bool at_start : {true, false}) {
     World world("ft2:4");

@@ -30,6 +30,7 @@ NodeIndex ExplorationJob::add_node(const NodeInfo& info) {
 
 void ExplorationJob::follow_link(PortIndex exit, bool is_new) {
   const Port& port = work_.port(exit);
+  if (leaves_to_poll(exit)) return;
   const Look look = std::max(visits_[port.node].taken, terms_.scope.every_switch);
   // An adapter keeps no note of change, so its link in Init may lead anywhere by now.
   const bool unsure = exit == work_.sm_port() && port.info.state == PortState::init;
@@ -38,27 +39,41 @@ void ExplorationJob::follow_link(PortIndex exit, bool is_new) {
     probe(Task::probe, exit);
 }
 
+bool ExplorationJob::leaves_to_poll(PortIndex exit) {
+  if (!terms_.skips_silent_links || exit == no_port ||
+      !memory_.is_silent(PortId::of(std::as_const(work_).port(exit))))
+    return false;
+  unfinished_.add_port(work_, exit);
+  return true;
+}
+
+/// A host whose link is Active may well carry traffic, so it stays. No stage sends to it any more.
+void ExplorationJob::note_silence(PortIndex exit) {
+  Port& port = work_.port(exit);
+  if (++memory_.strikes[PortId::of(port)] >= most_strikes && port.peer != no_port)
+    touched_ |= !std::exchange(port.avoided, true);
+}
+
 void ExplorationJob::probe(Task task, PortIndex exit) {
   const Port& port = work_.port(exit);
-  const DirectedRoute route = work_.route_to(exit);
-  // Until the far node is known the cable has a queue of its own, so its silence stops no other.
-  SmpRequest request{.node = Guid{~raw(port.guid) * 257 + port.number},
-                     .smp = Smp::get(SmpAttribute::node_info),
-                     .tag = std::uint64_t{raw(task)} << 32 | exit};
-  if (route.hops() == DirectedRoute::max_hops) {
+  auto request = probe_across(work_, exit);
+  if (!request) {
     if (port.peer == no_port) isolate(exit, "its far end is more than 63 hops from the SM");
     return;
   }
-  request.route = route.then(port.number);
+  request->tag = std::uint64_t{raw(task)} << 32 | exit;
+  const auto answered = memory_.answering.extract(PortId::of(port));
   if (port.peer != no_port) {
-    request.port_guid = work_.port(port.peer).guid;
-    if (!port.avoided) request.node = work_.node_of(port.peer).guid();
+    request->port_guid = work_.port(port.peer).guid;
+    if (!port.avoided) request->node = work_.node_of(port.peer).guid();
+  } else if (answered) {
+    request->port_guid = answered.mapped();
   } else {
     const bool has_failed = memory_.isolated.contains(PortId::of(port));
-    request.port_guid =
+    request->port_guid =
         guess_far_end(work_, exit, *memory_.neighbors, has_failed ? terms_.generation : 0);
   }
-  waiting_.push_back(request);
+  waiting_.push_back(*request);
 }
 
 void ExplorationJob::on_probe(PortIndex exit, const SmpResult& result) {
@@ -86,6 +101,8 @@ void ExplorationJob::on_unanswered_probe(PortIndex exit, const SmpResult& result
   if (keep && work_.node_of(port.peer).is_switch()) {
     port.avoided = routes_are_stale_ = touched_ = true;
     keep = ++memory_.strikes[PortId::of(port)] < most_strikes;
+  } else if (result.outcome != SmpOutcome::rejected) {
+    note_silence(exit);
   }
   if (keep) {
     unfinished_.add_port(work_, exit);
@@ -130,6 +147,7 @@ void ExplorationJob::accept(PortIndex exit, const NodeInfo& info) {
   if (is_new_cable) {
     cut(exit);
     work_.connect(exit, far);
+    memory_.strikes.erase(PortId::of(work_.port(far)));
     routes_are_stale_ |= !is_new_node && work_.last_hop(far) == no_port;
     work_.extend_route(exit);
     work_.port(exit).since = terms_.generation;

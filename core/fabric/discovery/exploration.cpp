@@ -14,6 +14,12 @@ bool is_up(const Port& port) { return port.seen && port.info.state >= PortState:
 
 }  // namespace
 
+bool ExplorationMemory::is_silent(PortId port) const {
+  const auto found = strikes.find(port);
+  return found != strikes.end() && found->second >= ExplorationJob::most_strikes &&
+         port.number != 0 && !answering.contains(port);
+}
+
 ExplorationJob::ExplorationJob(std::shared_ptr<const Topology> previous, ExplorationTerms terms,
                                ExplorationMemory& memory)
     : previous_(std::move(previous)), terms_(std::move(terms)), memory_(memory) {
@@ -74,9 +80,12 @@ bool ExplorationJob::reread_end_ports() {
   const auto is_reachable = [&](PortIndex port) {
     return port != no_port && work_.is_end_port(port) && work_.last_hop(port) != no_port;
   };
+  const auto is_left_to_poll = [&](PortIndex port) {
+    return port != work_.sm_port() && leaves_to_poll(std::as_const(work_).port(port).peer);
+  };
   for (const Guid guid : std::exchange(terms_.scope.end_ports, {})) {
     const PortIndex port = work_.find_end_port(guid);
-    if (!is_reachable(port)) continue;
+    if (!is_reachable(port) || is_left_to_poll(port)) continue;
     visits_[work_.port(port).node].taken = Look::none;
     read_port(port);
   }
@@ -84,8 +93,13 @@ bool ExplorationJob::reread_end_ports() {
     const NodeIndex node = work_.find_node(guid);
     if (node == no_node) continue;
     const auto ports = work_.node(node).ports();
-    if (const auto way = std::ranges::find_if(ports, is_reachable); way != ports.end())
+    const auto way = std::ranges::find_if(ports, is_reachable);
+    if (way == ports.end()) continue;
+    if (is_left_to_poll(*way)) {
+      unfinished_.descriptions.insert(guid);
+    } else {
       describe(*way);
+    }
   }
   return !waiting_.empty();
 }
@@ -150,6 +164,7 @@ void ExplorationJob::absorb(const SmpResult& result) {
         touched_ |= std::exchange(node.description, description) != description;
       } else if (result.outcome != SmpOutcome::rejected) {
         unfinished_.descriptions.insert(node.guid());
+        unfinished_.add_port(work_, port);
       }
       break;
     case Task::probe: on_probe(port, result); break;
@@ -215,8 +230,14 @@ void ExplorationJob::on_silent_switch(NodeIndex node) {
   look_at(node, std::max(visit.taken, Look::scan));
   if (visit.silences < most_silences) return;
   for (const PortIndex port : work_.node(node).ports()) work_.port(port).avoided = true;
-  if (!work_.port(port0).seen || ++memory_.strikes[PortId::of(work_.port(port0))] >= most_strikes)
-    isolate_switch(node, "it does not answer");
+  if (work_.port(port0).seen) {
+    if (++memory_.strikes[PortId::of(work_.port(port0))] < most_strikes) return;
+    for (const PortIndex port : work_.node(node).ports()) {
+      if (const PortIndex peer = work_.port(port).peer; peer != no_port)
+        memory_.strikes[PortId::of(work_.port(peer))] = most_strikes;
+    }
+  }
+  isolate_switch(node, "it does not answer");
 }
 
 void ExplorationJob::on_port_info(PortIndex index, const SmpResult& result) {
@@ -225,6 +246,10 @@ void ExplorationJob::on_port_info(PortIndex index, const SmpResult& result) {
   // A base port 0 has no link, and so may report any state.
   const bool plausible =
       port.number == 0 || (info.state >= PortState::down && info.state <= PortState::active);
+  if (port.peer != no_port && !work_.node_of(index).is_switch() && index != work_.sm_port()) {
+    if (result.outcome == SmpOutcome::timed_out) note_silence(port.peer);
+    if (result.ok()) memory_.strikes.erase(PortId::of(std::as_const(work_).port(port.peer)));
+  }
   if (!result.ok() || !plausible) return on_unread_port(index);
 
   const Port before = port;
@@ -238,9 +263,10 @@ void ExplorationJob::on_port_info(PortIndex index, const SmpResult& result) {
     if (visit.taken >= Look::scan) read_external_ports(port.node);
     return;
   }
+  const bool was_down = !is_up(before) || info.state < before.info.state;
+  if (was_down) memory_.strikes.erase(PortId::of(port));
   // A link in Init may have been down in between, unless its switch says that none has.
-  const bool is_new = !is_up(before) || info.state < before.info.state ||
-                      (info.state == PortState::init && visit.state_changed);
+  const bool is_new = was_down || (info.state == PortState::init && visit.state_changed);
   if (is_new && is_up(port)) {
     port.since = terms_.generation;
     touched_ = true;
@@ -313,6 +339,8 @@ void ExplorationJob::finish() {
     const PortIndex port = find_port(*result_, each.first);
     return port == no_port || result_->port(port).peer != no_port || !is_up(result_->port(port));
   });
+  std::erase_if(memory_.answering,
+                [&](const auto& each) { return !memory_.strikes.contains(each.first); });
 }
 
 }  // namespace weft

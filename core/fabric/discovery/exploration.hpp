@@ -12,11 +12,19 @@ namespace weft {
 
 /// What one exploration leaves for the next.
 struct ExplorationMemory {
-  /// For a switch's port 0, and for a port that leads to a switch: the explorations in a row in
-  /// which that switch did not answer.
+  /// Whether the far end of a link has long given no answer, not even to a poll.
+  bool is_silent(PortId port) const;
+
+  /// For a switch's port 0, and for a port with a link: the explorations in a row in which that
+  /// switch, or the far end, did not answer.
   std::map<PortId, unsigned> strikes;
   /// Why the far end of a link that is up is left out of the topology.
   std::map<PortId, std::string> isolated;
+  /// The silent links that have answered a `SilentLinkPoll`, and whose M_Key that was tried with.
+  std::map<PortId, Guid> answering;
+  /// How many such polls there have been, and the link that was polled last.
+  unsigned polls = 0;
+  PortId last_polled;
   /// The switches whose note of a change was cleared, and whose ports then went unread.
   std::set<Guid> changed;
   /// The stored cabling, which tells whose M_Key to use before a node has said who it is.
@@ -36,6 +44,8 @@ struct ExplorationTerms {
   Lid top_lid = no_lid;
   /// The local port, whose M_Key the first SMP needs.
   Guid own_port{};
+  /// Silent links are left to `SilentLinkPoll`, so that no repair waits for their timeouts.
+  bool skips_silent_links = false;
 };
 
 /// Finds out by directed routes how the fabric differs from the last topology. It goes outwards
@@ -107,6 +117,8 @@ class ExplorationJob final : public SmpJob {
   static bool is_valid(const NodeInfo& info);
   NodeIndex add_node(const NodeInfo& info);
   void follow_link(PortIndex exit, bool is_new);
+  bool leaves_to_poll(PortIndex exit);
+  void note_silence(PortIndex exit);
   void probe(Task task, PortIndex exit);
   void on_probe(PortIndex exit, const SmpResult& result);
   void on_unanswered_probe(PortIndex exit, const SmpResult& result);

@@ -19,6 +19,15 @@ bool has_led_to_a_host(const Topology& topology, const Port& port, const Neighbo
 
 }  // namespace
 
+std::optional<SmpRequest> probe_across(const Topology& topology, PortIndex exit) {
+  const Port& port = topology.port(exit);
+  const DirectedRoute route = topology.route_to(exit);
+  if (route.hops() == DirectedRoute::max_hops) return std::nullopt;
+  return SmpRequest{.node = Guid{~raw(port.guid) * 257 + port.number},
+                    .route = route.then(port.number),
+                    .smp = Smp::get(SmpAttribute::node_info)};
+}
+
 Guid guess_far_end(const Topology& topology, PortIndex exit, const Neighbors& stored,
                    unsigned turn) {
   std::vector<Guid> guesses{last_far_end(topology.port(exit), stored)};

@@ -13,8 +13,10 @@ std::shared_ptr<const Topology> with_names(std::shared_ptr<const Topology> topol
   const auto is_named = [&](const Node& node) { return node.alias == alias_of(node); };
   if (std::ranges::all_of(topology->nodes(), is_named)) return topology;
   auto named = std::make_shared<Topology>(*topology);
-  for (const NodeIndex node : named->node_indices())
-    named->node(node).alias = alias_of(named->node(node));
+  // A node that is given out for editing counts as changed in every stage.
+  for (const NodeIndex node : named->node_indices()) {
+    if (!is_named(topology->node(node))) named->node(node).alias = alias_of(topology->node(node));
+  }
   return named;
 }
 

@@ -7,6 +7,13 @@ namespace {
 constexpr std::size_t turn_length = 4;
 constexpr std::size_t most_outstanding = 32;
 
+/// An adapter's port has no other way than its cable. Discovery finds out when it answers again.
+bool is_silent_host(const Topology& topology, PortIndex port) {
+  if (topology.node_of(port).is_switch() || port == topology.sm_port()) return false;
+  const PortIndex peer = topology.port(port).peer;
+  return peer != no_port && topology.port(peer).avoided;
+}
+
 }  // namespace
 
 void JobReport::merge(const JobReport& other) {
@@ -51,7 +58,7 @@ void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::
     const std::uint32_t number = cursor.next++;
     const auto due = step(node, number);
     if (!due) continue;
-    if (cursor.silent) {
+    if (cursor.silent || is_silent_host(*topology_, due->port)) {
       finish(due->port, number, {.outcome = SmpOutcome::dropped, .smp = due->smp});
       continue;
     }

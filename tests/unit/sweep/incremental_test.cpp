@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fabric/discovery/changes.hpp"
+#include "core/fabric/discovery/naming.hpp"
 #include "core/stages/addressing/lid_assignment.hpp"
 #include "core/stages/routing/change_proof.hpp"
 #include "core/stages/routing/engines.hpp"
@@ -122,6 +123,14 @@ void expect_same_proof(const Proof& proof, const Proof& oracle) {
   EXPECT_EQ(proof.warnings(), oracle.warnings());
   EXPECT_TRUE(proof.counts() == oracle.counts());
   EXPECT_TRUE(proof.dependencies().next_vls() == oracle.dependencies().next_vls());
+}
+
+TEST(Incremental, ANodeThatGetsItsNameIsTheOnlyOneToChange) {
+  const auto found = std::make_shared<const Topology>(survey(testing::blueprint_of("ft2:4")));
+  const auto named = with_names(found, {{found->node(3).guid(), "gpu-3"}});
+  EXPECT_EQ(named->node(3).label(), "gpu-3");
+  const TopologyDifference difference(found->revisions(), *named);
+  EXPECT_TRUE(std::ranges::equal(difference.edited(), std::array{NodeIndex{3}}));
 }
 
 TEST(Incremental, OnOneVlTheRepairAndItsProofEqualTheFullOnes) {
