@@ -166,16 +166,18 @@ class Addressing : public Stage<StageActor> {
     if (request.data.distrusts_tables) shadow_.forget_all();
     if (request.data.retries_refusals) shadow_.forget_refusals();
     const auto& topology = view.subnet->topology;
-    const auto& before = request.data.earlier_pkeys;
+    auto before = request.data.earlier_pkeys;
     const SubnetView* settled =
         !before && std::exchange(in_doubt_, false) ? nullptr : request.data.settled.get();
     if (settled != nullptr && view.pkeys == settled->pkeys) return request.answer({});
-    answer_after(
-        request,
-        before
-            ? std::make_shared<PKeyJob>(topology, view.pkeys, before, context.generation, shadow_)
-            : std::make_shared<PKeyJob>(topology, view.pkeys, context.generation, shadow_),
-        [](const PKeyJob& job) { return pkeys_written(job); });
+    if (settled != nullptr) before = settled->pkeys;
+    const Topology& earlier = settled != nullptr ? settled->topology() : *topology;
+    answer_after(request,
+                 before
+                     ? std::make_shared<PKeyJob>(topology, view.pkeys, earlier, before,
+                                                 context.generation, shadow_)
+                     : std::make_shared<PKeyJob>(topology, view.pkeys, context.generation, shadow_),
+                 [](const PKeyJob& job) { return pkeys_written(job); });
   }
 
   void audit(const RunStage& request) {

@@ -1,5 +1,7 @@
 #include "apps/weftd/daemon.hpp"
 
+#include <malloc.h>
+
 #include <atomic>
 #include <csignal>
 #include <iostream>
@@ -28,6 +30,14 @@ using namespace std::chrono_literals;
 
 /// How the supervisor wakes the main thread when it has ended.
 constexpr int stopped_signal = SIGUSR2;
+
+/// Each sweep frees snapshots of many megabytes, on whichever thread an actor happens to run. By
+/// default every thread would grow a heap of its own, and fault the same pages in again and again.
+void reuse_freed_memory() {
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
 /// The events that may wait for a log on a slow disk.
 constexpr std::size_t log_capacity = 65'536;
 
@@ -88,6 +98,7 @@ void tell_certificates(const ClusterSettings& cluster, const Publisher& events) 
 }  // namespace
 
 int run_daemon(const CommandLine& line) {
+  reuse_freed_memory();
   Diagnostics diagnostics;
   const auto configuration = load_configuration(line, diagnostics);
   std::optional<Blueprint> simulated;
@@ -140,8 +151,9 @@ int run_daemon(const CommandLine& line) {
                    }});
   const auto link = link_to_daemon(system, supervisor, hub);
   const auto recording = control.record(link, std::bind_front(&Storage::locate, storage));
-  const auto serving = control.serve(link);
+  // Whoever gets an answer on the socket can count on the page too.
   const auto page = control.serve_page(link);
+  const auto serving = control.serve(link);
   service.ready();
 
   while (exit_status < 0) {

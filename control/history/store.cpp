@@ -88,7 +88,7 @@ void Store::record(const Subnet& subnet, Moment time) {
     if (digests_.empty()) {
       Rows row = database_.query("SELECT DISTINCT scope FROM facts WHERE until IS NULL");
       while (row.next()) {
-        if (const auto site = Site::parse(row.text(0))) digests_[site->node] = 0;
+        if (const auto site = Site::parse(row.text(0))) digests_[site->node] = {};
       }
     }
     std::erase_if(digests_, [&](const auto& known) {
@@ -97,9 +97,12 @@ void Store::record(const Subnet& subnet, Moment time) {
       return is_gone;
     });
     for (const NodeIndex index : topology.node_indices()) {
-      const Node& node = topology.node(index);
+      Digests& known = digests_[topology.revisions()[index].guid];
+      const std::size_t revision = revision_of(subnet, index);
+      if (std::exchange(known.revision, revision) == revision) continue;
       const std::size_t digest = digest_of(subnet, index);
-      if (std::exchange(digests_[node.guid()], digest) == digest) continue;
+      if (std::exchange(known.facts, digest) == digest) continue;
+      const Node& node = topology.node(index);
       name_node(database_, node.guid(), node.label());
       replace_facts(database_, control::hex(node.guid()), facts_of(subnet, index), time);
     }

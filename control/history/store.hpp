@@ -33,6 +33,12 @@ class Store {
   void record(const Drains& drains, const std::string& engine, Moment time);
 
  private:
+  /// Of a node's stored facts, and of the revision that they were last checked against.
+  struct Digests {
+    std::size_t facts = 0;
+    std::size_t revision = 0;
+  };
+
   void transact(const std::function<void()>& write);
   /// The time for facts of a part. Those that are its first have held since anyone knows.
   Moment time_for(std::string_view part, Moment time);
@@ -43,8 +49,8 @@ class Store {
   std::int64_t limit_;
   Database database_;
   CounterWriter counters_{database_};
-  /// Of the facts that are stored for each node. Empty until a fabric has been recorded.
-  std::unordered_map<Guid, std::size_t> digests_;
+  /// By node. Empty until a fabric has been recorded.
+  std::unordered_map<Guid, Digests> digests_;
   /// Kept only here, to tell when one changes.
   Facts secrets_;
 };

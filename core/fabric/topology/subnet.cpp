@@ -26,20 +26,23 @@ std::vector<PortParameters> decide_port_parameters(const Topology& topology, uns
   std::vector<PortParameters> decided(topology.ports().size());
   for (const PortIndex index : topology.port_indices()) {
     const Port& port = topology.port(index);
-    // Both ends of a cable get the same, and the far end is slow to reach.
-    if (!port.seen || port.peer < index) continue;
-    const PortInfo& far = port.peer == no_port ? port.info : topology.port(port.peer).info;
-    unsigned code = std::min<unsigned>({port.info.vl_capacity, far.vl_capacity, max_op_vls});
+    if (!port.seen) continue;
+    unsigned code = std::min<unsigned>(port.info.vl_capacity, max_op_vls);
     // No far end tells what a port 0 can take, so its VLs are never raised. A base port 0 has no
     // link layer to configure: it stays as it is.
     if (port.number == 0) {
       const bool enhanced = topology.node(port.node).switch_info.enhanced_port0 != 0;
       code = std::min<unsigned>(port.info.operational_vls, enhanced ? code : ~0U);
     }
-    decided[index] = {.data_vls = static_cast<std::uint8_t>(data_vls_of(code)),
-                      .mtu = std::min(mtu_capacity(port.info), mtu_capacity(far)),
-                      .usable = port.peer != no_port || port.number == 0};
-    if (port.peer != no_port) decided[port.peer] = decided[index];
+    PortParameters& own = decided[index];
+    own.data_vls = data_vls_of(code);
+    own.mtu = mtu_capacity(port.info);
+    own.usable = port.peer != no_port || port.number == 0;
+    // The second end of a cable decides for both, since the far port is slow to reach.
+    if (port.peer > index) continue;
+    PortParameters& far = decided[port.peer];
+    own.data_vls = far.data_vls = std::min(own.data_vls, far.data_vls);
+    own.mtu = far.mtu = std::min(own.mtu, far.mtu);
   }
   return decided;
 }

@@ -9,43 +9,52 @@
 namespace weft {
 namespace {
 
-/// Whether a port has a link, and that is not the one inside a switch to its aggregation node.
-bool has_outer_link(const Topology& topology, PortIndex port) {
-  const PortIndex peer = topology.port(port).peer;
-  return peer != no_port && !is_aggregation_node(topology, topology.port(port).node) &&
-         !is_aggregation_node(topology, topology.port(peer).node);
+using PortSpeeds = std::vector<std::optional<LinkSpeed>>;
+
+/// By port: the speed of its link, unless that is the one inside a switch to its aggregation node.
+PortSpeeds outer_link_speeds(const Topology& topology) {
+  PortSpeeds speeds(topology.ports().size());
+  for (const PortIndex port : topology.port_indices()) {
+    if (topology.port(port).peer != no_port) speeds[port] = active_speed(topology, port);
+  }
+  for (const NodeIndex node : topology.node_indices()) {
+    if (!is_aggregation_node(topology, node)) continue;
+    const PortIndex port = topology.node(node).port(1);
+    if (const PortIndex peer = topology.port(port).peer; peer != no_port)
+      speeds[port] = speeds[peer] = std::nullopt;
+  }
+  return speeds;
 }
 
 /// By port: the speed that more than two thirds of its siblings have. Siblings are the links from
 /// one switch to devices of one tier and model.
-std::vector<std::optional<LinkSpeed>> usual_speeds(const Inventory& inventory) {
+PortSpeeds usual_speeds(const Inventory& inventory, const PortSpeeds& speeds) {
   const Topology& topology = inventory.topology();
-  std::vector<std::optional<LinkSpeed>> usual(topology.ports().size());
+  PortSpeeds usual(topology.ports().size());
   for (const NodeIndex node : inventory.switches()) {
     std::map<std::tuple<NodeType, unsigned, std::uint16_t>, std::vector<PortIndex>> families;
     for (const PortIndex port : topology.node(node).ports()) {
-      if (!has_outer_link(topology, port)) continue;
+      if (!speeds[port]) continue;
       const NodeIndex far = topology.port(topology.port(port).peer).node;
       const NodeInfo& info = topology.node(far).info;
       families[{info.type, inventory.tiers().of(far).value_or(0), info.device_id}].push_back(port);
     }
     for (auto& [family, ports] : families) {
-      const auto rate_of = [&](PortIndex port) { return active_speed(topology, port).megabits(); };
+      const auto rate_of = [&](PortIndex port) { return speeds[port]->megabits(); };
       std::ranges::sort(ports, {}, rate_of);
       const PortIndex middle = ports[ports.size() / 2];
       const std::size_t alike = std::ranges::count(ports, rate_of(middle), rate_of);
       if (alike < 2 || 3 * alike <= 2 * (ports.size() - 1)) continue;
-      for (const PortIndex port : ports) usual[port] = active_speed(topology, middle);
+      for (const PortIndex port : ports) usual[port] = speeds[middle];
     }
   }
   return usual;
 }
 
-LaneSpeed fastest_in_use(const Topology& topology) {
+LaneSpeed fastest_in_use(const PortSpeeds& speeds) {
   LaneSpeed fastest = LaneSpeed::sdr;
-  for (const PortIndex port : topology.port_indices()) {
-    if (has_outer_link(topology, port))
-      fastest = std::max(fastest, active_speed(topology, port).speed);
+  for (const auto& link : speeds) {
+    if (link) fastest = std::max(fastest, link->speed);
   }
   return fastest;
 }
@@ -55,9 +64,9 @@ std::string spelt_out(LinkSpeed speed) {
 }
 
 /// Adds a finding if the link is below this speed, and says whether it did.
-bool report_if_below(const Topology& topology, PortIndex port, std::optional<LinkSpeed> wanted,
-                     std::string_view because, std::vector<Finding>& findings) {
-  const LinkSpeed active = active_speed(topology, port);
+bool report_if_below(const Topology& topology, PortIndex port, LinkSpeed active,
+                     std::optional<LinkSpeed> wanted, std::string_view because,
+                     std::vector<Finding>& findings) {
   if (!wanted || active.megabits() >= wanted->megabits()) return false;
   const bool is_slow = megabits(active.speed) < megabits(wanted->speed);
   Finding& finding = findings.emplace_back();
@@ -75,17 +84,18 @@ bool report_if_below(const Topology& topology, PortIndex port, std::optional<Lin
 std::vector<Finding> find_slow_links(const Inventory& inventory,
                                      std::span<const Cabling::Cable* const> as_expected) {
   const Topology& topology = inventory.topology();
-  const auto usual = usual_speeds(inventory);
-  const LaneSpeed fastest = fastest_in_use(topology);
+  const PortSpeeds speeds = outer_link_speeds(topology);
+  const PortSpeeds usual = usual_speeds(inventory, speeds);
+  const LaneSpeed fastest = fastest_in_use(speeds);
   const auto rank = [&](PortIndex end) {
     return std::pair{!topology.node_of(end).is_switch(), end};
   };
   std::vector<Finding> findings;
   for (const PortIndex port : topology.port_indices()) {
     const PortIndex peer = topology.port(port).peer;
-    if (!has_outer_link(topology, port) || rank(peer) < rank(port)) continue;
+    if (!speeds[port] || rank(peer) < rank(port)) continue;
     const auto report = [&](std::optional<LinkSpeed> wanted, std::string_view because) {
-      return report_if_below(topology, port, wanted, because, findings);
+      return report_if_below(topology, port, *speeds[port], wanted, because, findings);
     };
     if (!as_expected.empty() && as_expected[port] != nullptr && as_expected[port]->speed) {
       report(as_expected[port]->speed, "it should have");

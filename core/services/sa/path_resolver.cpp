@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/fabric/topology/link_speed.hpp"
 #include "core/stages/routing/distances.hpp"
 
 namespace weft {
@@ -86,12 +87,7 @@ PathResolver::PathResolver(SubnetView view, const SaSettings& settings)
       engine_shapes_sl_(view_.routes->hooks->shapes_path_sl()),
       prefix_routes_(settings.prefix_routes),
       links_(view_.topology().ports().size()) {
-  for (const PortIndex port : view_.topology().port_indices()) {
-    if (view_.topology().port(port).seen) links_[port] = link_of(port);
-    if (view_.subnet->lids.of(port).assigned() &&
-        view_.topology().node_of(port).info.type == NodeType::router)
-      routers_.push_back(port);
-  }
+  for (const NodeIndex node : view_.topology().node_indices()) add_links_of(node);
   if (view_.reaches_all_hosts) survey_trunks();
 }
 
@@ -143,23 +139,36 @@ PortIndex PathResolver::router(std::uint64_t prefix) const {
   return no_port;
 }
 
-PathResolver::Link PathResolver::link_of(PortIndex index) const {
+/// Each port tells its peer where the link leads, since the peer's own record is slow to reach.
+void PathResolver::add_links_of(NodeIndex index) {
   const Topology& topology = view_.topology();
-  Link link{.peer = view_.subnet->usable_peer(index),
-            .own_switch = view_.routes->graph->switch_of(topology.port(index).node),
-            .mtu = view_.subnet->parameters[index].mtu,
-            .rate = link_rate(topology, index)};
-  link.megabits = megabits(link.rate);
-  if (link.peer != no_port) {
-    link.peer_switch = view_.routes->graph->switch_of(topology.port(link.peer).node);
-    link.peer_number = topology.port(link.peer).number;
-    link.peer_port_count = topology.node_of(link.peer).info.port_count;
+  const Node& node = topology.node(index);
+  const SwitchIndex own_switch = view_.routes->graph->switch_of(index);
+  PortIndex last = no_port;
+  for (const PortIndex port : node.ports()) {
+    const Port& own = topology.port(port);
+    if (!own.seen) continue;
+    if (node.info.type == NodeType::router && view_.subnet->lids.of(port).assigned())
+      routers_.push_back(port);
+    Link& link = links_[port];
+    link.peer = view_.subnet->usable_peer(port);
+    link.own_switch = own_switch;
+    link.mtu = view_.subnet->parameters[port].mtu;
+    const bool is_as_last =
+        node.is_switch() && last != no_port && same_rate(topology.port(last).info, own.info);
+    link.rate = is_as_last ? links_[last].rate : link_rate(topology, port);
+    link.megabits = is_as_last ? links_[last].megabits : megabits(link.rate);
+    last = port;
+    if (view_.qos->enabled()) {
+      link.dropped_sls = dropped_by(view_.qos->sl2vl(port, 0));
+      link.drops_by_input = view_.qos->depends_on_input(port);
+    }
+    if (own.peer == no_port || !view_.subnet->parameters[own.peer].usable) continue;
+    Link& back = links_[own.peer];
+    back.peer_switch = own_switch;
+    back.peer_number = own.number;
+    back.peer_port_count = node.info.port_count;
   }
-  if (view_.qos->enabled()) {
-    link.dropped_sls = dropped_by(view_.qos->sl2vl(index, 0));
-    link.drops_by_input = view_.qos->depends_on_input(index);
-  }
-  return link;
 }
 
 template <class Visit>

@@ -60,7 +60,7 @@ class PathResolver {
     Rate rate = Rate::gbps_2_5;
   };
 
-  Link link_of(PortIndex index) const;
+  void add_links_of(NodeIndex index);
   void survey_trunks();
   /// Whether a route is sure to arrive, and its links between switches to change nothing.
   bool only_ends_matter(PortIndex source, PortIndex destination) const;

@@ -6,6 +6,20 @@
 #include "core/stages/partitions/pkey_layout.hpp"
 
 namespace weft {
+namespace {
+
+NodeSelection nodes_with_other_keys(const Topology& earlier, const PKeyTables& before,
+                                    const Topology& topology, const PKeyTables& tables) {
+  // What a port has refused may now be needed.
+  if (before.isolates() != tables.isolates()) return {};
+  return select_changed(earlier, topology, [&](PortIndex was, PortIndex port) {
+    return before.capacity(was) != tables.capacity(port) ||
+           (tables.capacity(port) != 0 &&
+            !std::ranges::equal(before.wanted(was), tables.wanted(port)));
+  });
+}
+
+}  // namespace
 
 std::vector<ShadowPKeys::Table>& ShadowPKeys::check(const Topology& topology, NodeIndex index,
                                                     Generation generation) {
@@ -36,7 +50,7 @@ void ShadowPKeys::keep_only(const Topology& topology) {
 class PKeyJob::Pass : public NodeJob {
  public:
   explicit Pass(const PKeyJob& job)
-      : NodeJob(job.topology_),
+      : NodeJob(job.topology_, job.nodes_),
         job_(job),
         first_block_(topology().nodes().size()),
         unconfirmed_(topology().ports().size()) {}
@@ -79,7 +93,6 @@ class PKeyJob::Pass : public NodeJob {
 
  private:
   std::uint32_t begin_node(NodeIndex node) final {
-    if (!job_.held_[node]) return 0;
     first_block_[node] = blocks_.size();
     for (const PortIndex port : topology().node(node).ports()) {
       if (tables().capacity(port) != 0) plan(port);
@@ -186,38 +199,44 @@ class PKeyJob::Writer final : public Pass {
 };
 
 PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
-                 Generation generation, ShadowPKeys& shadow)
-    : PKeyJob(std::move(topology), std::move(tables), generation, shadow, {}) {
-  shadow.keep_only(*topology_);
-  for (const NodeIndex node : topology_->node_indices())
+                 NodeSelection nodes, Generation generation, ShadowPKeys& shadow)
+    : topology_(std::move(topology)),
+      tables_(std::move(tables)),
+      held_(topology_->nodes().size()),
+      nodes_(std::move(nodes)),
+      reader_(std::make_unique<Reader>(*this)) {
+  for (const NodeIndex node : nodes_.nodes(*topology_))
     held_[node] = &shadow.check(*topology_, node, generation);
 }
 
 PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+                 Generation generation, ShadowPKeys& shadow)
+    : PKeyJob(std::move(topology), std::move(tables), NodeSelection(), generation, shadow) {
+  shadow.keep_only(*topology_);
+}
+
+PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
                  Generation generation, ShadowPKeys& shadow, std::span<const NodeIndex> audited)
-    : topology_(std::move(topology)),
-      tables_(std::move(tables)),
-      held_(topology_->nodes().size()),
-      reader_(std::make_unique<Reader>(*this)) {
+    : PKeyJob(std::move(topology), std::move(tables),
+              NodeSelection(std::vector(audited.begin(), audited.end())), generation, shadow) {
   for (const NodeIndex node : audited) {
-    held_[node] = &shadow.check(*topology_, node, generation);
     for (ShadowPKeys::Table& table : *held_[node]) {
       if (std::exchange(table.known, false)) table.last_known = table.keys;
     }
   }
 }
 
-PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+PKeyJob::PKeyJob(const std::shared_ptr<const Topology>& topology,
+                 const std::shared_ptr<const PKeyTables>& tables, const Topology& earlier,
                  std::shared_ptr<const PKeyTables> before, Generation generation,
                  ShadowPKeys& shadow)
-    : PKeyJob(std::move(topology), std::move(tables), generation, shadow, {}) {
+    : PKeyJob(topology, tables, nodes_with_other_keys(earlier, *before, *topology, *tables),
+              generation, shadow) {
   before_ = std::move(before);
-  for (const PortIndex port : topology_->port_indices()) {
-    if (tables_->capacity(port) == 0 ||
-        std::ranges::equal(tables_->wanted(port), before_->wanted(port)))
-      continue;
-    const NodeIndex node = topology_->port(port).node;
-    if (held_[node] == nullptr) held_[node] = &shadow.check(*topology_, node, generation);
+  difference_.emplace(earlier.revisions(), *topology_);
+  for (const NodeRevision& was : earlier.revisions()) {
+    if (difference_->renumbers() && topology_->find_node(was.guid) == no_node)
+      shadow.forget(was.guid);
   }
 }
 
@@ -260,7 +279,7 @@ std::set<NodeIndex> PKeyJob::written() const {
 std::shared_ptr<const PKeyTables> PKeyJob::programmed() const {
   return std::make_shared<const PKeyTables>(tables_->with_held([this](PortIndex index) {
     const Port& port = topology_->port(index);
-    if (held_[port.node] == nullptr) return before_->held(index);
+    if (held_[port.node] == nullptr) return before_->held(difference_->earlier_port(index));
     const ShadowPKeys::Table& table = (*held_[port.node])[port.number];
     if (table.known) return HeldKeys{&table.keys, true};
     return HeldKeys{table.last_known ? &*table.last_known : nullptr, false, table.refused};

@@ -26,6 +26,7 @@ class ShadowPKeys {
 
   /// A node's tables by port number. Those that may have been lost since are made unknown.
   std::vector<Table>& check(const Topology& topology, NodeIndex index, Generation generation);
+  void forget(Guid node) { nodes_.erase(node); }
   void forget_all() { nodes_.clear(); }
   /// Has the tables that were refused tried again.
   void forget_refusals();
@@ -47,9 +48,10 @@ class PKeyJob : public SmpJob {
   /// refused. It has no `programmed`.
   PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
           Generation generation, ShadowPKeys& shadow, std::span<const NodeIndex> audited);
-  /// Programs only the nodes whose keys differ from those in `before`, which are the `programmed`
-  /// tables of the same topology.
-  PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+  /// Programs only the nodes that differ from those of `earlier`, or whose keys differ from those
+  /// in `before`, which are its `programmed` tables.
+  PKeyJob(const std::shared_ptr<const Topology>& topology,
+          const std::shared_ptr<const PKeyTables>& tables, const Topology& earlier,
           std::shared_ptr<const PKeyTables> before, Generation generation, ShadowPKeys& shadow);
   ~PKeyJob() override;
 
@@ -69,12 +71,19 @@ class PKeyJob : public SmpJob {
   class Reader;
   class Writer;
 
+  /// The job works on these nodes, and leaves all others alone.
+  PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const PKeyTables> tables,
+          NodeSelection nodes, Generation generation, ShadowPKeys& shadow);
+
   std::shared_ptr<const Topology> topology_;
   std::shared_ptr<const PKeyTables> tables_;
   /// Says what the nodes hold that the job leaves alone. May be null.
   std::shared_ptr<const PKeyTables> before_;
+  /// Lines the ports up with those of `before_`.
+  std::optional<TopologyDifference> difference_;
   /// By node: its tables in the shadow table, or null if the job leaves it alone.
   std::vector<std::vector<ShadowPKeys::Table>*> held_;
+  NodeSelection nodes_;
   std::unique_ptr<Reader> reader_;
   std::unique_ptr<Writer> writer_;
   std::size_t reads_outstanding_ = 0;

@@ -96,9 +96,13 @@ class QosTables::Builder {
   }
 
   Entry build(PortIndex port) {
-    const bool base_port0 =
-        topology_.port(port).number == 0 && topology_.node_of(port).switch_info.enhanced_port0 == 0;
-    if (!enabled_ || !subnet_.parameters[port].usable || base_port0) return unprogrammed(port);
+    return enabled_ && subnet_.parameters[port].usable ? programmed(port) : unprogrammed(port);
+  }
+
+ private:
+  Entry programmed(PortIndex port) {
+    if (topology_.port(port).number == 0 && topology_.node_of(port).switch_info.enhanced_port0 == 0)
+      return unprogrammed(port);
     const auto found = overrides_.find(port);
     const PortQosOverride& scope = found == overrides_.end() ? no_override_ : found->second;
     Entry entry = maps_sls(subnet_, port) ? with_maps(port, scope) : unprogrammed(port);
@@ -107,15 +111,16 @@ class QosTables::Builder {
     return entry;
   }
 
- private:
   Entry unprogrammed(PortIndex port) {
     const unsigned data_vls = subnet_.parameters[port].data_vls;
     auto& place = default_maps_[data_vls];
-    if (!place) {
-      const Sl2VlMap map = fold(QosSettings{}.resolve(PortClass::adapter).sl2vl, data_vls);
-      place = maps_.add({&map, 1});
-    }
+    if (!place) place = add_default_map(data_vls);
     return {.first_map = *place};
+  }
+
+  std::uint32_t add_default_map(unsigned data_vls) {
+    const Sl2VlMap map = fold(QosSettings{}.resolve(PortClass::adapter).sl2vl, data_vls);
+    return maps_.add({&map, 1});
   }
 
   ShareMeans means_of(PortIndex port) const {
@@ -213,9 +218,8 @@ QosTables::QosTables(const Subnet& subnet, const QosSettings& settings,
                              return !each.second.sl2vl.empty();
                            }))) {
   Builder builder(*this, subnet, settings, overrides, hooks);
-  ports_.reserve(subnet.topology->ports().size());
-  for (const PortIndex port : subnet.topology->port_indices())
-    ports_.push_back(builder.build(port));
+  ports_.resize(subnet.topology->ports().size());
+  for (const PortIndex port : subnet.topology->port_indices()) ports_[port] = builder.build(port);
 }
 
 }  // namespace weft

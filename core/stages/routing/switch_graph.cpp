@@ -39,6 +39,11 @@ void SwitchGraph::set_absent(std::vector<Endpoint> hosts) {
 }
 
 void SwitchGraph::add_ports_of(SwitchIndex at) {
+  // Each far end misses the cache, and this way the misses overlap.
+  for (const PortIndex index : node(at).ports()) {
+    if (const PortIndex far = topology().port(index).peer; far != no_port)
+      __builtin_prefetch(&topology().port(far));
+  }
   const PortInfo* last_link = nullptr;
   for (const PortIndex index : node(at).ports()) {
     link_by_port_.push_back(~0U);

@@ -34,6 +34,7 @@ class Mender {
     round_ = round;
     ++stamp_;
     left_ = gap.switches;
+    prefetch_routes_around(left_.front());
     for (unsigned hops = 0; hops != no_way && !left_.empty();) {
       unsigned next = no_way;
       const std::size_t attached =
@@ -82,6 +83,8 @@ class Mender {
     std::optional<unsigned> hops;
     /// The SLs for which every turn from here on is among the dependencies.
     SlBits proven = 0;
+    /// While it has no route: no neighbour that is still to be tried has fewer hops than this.
+    unsigned next_try = 0;
   };
 
   Mark& mark(SwitchIndex at) {
@@ -100,6 +103,19 @@ class Mender {
     ++loads_[graph_.index_of(in)];
     const Link* out = exit(in.to);
     if (out != nullptr && turn_counts_ != nullptr) ++turn_counts_->edit(in, 0, *out);
+  }
+
+  /// In a large fabric each entry misses the cache. Taken a hop at a time, the misses overlap.
+  void prefetch_routes_around(SwitchIndex centre) {
+    constexpr unsigned hops_in_a_tree = 4;
+    front_.clear();
+    for (const Link& link : graph_.links(centre)) front_.push_back(&link);
+    for (unsigned hops = 0; hops < hops_in_a_tree; ++hops) {
+      for (const Link* link : front_)
+        __builtin_prefetch(&std::as_const(tables_).row(link->to)[raw(gap_->lid)]);
+      for (const Link*& link : front_) link = exit(link->to);
+      std::erase(front_, nullptr);
+    }
   }
 
   unsigned hops_from(SwitchIndex at) {
@@ -126,12 +142,10 @@ class Mender {
 
   /// Tries the neighbours that are `hops` from the LID. It lowers `next` to that of further ones.
   bool attach(SwitchIndex at, unsigned hops, unsigned& next) {
+    unsigned& next_try = mark(at).next_try;
     candidates_.clear();
-    for (const Link& link : graph_.links(at)) {
-      const unsigned far = hops_from(link.to);
-      if (far == hops) candidates_.emplace_back(weight_of(link), &link);
-      if (far > hops) next = std::min(next, far);
-    }
+    if (next_try <= hops) next_try = list_candidates(at, hops);
+    next = std::min(next, next_try);
     if (candidates_.empty()) return false;
     // In the hosts' round, another switch's route is proven only once a host's passes through it.
     const bool on_trust = round_ == Round::hosts && !graph_.talks_to_hosts(at);
@@ -145,7 +159,21 @@ class Mender {
     tables_.set(at, gap_->lid, chosen->second->port);
     mark(at).hops = hops + 1;
     mark(at).proven = on_trust ? 0 : sls;
+    // A mark with an old stamp is cleared before it is read.
+    for (const Link& link : graph_.links(at))
+      marks_[link.to].next_try = std::min(marks_[link.to].next_try, hops + 1);
     return true;
+  }
+
+  /// Lists the links to neighbours that are `hops` from the LID. Returns the hops of the next ones.
+  unsigned list_candidates(SwitchIndex at, unsigned hops) {
+    unsigned next = no_way;
+    for (const Link& link : graph_.links(at)) {
+      const unsigned far = hops_from(link.to);
+      if (far == hops) candidates_.emplace_back(weight_of(link), &link);
+      if (far > hops) next = std::min(next, far);
+    }
+    return next;
   }
 
   bool prove_onwards(const Link& in, SlBits sls) {
@@ -182,6 +210,7 @@ class Mender {
   std::vector<std::pair<const Gap*, SwitchIndex>> passed_through_;
   std::vector<Mark> marks_;
   std::vector<SwitchIndex> left_;
+  std::vector<const Link*> front_;
   std::vector<std::pair<std::uint64_t, const Link*>> candidates_;
   std::set<std::tuple<std::uint32_t, std::uint32_t, SlBits>> refused_;
   std::uint32_t stamp_ = 0;
