@@ -12,6 +12,8 @@ from harness.control import Operator
 Results = Iterator[tuple[str, Figures]]
 # Longer than the waits for the cabling check and for routes to move back.
 AFTERMATH_SECONDS = 1.5
+# By then the retries for a silent switch are seconds apart.
+SETTLING_SECONDS = 8
 
 
 def come_up(rig: Rig, *flags: str, engine: str = "ftree") -> None:
@@ -59,6 +61,19 @@ def changes_to_a_tree(name: str) -> Results:
         yield "A cable fails, 11,664 hosts", cost_of(rig, command(rig, 'Unlink "leaf-1-3"[20]'))
         yield "A spine fails, 11,664 hosts", cost_of(rig, command(rig, 'Unlink "spine-2-5"'))
         rig.check()
+        yield "A cable fails beside a silent spine, 11,664 hosts", cable_beside_silence(rig)
+
+
+def cable_beside_silence(rig: Rig) -> Figures:
+    """The subnet is not up while the spine is left out, so this ends when the routes are written."""
+    rig.fabric.simulator.control("Error", '"spine-3-5"', "100")
+    Operator(rig.manager).call("sweep", "--full")
+    rig.wait_for("does not answer, and is left out")
+    time.sleep(SETTLING_SECONDS)
+    repairs, began = rig.manager.log().count("blocks written"), time.monotonic()
+    command(rig, 'Unlink "leaf-3-3"[20]')()
+    rig.wait_for("blocks written", repairs + 1)
+    return {"seconds": time.monotonic() - began}
 
 
 def cable_by_block(pods: int, name: str) -> Results:
@@ -80,6 +95,8 @@ def full_lid_space(name: str) -> Results:
     """45,056 hosts and 3,840 switches take 48,896 of the 49,151 LIDs."""
     with rig_for(name, Path("ft3:64,pods=44"), "weft-sim") as rig:
         come_up(rig, "-Q")
+        megabytes = peak_megabytes(rig.manager.pid)
+        yield "A start with -Q, full LID space, weft-sim", {"megabytes": megabytes}
         figures = cost_of(rig, partial(rig.fabric.simulator.unlink, "leaf-1-3", 40))
         figures["megabytes"] = peak_megabytes(rig.manager.pid)
         rig.check()

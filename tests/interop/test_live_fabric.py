@@ -6,6 +6,7 @@ import signal
 import pytest
 
 import topogen
+from harness.control import Operator
 from harness.paths import BIN
 
 
@@ -23,6 +24,21 @@ def test_a_lossy_tree_comes_up(start_fabric):
         fabric.simulator.control("Error", f'"{switch}"', "0")
     fabric.check_up()
     assert len(fabric.wait_routed().hosts) == 128
+
+
+def test_a_silent_switch_is_left_out_of_a_repair_and_found_again_by_a_poll(start_fabric):
+    fabric = start_fabric(topogen.fat_tree_2(8))
+    at = Operator(fabric.weftd("--sweep", "0")).wait_up()
+    at.daemon.wait_for_log("SUBNET UP")
+    fabric.simulator.control("Error", '"spine-2"', "100")
+    at.call("sweep", "--full")
+    at.daemon.wait_for_log("does not answer, and is left out")
+    fabric.unlink("leaf-3", 8)
+    repair = re.compile(r"link down.*blocks written", re.S)
+    fabric.eventually(lambda: repair.search(at.daemon.log()))
+    fabric.simulator.control("Error", '"spine-2"', "0")
+    at.daemon.wait_for_log("SUBNET UP", 2)
+    assert len(fabric.wait_routed().switches) == 12
 
 
 @pytest.mark.parametrize("stage", ["sweep started", "now master", "routes of", "QoS: "])

@@ -74,6 +74,8 @@ void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSett
                             Instant now) {
   const auto before = std::exchange(view_, std::move(view));
   settings_ = settings;
+  // The old one goes first, so that the new one gets its megabytes.
+  resolver_.reset();
   resolver_ = std::make_shared<const PathResolver>(*view_, settings_);
   aliases_.keep_only(view_->topology());
   services_.keep_only_members(*view_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fabric/scheduling/table_writer.hpp"
+#include "core/stages/links/quarantine.hpp"
 #include "core/stages/partitions/pkey_layout.hpp"
 
 namespace weft {
@@ -25,8 +26,11 @@ std::vector<ShadowPKeys::Table>& ShadowPKeys::check(const Topology& topology, No
                                                     Generation generation) {
   const Node& node = topology.node(index);
   std::vector<Table>& tables = nodes_[node.guid()];
-  tables.resize(node.info.port_count + 1);
-  for (const PortIndex port : node.ports()) {
+  // Links between switches, which are most, have no tables.
+  std::size_t count = node.info.port_count + 1;
+  while (count > tables.size() && joins_switches(topology, node.port(count - 1))) --count;
+  tables.resize(count);
+  for (const PortIndex port : node.ports() | std::views::take(count)) {
     Table& table = tables[topology.port(port).number];
     const bool lost = std::max(node.since, topology.port(port).since) > table.generation;
     if (lost || !topology.port(port).seen) table = {};

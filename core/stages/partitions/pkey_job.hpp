@@ -24,7 +24,8 @@ class ShadowPKeys {
     Generation generation = 0;
   };
 
-  /// A node's tables by port number. Those that may have been lost since are made unknown.
+  /// A node's tables by port number, up to the last port that can have one. Those that may have
+  /// been lost since are made unknown.
   std::vector<Table>& check(const Topology& topology, NodeIndex index, Generation generation);
   void forget(Guid node) { nodes_.erase(node); }
   void forget_all() { nodes_.clear(); }

@@ -44,7 +44,7 @@ void DryRun::assume_pkeys(const SubnetView& view) {
   const Topology& topology = view.topology();
   for (const NodeIndex node : topology.node_indices()) {
     auto& tables = state_.pkeys.check(topology, node, generation_);
-    for (const PortIndex port : topology.node(node).ports()) {
+    for (const PortIndex port : topology.node(node).ports() | std::views::take(tables.size())) {
       ShadowPKeys::Table& table = tables[topology.port(port).number];
       table.known = view.pkeys->capacity(port) > 0;
       const HeldKeys held = view.pkeys->held(port);
