@@ -65,7 +65,7 @@ def changes_to_a_tree(name: str) -> Results:
 
 
 def cable_beside_silence(rig: Rig) -> Figures:
-    """The subnet is not up while the spine is left out, so this ends when the routes are written."""
+    """No SUBNET UP comes while the spine is left out, so this ends when the routes are written."""
     rig.fabric.simulator.control("Error", '"spine-3-5"', "100")
     Operator(rig.manager).call("sweep", "--full")
     rig.wait_for("does not answer, and is left out")
