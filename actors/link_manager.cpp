@@ -164,7 +164,9 @@ class LinkManager : public Stage<LinkManagerActor> {
     activated_with_ = request.data.port_settings;
     tell_lacks(request.data.view, job.subnet());
     quarantine_.note_inactive(*job.subnet(), now(self));
-    if (last_topology_) store_history(last_topology_);
+    // It has the same cables, and shares more with the next one.
+    last_topology_ = job.subnet()->topology;
+    store_history(last_topology_);
     StageResult result = links_activated(job);
     result.report.gets += earlier_rounds_.gets;
     result.report.sets += earlier_rounds_.sets;
