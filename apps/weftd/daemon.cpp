@@ -35,7 +35,8 @@ constexpr int stopped_signal = SIGUSR2;
 /// default every thread would grow a heap of its own, and fault the same pages in again and again.
 void reuse_freed_memory() {
   mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  // What an engine frees on a large fabric must go back at once, or the tables are held twice.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 /// The events that may wait for a log on a slow disk.
