@@ -24,7 +24,14 @@ class EventHub {
           const auto id = terms.subscriber.id();
           subscriptions_[id].terms = std::move(terms);
         },
+        [this](Tick tick) {
+          if (const auto found = subscriptions_.find(tick.which); found != subscriptions_.end()) {
+            found->second.has_alarm = false;
+            hasten(found->first, found->second);
+          }
+        },
         [this](Flush) {
+          for (auto& [id, subscription] : subscriptions_) hasten(id, subscription);
           auto promise = self_->make_response_promise<Promise<Done>>();
           flushes_.push_back(promise);
           answer_flushes();
@@ -39,6 +46,9 @@ class EventHub {
     std::deque<Event> queue;
     std::uint64_t lost = 0;
     bool busy = false;
+    /// The queue is to go as soon as the subscriber is free. If not, there is an alarm for it.
+    bool is_due = false;
+    bool has_alarm = false;
   };
 
   void publish(Event& event) {
@@ -50,12 +60,23 @@ class EventHub {
         subscription.queue.pop_front();
         ++subscription.lost;
       }
-      deliver(id, subscription);
+      const Subscribe& terms = subscription.terms;
+      if (event.kind.severity >= Severity::info || terms.patience == Duration{} ||
+          2 * subscription.queue.size() >= terms.capacity) {
+        hasten(id, subscription);
+      } else if (!std::exchange(subscription.has_alarm, true)) {
+        self_->delayed_send(Handle(self_), terms.patience, Tick{id});
+      }
     }
   }
 
+  void hasten(caf::actor_id id, Subscription& subscription) {
+    subscription.is_due = !subscription.queue.empty();
+    deliver(id, subscription);
+  }
+
   void deliver(caf::actor_id id, Subscription& subscription) {
-    if (subscription.busy || subscription.queue.empty()) return;
+    if (subscription.busy || !std::exchange(subscription.is_due, false)) return;
     subscription.busy = true;
     EventBatch batch{{subscription.queue.begin(), subscription.queue.end()},
                      std::exchange(subscription.lost, 0)};

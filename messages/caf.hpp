@@ -1,6 +1,6 @@
 #pragma once
 
-// With lent_thread.hpp, the one place that knows how CAF 0.17 spells things.
+// With lent_thread.hpp and worker_threads.hpp, the one place that knows how CAF 0.17 spells things.
 
 #include <caf/all.hpp>
 #include <optional>
@@ -129,12 +129,6 @@ class ActorFromState final : public State::Handle::base, public Isolation {
 template <class State, class... Args>
 typename State::Handle spawn_actor(caf::actor_system& system, Args... arguments) {
   return system.spawn<ActorFromState<State, Args...>>(std::tuple<Args...>(std::move(arguments)...));
-}
-
-/// Work stealing burns a core while idle and delays messages, so the threads share one queue.
-inline void configure_threads(caf::actor_system_config& config) {
-  config.set("scheduler.policy", caf::atom("sharing"));
-  config.set("scheduler.max-threads", 4);
 }
 
 }  // namespace weft

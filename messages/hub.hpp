@@ -20,12 +20,16 @@ struct Subscribe {
   Severity least = Severity::debug;
   /// The events that may wait for it. On overflow the oldest is dropped.
   std::size_t capacity = 4096;
+  /// For how long events below `info` may wait for others. A sweep has dozens, and each batch wakes
+  /// several threads.
+  Duration patience{};
 };
 
 /// Answered once every subscriber has taken all events so far.
 struct Flush {};
 
-using HubActor = caf::typed_actor<Takes<Event>, Takes<Subscribe>, Answers<Flush, Done>>;
+using HubActor =
+    caf::typed_actor<Takes<Event>, Takes<Subscribe>, Answers<Flush, Done>, Takes<Tick>>;
 
 /// Closes the log file and opens it again, after it has been rotated.
 struct ReopenLog {};

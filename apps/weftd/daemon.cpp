@@ -18,6 +18,7 @@
 #include "control/control.hpp"
 #include "messages/events/cluster.hpp"
 #include "messages/events/daemon.hpp"
+#include "messages/worker_threads.hpp"
 #include "transport/certificate_check.hpp"
 #include "transport/member_network.hpp"
 #include "transport/simulated_port.hpp"
@@ -30,6 +31,9 @@ using namespace std::chrono_literals;
 
 /// How the supervisor wakes the main thread when it has ended.
 constexpr int stopped_signal = SIGUSR2;
+/// The events that may wait for a log on a slow disk.
+constexpr std::size_t log_capacity = 65'536;
+constexpr auto log_patience = 20ms;
 
 /// Each sweep frees snapshots of many megabytes, on whichever thread an actor happens to run. By
 /// default every thread would grow a heap of its own, and fault the same pages in again and again.
@@ -39,8 +43,6 @@ void reuse_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
-/// The events that may wait for a log on a slow disk.
-constexpr std::size_t log_capacity = 65'536;
 
 /// Blocks the signals that the main thread waits for. Threads started later inherit that.
 sigset_t take_signals() {
@@ -124,9 +126,9 @@ int run_daemon(const CommandLine& line) {
   caf::scoped_actor self(system);
   const LogActor log = spawn_log(system, options.log, options.process.daemon);
   const HubActor hub = spawn_event_hub(system);
-  self->send(hub, Subscribe{log, Severity::debug, log_capacity});
+  self->send(hub, Subscribe{log, Severity::debug, log_capacity, log_patience});
   const Subscriber tap = spawn_event_sink(system, control.event_sink());
-  self->send(hub, Subscribe{tap, Severity::debug, log_capacity});
+  self->send(hub, Subscribe{tap, Severity::debug, log_capacity, log_patience});
   const Publisher events(hub, "weftd");
   events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});

@@ -98,6 +98,28 @@ TEST(Supervision, ASubscriberThatHangsIsToldOfOnceAndThenGetsItsEvents) {
   world.run_for(1s);
 }
 
+TEST(Supervision, APatientSubscriberGetsAllEventsInOrderAndThoseThatMatterAtOnce) {
+  World world("ft2:4");
+  TestDaemon& daemon = world.bring_up();
+  std::vector<std::uint64_t> taken;
+  const Subscriber patient = spawn_event_sink(world.system(), [&](auto events, auto) {
+    for (const Event& event : events) taken.push_back(event.sequence);
+  });
+  caf::anon_send(daemon.hub, Subscribe{.subscriber = patient, .patience = 500ms});
+  daemon.events.clear();
+  const Publisher events(daemon.hub, "test");
+  for (const bool matters : {false, true}) {
+    events.publish(StageEnded{});
+    if (matters) events.publish(SubnetUp{});
+    world.run_for(100ms);
+    EXPECT_EQ(taken.size() == daemon.events.size(), matters);
+    world.run_for(500ms);
+    EXPECT_TRUE(std::ranges::equal(taken, daemon.events, {}, {}, &Event::sequence));
+  }
+  caf::anon_send_exit(patient, caf::exit_reason::user_shutdown);
+  world.run_for(1s);
+}
+
 TEST(Supervision, APauseOfTheWholeDaemonIsNoActorsFault) {
   World world("ft2:4");
   TestDaemon& daemon = world.bring_up();
