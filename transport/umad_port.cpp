@@ -28,12 +28,13 @@ constexpr int silence_milliseconds = 50;
 constexpr std::chrono::milliseconds longest_wait_for_silence{500};
 constexpr std::size_t largest_batch = 256;
 /// After this many MADs at once, the next are left to gather: waking for each costs more than
-/// handling it. A sweep waits for its answers, so those gather for less time, and least where so
-/// few came that they may be a whole window. The receiver's time counts towards the pause.
-constexpr std::size_t burst_size = 4;
+/// handling it. A sweep waits for its answers, so those gather for less time, and not at all where
+/// so few came that they may be all that a few nodes take. The receiver's time counts towards it.
+constexpr std::size_t sa_burst_size = 4;
+constexpr std::size_t smp_burst_size = 16;
 constexpr std::chrono::microseconds sa_pause{600};
-constexpr std::chrono::microseconds smp_pause{150};
-constexpr std::chrono::microseconds pause_per_smp{10};
+constexpr std::chrono::microseconds smp_pause{400};
+constexpr std::chrono::microseconds pause_per_smp{6};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -116,8 +117,9 @@ bool is_for_the_sa(const ReceivedMad& mad) {
 
 /// After a full batch more is waiting already.
 Duration pause_after(std::span<const ReceivedMad> batch) {
-  if (batch.size() < burst_size || batch.size() == largest_batch) return {};
+  if (batch.size() < sa_burst_size || batch.size() == largest_batch) return {};
   if (std::ranges::all_of(batch, is_for_the_sa)) return sa_pause;
+  if (batch.size() < smp_burst_size) return {};
   return std::min<Duration>(smp_pause, std::ssize(batch) * pause_per_smp);
 }
 

@@ -56,6 +56,13 @@ void SendQueue::submit(Submitter submitter, Epoch epoch, const MadRequest& reque
   row.node = request.node;
   (row.first == none ? row.first : entries_[row.last].next) = entry;
   row.last = entry;
+  // A row that has just become long does not wait for its turn.
+  const bool was_long = is_long(row);
+  ++row.waiting;
+  if (row.in_turn && !was_long && is_long(row)) {
+    turns_.erase(std::ranges::find(turns_, &row));
+    row.in_turn = false;
+  }
   settle(row);
 }
 
@@ -109,6 +116,11 @@ bool SendQueue::may_send(const NodeRow& row) const {
   // A node that has just missed an answer may be overloaded or dead: it gets one slot only.
   const bool alone = entries_[row.first].request.slow || row.has_missed;
   return row.in_flight < (alone ? 1 : per_node_);
+}
+
+bool SendQueue::is_long(const NodeRow& row) const {
+  const std::size_t requests = entries_.size() - free_entries_.size();
+  return row.waiting > 4 * per_node_ && row.waiting * window_.size() > requests * per_node_;
 }
 
 bool SendQueue::is_forbidden(const Entry& entry, Instant now) const {
@@ -250,6 +262,7 @@ void SendQueue::land(Slot& slot, SmpOutcome outcome, std::uint16_t status) {
 }
 
 std::uint32_t SendQueue::pop(NodeRow& row) {
+  --row.waiting;
   return std::exchange(row.first, entries_[row.first].next);
 }
 
@@ -265,7 +278,7 @@ void SendQueue::settle(NodeRow& row) {
   if (row.in_turn) return;
   if (may_send(row)) {
     row.in_turn = true;
-    turns_.push_back(&row);
+    is_long(row) ? turns_.push_front(&row) : turns_.push_back(&row);
   } else if (row.first == none && row.in_flight == 0) {
     nodes_.erase(Guid{row.node});
   }

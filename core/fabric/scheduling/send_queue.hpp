@@ -84,6 +84,7 @@ class SendQueue {
     Guid node{};
     std::uint32_t first = none;
     std::uint32_t last = none;
+    std::uint32_t waiting = 0;
     std::uint32_t in_flight = 0;
     /// Since the node last answered: whether a try was missed, and the requests given up.
     bool has_missed = false;
@@ -110,6 +111,8 @@ class SendQueue {
 
   void prefetch(std::uint32_t entry) const;
   bool may_send(const NodeRow& row) const;
+  /// Whether a row would be left to finish alone, if it only had its turn among the others.
+  bool is_long(const NodeRow& row) const;
   bool is_forbidden(const Entry& entry, Instant now) const;
   Slot& take_slot(NodeRow& row);
   Transmission launch(Slot& slot, Instant now);

@@ -65,6 +65,20 @@ TEST_F(Scheduling, NodesTakeTurnsWithinBothWindows) {
   EXPECT_EQ(order, (std::vector<std::uint32_t>{0x10000, 0x20000, 0x30000, 0x10001}));
 }
 
+TEST_F(Scheduling, ANodeWithMostOfTheWorkDoesNotWaitForItsTurn) {
+  scheduler.configure({.max_wire_smps = 4, .max_wire_smps_per_node = 1});
+  for (unsigned node = 1; node <= 60; ++node) scheduler.submit(0, epoch, request_of(node, 0));
+  for (unsigned number = 0; number < 30; ++number)
+    scheduler.submit(0, epoch, request_of(99, number));
+  unsigned rounds = 0;
+  for (auto sent = drain(); !sent.empty(); sent = drain(), ++rounds) {
+    for (const SmpPacket& packet : sent) scheduler.on_response(answer_to(packet), now);
+  }
+  // In turns it would take 15 rounds for the others, and then 30.
+  EXPECT_LE(rounds, 32U);
+  EXPECT_EQ(scheduler.completions().size(), 90U);
+}
+
 TEST_F(Scheduling, TheWatchdogRetriesWhatTheTransportLostWithoutAWord) {
   scheduler.configure({.transaction_retries = 2});
   scheduler.submit(0, epoch, request_of(1, 0));
