@@ -1,5 +1,6 @@
 """What a change to a running fabric costs Weft."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -46,14 +47,23 @@ def command(rig: Rig, line: str) -> Callable[[], None]:
     return partial(print, line, file=rig.fabric.simulator.process.popen.stdin, flush=True)
 
 
+def mean_of_reboots(rig: Rig) -> Figures:
+    """The first change after a start costs more than the others, and is among them."""
+    hosts = [f'"host-{number}"' for number in (700, 3000, 5000, 7000, 9000)]
+    costs = [
+        cost_of(rig, command(rig, f"Unlink {host}"), command(rig, f"ReLink {host}"))
+        for host in hosts
+    ]
+    return {figure: statistics.mean(cost[figure] for cost in costs) for figure in costs[0]}
+
+
 def changes_to_a_tree(name: str) -> Results:
     with rig_for(name, topogen.fat_tree_3(36, 36)) as rig:
         come_up(rig)
         digest = rig.check()
-        away = cost_of(rig, command(rig, 'Unlink "host-700"'), command(rig, 'ReLink "host-700"'))
-        yield "A host leaves and returns, 11,664 hosts", away
+        yield "A host leaves and returns, 11,664 hosts", mean_of_reboots(rig)
         if rig.check() != digest:
-            raise RuntimeError("the host's return has changed a route")
+            raise RuntimeError("a host's return has changed a route")
 
         began = time.monotonic()
         Operator(rig.manager).text("plan", "--fail", "leaf-1-3/20")
