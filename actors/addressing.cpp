@@ -124,7 +124,12 @@ class Addressing : public Stage<StageActor> {
       merged_tenants_ = data.tenants;
       tell_new_conflicts();
     }
-    auto pkeys = std::make_shared<const PKeyTables>(*data.topology, merged_, options().partitions);
+    const auto changed = data.settled && &data.settled->pkeys->config() == merged_.get()
+                             ? changes_in_place(data.settled->topology(), *data.topology)
+                             : std::nullopt;
+    auto pkeys = std::make_shared<const PKeyTables>(
+        changed ? data.settled->pkeys->revised(*data.topology, *changed)
+                : PKeyTables(*data.topology, merged_, options().partitions));
     tell_new_overflows(*pkeys, *data.topology);
     return pkeys;
   }

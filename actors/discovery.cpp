@@ -104,7 +104,7 @@ class Discovery : public Stage<DiscoveryActor> {
          drains = request.order.drains](const ExplorationJob& job) {
           Explored found{job.topology(), job.unfinished(), {}, job.smps()};
           if (!found.topology) return found;
-          found.topology = with_names(found.topology, context.configuration->node_names);
+          found.topology = name_nodes(found.topology);
           if (previous && previous != found.topology)
             news_.tell(previous, *found.topology, drains ? *drains : Drains());
           found.isolated = news_.explain(*found.topology, memory_.isolated);
@@ -113,6 +113,13 @@ class Discovery : public Stage<DiscoveryActor> {
           plan_poll();
           return found;
         });
+  }
+
+  std::shared_ptr<const Topology> name_nodes(std::shared_ptr<const Topology> topology) {
+    if (std::exchange(named_under_, context.configuration) != context.configuration) named_ = {};
+    topology = with_names(std::move(topology), context.configuration->node_names, named_);
+    named_ = topology->revisions();
+    return topology;
   }
 
   void plan_poll() {
@@ -131,6 +138,9 @@ class Discovery : public Stage<DiscoveryActor> {
 
   ExplorationMemory memory_;
   FabricNews news_{events};
+  /// The nodes that were last given their names, and from which files.
+  NodeRevisions named_;
+  std::shared_ptr<const Configuration> named_under_;
   /// That of the last sweep of this epoch to have programmed the switches.
   std::shared_ptr<const Topology> topology_;
   /// The result of the last exploration, if any node did not answer it.

@@ -1,6 +1,7 @@
 #include "actors/replicated_file.hpp"
 #include "actors/stage.hpp"
 #include "core/cluster/replication/topology_records.hpp"
+#include "core/stages/due_nodes.hpp"
 #include "core/stages/links/lacks.hpp"
 #include "core/stages/links/port_disabling.hpp"
 #include "core/stages/links/port_jobs.hpp"
@@ -106,7 +107,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     take_up(request.context, topology);
     if (request.data.retries_refusals) shadow_.forget_refusals();
     Subnet subnet{request.data.topology, *request.data.lids,
-                  decide_port_parameters(topology, options().ports.max_op_vls),
+                  parameters_.decide(topology, options().ports.max_op_vls),
                   options().addresses.subnet_prefix};
     drains_->apply(subnet);
     for (const auto& [port, hold, faults] : quarantine_.apply(subnet, now(self))) {
@@ -118,9 +119,11 @@ class LinkManager : public Stage<LinkManagerActor> {
       }
     }
     store_history(request.data.topology);
+    PortSettings settings = request.data.port_settings;
+    settings.subnet_timeout_can_wait = request.data.answers_early;
     answer_after(request,
-                 std::make_shared<AddressJob>(std::move(subnet), request.data.port_settings,
-                                              shadow_, settled_by(request.data)),
+                 std::make_shared<AddressJob>(std::move(subnet), settings, shadow_,
+                                              settled_by(request.data)),
                  [this, drains = std::make_shared<const Drains>(*drains_)](const AddressJob& job) {
                    return with_drains(addresses_written(job, options().ports.subnet_timeout,
                                                         quarantine_.next_release()),
@@ -162,10 +165,12 @@ class LinkManager : public Stage<LinkManagerActor> {
 
   void end_activation(const RunStage& request, const ActivationJob& job) {
     activated_with_ = request.data.port_settings;
-    tell_lacks(request.data.view, job.subnet());
+    tell_lacks(request.data, job.subnet());
     quarantine_.note_inactive(*job.subnet(), now(self));
     // It has the same cables, and shares more with the next one.
     last_topology_ = job.subnet()->topology;
+    shadow_.follow(*last_topology_);
+    parameters_.decide(*last_topology_, options().ports.max_op_vls);
     store_history(last_topology_);
     StageResult result = links_activated(job);
     result.report.gets += earlier_rounds_.gets;
@@ -195,8 +200,12 @@ class LinkManager : public Stage<LinkManagerActor> {
                  });
   }
 
-  void tell_lacks(SubnetView view, std::shared_ptr<const Subnet> subnet) {
+  void tell_lacks(const SweepData& data, std::shared_ptr<const Subnet> subnet) {
+    SubnetView view = data.view;
     view.subnet = std::move(subnet);
+    if (lacks_.empty() && data.settled &&
+        find_lacks(view, options().qos, nodes_that_may_lack(*data.settled, view)).empty())
+      return;
     const auto told = std::exchange(lacks_, find_lacks(view, options().qos));
     for (const std::string& lack : lacks_) {
       if (std::ranges::count(told, lack) == 0) events.publish(DevicesLack{lack});
@@ -210,6 +219,7 @@ class LinkManager : public Stage<LinkManagerActor> {
   std::shared_ptr<const Topology> last_topology_;
   std::map<PortId, Quarantine::Faults> stored_faults_;
   ShadowPorts shadow_;
+  PortParameterCache parameters_;
   PortSettings activated_with_;
   std::vector<std::string> lacks_;
   Quarantine quarantine_;

@@ -72,7 +72,8 @@ class Multicast {
     if (begins) inherit(order);
     router_.set_view(std::make_shared<const SubnetView>(order.data.view), order.data.proof,
                      options.sa.use_mfttop, options.routing.allow_credit_loops);
-    if (!begins && (order.data.distrusts_tables || follows_another_sm(*order.data.topology)))
+    if (!begins && !order.data.settled &&
+        (order.data.distrusts_tables || follows_another_sm(*order.data.topology)))
       router_.tables().doubt_all();
     switches_ = order.switches;
     sweep_ = order;

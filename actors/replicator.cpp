@@ -248,9 +248,9 @@ class Replicator {
     std::optional<Settlement> settlement;
     if (sweep.settled)
       settlement = Settlement::of(*sweep.topology, policy_.own->routing_digest, policy_.digest);
-    write({sweep.context.epoch,
-           writes_end(sweep.topology.get(), sweep.routes.get(), settlement, sweep.registered)},
-          [](Journaled) {});
+    if (std::exchange(written_in_, epoch_) != epoch_) written_ = {};
+    const WrittenFabric before = std::exchange(written_, {sweep.topology, sweep.routes});
+    write({epoch_, writes_end(before, written_, settlement, sweep.registered)}, [](Journaled) {});
     act();
   }
 
@@ -351,6 +351,9 @@ class Replicator {
   std::optional<TakeoverState> takeover_;
   /// The records that it was read from, if they hold a topology, until a sweep writes.
   std::optional<RecordStore> inherited_;
+  /// What the replicated state holds of the fabric, and the epoch in which that was entered.
+  WrittenFabric written_;
+  Epoch written_in_ = not_master;
   bool is_writing_ = false;
   std::optional<Handover> handover_;
 };

@@ -90,7 +90,8 @@ class Routing : public Stage<RoutingActor> {
       found = [this](Guid node) { return shadow_.table(node).own(); };
     return installed_.decide({data.view.subnet, options().routing, options().qos,
                               overrides_in(data.view), digest, data.rebalance,
-                              running_.jobs().without_jobs(*data.view.subnet, found)});
+                              running_.jobs().without_jobs(*data.view.subnet, found),
+                              data.settled.get()});
   }
 
   void install(const RunStage& request, std::size_t reads) {

@@ -175,9 +175,7 @@ class Sweep {
       progress.awaited[stage->actor] = stage->name;
     if (const auto& topology = sweeper_.topology()) {
       progress.nodes = topology->nodes().size();
-      progress.switches = progress.nodes == progress_.nodes
-                              ? progress_.switches
-                              : std::ranges::count_if(topology->nodes(), &Node::is_switch);
+      progress.switches = topology->switches().size();
     }
     if (std::exchange(progress_, progress) != progress) self_->send(supervisor_, progress);
   }

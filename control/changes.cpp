@@ -169,11 +169,13 @@ Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before) {
   return answer;
 }
 
-PlanTerms at_rest(const Dispatcher& dispatcher) {
+PlanTerms at_rest(const Dispatcher& dispatcher, bool checks_cabling) {
   PlanTerms terms;
   await_sweeps(dispatcher.daemon(), [&](const SweepState& state) {
     if (state.sweeping) return false;
-    terms = {.state = dispatcher.fabric(state), .configuration = state.configuration};
+    terms = {
+        .state = checks_cabling ? dispatcher.fabric(state) : dispatcher.unchecked_fabric(state),
+        .configuration = state.configuration};
     if (state.view) {
       terms.dry_run = DryRun(*state.view, sweep_settings(*state.configuration, state.view.get()),
                              dispatcher.daemon().installed_routes(), terms.state.holds);
@@ -336,7 +338,7 @@ Json accept_cabling(const Call& call) {
 
 Json plan_change(const Call& call) {
   const bool takeover = call.request.flag("takeover");
-  PlanTerms terms = takeover ? before_takeover(call.dispatcher) : at_rest(call.dispatcher);
+  PlanTerms terms = takeover ? before_takeover(call.dispatcher) : at_rest(call.dispatcher, false);
   if (reads_files(call.request)) {
     const CommandLine line =
         changed_line(call.dispatcher.terms().line, call.request, terms.diagnostics);

@@ -17,6 +17,6 @@ void announce(const Call& call, std::string command, std::string subject = {});
 Json with_outcome(Json answer, DaemonLink& daemon, const SweepState& before);
 
 /// The daemon's state between two sweeps, when its actors agree with each other.
-PlanTerms at_rest(const Dispatcher& dispatcher);
+PlanTerms at_rest(const Dispatcher& dispatcher, bool checks_cabling = true);
 
 }  // namespace weft::control

@@ -228,10 +228,15 @@ StorageState Dispatcher::storage() const {
   return state;
 }
 
-FabricState Dispatcher::fabric(const SweepState& state) const {
+FabricState Dispatcher::unchecked_fabric(const SweepState& state) const {
   FabricState fabric{state.configuration, state.subnet, state.view, daemon().holds()};
   fabric.down_links = std::exchange(fabric.holds.lost, {});
   if (!fabric.subnet && state.topology) fabric.subnet = subnet_as_found(state.topology);
+  return fabric;
+}
+
+FabricState Dispatcher::fabric(const SweepState& state) const {
+  FabricState fabric = unchecked_fabric(state);
   if (fabric.subnet) {
     fabric.cabling =
         daemon().cabling({fabric.subnet->topology, state.configuration, fabric.holds.drains});

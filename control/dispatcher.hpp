@@ -70,6 +70,8 @@ class Dispatcher {
   StorageState storage() const;
   /// Its subnet is null before the first exploration.
   FabricState fabric(const SweepState& state) const;
+  /// The same, but for the check of the cabling, which takes longest.
+  FabricState unchecked_fabric(const SweepState& state) const;
 
  private:
   /// Belongs to the queue of changes.

@@ -11,7 +11,7 @@ FabricMap::FabricMap(const Subnet& subnet, const Drains& drains)
       topology_(*subnet.topology),
       drained_(drains.switches),
       states_(topology_.ports().size()),
-      moved_(topology_.nodes().size()) {
+      moved_(topology_.node_limit()) {
   for (const PortIndex port : topology_.port_indices()) {
     peers_.push_back(topology_.port(port).peer);
     if (peers_.back() == no_port) continue;
@@ -116,7 +116,7 @@ Json FabricMap::link_json(PortIndex port, PortIndex peer,
 Json FabricMap::json() const {
   const Drawing drawing = draw(topology_);
   Json switches = Json::array();
-  std::vector<std::uint32_t> places(topology_.nodes().size());
+  std::vector<std::uint32_t> places(topology_.node_limit());
   for (std::size_t tier = 0; tier < drawing.rows.size(); ++tier) {
     for (const NodeIndex node : drawing.rows[tier]) {
       places[node] = switches.size();

@@ -11,7 +11,7 @@ std::shared_ptr<const Subnet> subnet_as_found(std::shared_ptr<const Topology> to
                 decide_port_parameters(*topology, all_vls)};
   for (const PortIndex port : topology->port_indices()) {
     const PortInfo& info = topology->port(port).info;
-    subnet.parameters[port].data_vls = data_vls_of(info.operational_vls);
+    subnet.parameters.edit(port).data_vls = data_vls_of(info.operational_vls);
     const LidRange lids{info.lid, info.lmc};
     const auto is_free = [&](unsigned offset) {
       return is_unicast(lids.base + offset) && subnet.lids.owner(lids.base + offset) == no_port;

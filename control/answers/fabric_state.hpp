@@ -15,7 +15,7 @@ struct FabricState {
   std::shared_ptr<const SubnetView> view;
   LinkHolds holds;
   std::vector<DownLink> down_links;
-  /// Of the subnet's topology. Null only in a plan from a file.
+  /// Of the subnet's topology. Null only in a plan.
   std::shared_ptr<const CablingReport> cabling;
 };
 

@@ -103,7 +103,7 @@ std::string scheduler_text(const FabricState& state, const Request& request,
 
 NodeChoice::NodeChoice(const Subnet& subnet, const Request& request, const char* field) {
   if (!request.has(field)) return;
-  chosen_.resize(subnet.topology->nodes().size());
+  chosen_.resize(subnet.topology->node_limit());
   for (const Named& each : find_all_named(subnet, request.text(field))) chosen_[each.node] = true;
 }
 

@@ -81,6 +81,7 @@ class PlanReport {
         request_(request),
         subnet_(*terms_.state.subnet),
         before_(terms_.state.view.get()),
+        has_map_(request.flag("map")),
         map_(subnet_, terms_.state.holds.drains) {
     for (const char* list :
          {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops", "lost_hosts",
@@ -104,7 +105,7 @@ class PlanReport {
     if (before_ != nullptr) earlier = std::async(quality_of, std::cref(*before_));
     if (configuration_fits()) {
       settings_ = sweep_settings(*terms_.configuration, terms_.state.view.get());
-      report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_));
+      report(terms_.dry_run.settle(without_cables(*maintained, cut), settings_, settled_view()));
       report_jobs(running);
     }
     if (before_ != nullptr) answer_["before"] = show(*before_, earlier.get(), "load_before");
@@ -116,13 +117,21 @@ class PlanReport {
     }
     answer_["safe"] = answer_["problems"].empty();
     map_.add_losses(terms_.state);
-    if (request_.flag("map")) answer_["map"] = map_.json();
+    if (has_map_) answer_["map"] = map_.json();
     return std::move(answer_);
   }
 
  private:
   void problem(const std::string& text) { answer_["problems"].push_back(text); }
   void warning(const std::string& text) { answer_["warnings"].push_back(text); }
+
+  std::shared_ptr<const SubnetView> settled_view() const {
+    const FabricState& state = terms_.state;
+    const bool is_settled = terms_.configuration == state.configuration && state.view &&
+                            state.view->subnet == state.subnet &&
+                            subnet_.topology->unsettled_ports().empty();
+    return is_settled ? state.view : nullptr;
+  }
 
   void add_job() {
     if (request_.has("job")) {
@@ -171,7 +180,7 @@ class PlanReport {
             known == before.disabled.end() ? no_port : find_port(*topology, known->second.peer));
       }
     }
-    return topology;
+    return std::make_shared<const Topology>(topology->reachable_after(*subnet_.topology));
   }
 
   void reconnect(Topology& topology, PortIndex port, PortIndex peer) {
@@ -222,11 +231,13 @@ class PlanReport {
   }
 
   Json show(const SubnetView& view, const RouteQuality& quality, const char* column) {
-    map_.add_loads(column, *view.routes, quality);
+    if (has_map_) map_.add_loads(column, *view.routes, quality);
     return figures_json(view, quality);
   }
 
   void report(const DryRunResult& result) {
+    std::future<RouteQuality> quality;
+    if (result.view) quality = std::async(quality_of, std::cref(*result.view));
     if (!result.shortage.empty()) problem(result.shortage);
     if (result.view) report_changes(result);
     report_losses(*result.subnet);
@@ -237,9 +248,10 @@ class PlanReport {
     Subnet left = subnet_;
     for (const PortIndex port : subnet_.topology->port_indices()) {
       const PortIndex same = same_port(*subnet_.topology, port, *result.subnet->topology);
-      left.parameters[port].usable = same != no_port && result.subnet->parameters[same].usable;
+      left.parameters.edit(port).usable = same != no_port && result.subnet->parameters[same].usable;
     }
     answer_["capacity"] = capacity_json(left, SwitchTiers(*left.topology), terms_.dry_run.drains());
+    if (result.view) answer_["after"] = show(*result.view, quality.get(), "load");
     if (!request_.has("drain") || !result.view) return;
     if (const std::string why = why_not_drained(result, terms_.dry_run.drains()); !why.empty())
       problem("the drain would be refused: " + why);
@@ -329,9 +341,8 @@ class PlanReport {
 
   void report_changes(const DryRunResult& result) {
     const SubnetView& after = *result.view;
-    answer_["after"] = show(after, quality_of(after), "load");
     for (const PortIndex port : after.topology().port_indices()) {
-      if (after.topology().port(port).peer != no_port)
+      if (has_map_ && after.topology().port(port).peer != no_port)
         map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
     }
     report_joins(after);
@@ -383,9 +394,10 @@ class PlanReport {
   }
 
   void report_paths(const SubnetView& after) {
-    const PathChanges found = compare_paths(
-        PathResolver(*before_, terms_.state.configuration->options.sa),
-        PathResolver(after, terms_.configuration->options.sa), telling_queries(*before_, after));
+    const PathResolver earlier(*before_, terms_.state.configuration->options.sa);
+    const PathChanges found =
+        compare_paths(earlier, PathResolver(after, terms_.configuration->options.sa, &earlier),
+                      telling_queries(*before_, after));
     answer_["paths_exact"] = found.exact && found.changes.size() <= most_path_changes;
     for (const PathChange& change : found.changes | std::views::take(most_path_changes)) {
       const PathDecision& path = change.example;
@@ -410,6 +422,7 @@ class PlanReport {
   const SubnetView* before_;
   SweepSettings settings_;
   std::vector<PortIndex> disabled_;
+  bool has_map_;
   FabricMap map_;
   Json answer_{{"version", protocol_version}, {"safe", false}};
 };

@@ -119,17 +119,6 @@ std::size_t digest_of(const Subnet& subnet, NodeIndex node) {
   return digest;
 }
 
-std::size_t revision_of(const Subnet& subnet, NodeIndex node) {
-  const NodeRevision& revision = subnet.topology->revisions()[node];
-  std::size_t digest = 0;
-  boost::hash_combine(digest, revision.number);
-  for (unsigned number = 0; number <= revision.port_count; ++number) {
-    if (const LidRange lids = subnet.lids.of(revision.first_port + number); lids.assigned())
-      boost::hash_combine(digest, number << 16 | raw(lids.base));
-  }
-  return digest;
-}
-
 Facts facts_of(const Drains& drains) {
   const auto note_at = [&](PortId id) {
     const auto found = drains.notes.find(id);

@@ -13,8 +13,6 @@ namespace weft::history {
 Facts facts_of(const Subnet& subnet, NodeIndex node);
 /// A number that changes whenever those do, and is much quicker to get.
 std::size_t digest_of(const Subnet& subnet, NodeIndex node);
-/// Quicker still, but it may differ though the facts do not.
-std::size_t revision_of(const Subnet& subnet, NodeIndex node);
 
 Facts facts_of(const Drains& drains);
 

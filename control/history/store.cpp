@@ -81,32 +81,42 @@ std::vector<std::string> Store::record(const Configuration& configuration, const
   return texts;
 }
 
-void Store::record(const Subnet& subnet, Moment time) {
+std::vector<NodeIndex> Store::nodes_to_record(const Subnet& subnet, Moment time) {
   const Topology& topology = *subnet.topology;
+  const auto end_if_lost = [&](Guid node) {
+    if (topology.find_node(node) != no_node) return;
+    digests_.erase(node);
+    replace_facts(database_, control::hex(node), {}, time);
+  };
+  if (!subnet_) {
+    std::vector<Guid> stored;
+    Rows row = database_.query("SELECT DISTINCT scope FROM facts WHERE until IS NULL");
+    while (row.next()) {
+      if (const auto site = Site::parse(row.text(0))) stored.push_back(site->node);
+    }
+    std::ranges::for_each(stored, end_if_lost);
+    return NodeSelection().nodes(topology);
+  }
+  const TopologyDifference difference(subnet_->topology->revisions(), topology);
+  for (const NodeIndex node : difference.lost()) end_if_lost(subnet_->topology->node(node).guid());
+  std::vector<NodeIndex> nodes = select_changed(*subnet_, subnet).nodes(topology);
+  // A node that has only got an alias does not count as changed.
+  nodes.insert(nodes.end(), difference.edited().begin(), difference.edited().end());
+  return nodes;
+}
+
+void Store::record(const Subnet& subnet, Moment time) {
   transact([&] {
     time = time_for("fabric", time);
-    if (digests_.empty()) {
-      Rows row = database_.query("SELECT DISTINCT scope FROM facts WHERE until IS NULL");
-      while (row.next()) {
-        if (const auto site = Site::parse(row.text(0))) digests_[site->node] = {};
-      }
-    }
-    std::erase_if(digests_, [&](const auto& known) {
-      const bool is_gone = topology.find_node(known.first) == no_node;
-      if (is_gone) replace_facts(database_, control::hex(known.first), {}, time);
-      return is_gone;
-    });
-    for (const NodeIndex index : topology.node_indices()) {
-      Digests& known = digests_[topology.revisions()[index].guid];
-      const std::size_t revision = revision_of(subnet, index);
-      if (std::exchange(known.revision, revision) == revision) continue;
+    for (const NodeIndex index : nodes_to_record(subnet, time)) {
+      const Node& node = subnet.topology->node(index);
       const std::size_t digest = digest_of(subnet, index);
-      if (std::exchange(known.facts, digest) == digest) continue;
-      const Node& node = topology.node(index);
+      if (std::exchange(digests_[node.guid()], digest) == digest) continue;
       name_node(database_, node.guid(), node.label());
       replace_facts(database_, control::hex(node.guid()), facts_of(subnet, index), time);
     }
   });
+  subnet_ = subnet;
 }
 
 void Store::record(const Drains& drains, const std::string& engine, Moment time) {

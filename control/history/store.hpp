@@ -33,12 +33,8 @@ class Store {
   void record(const Drains& drains, const std::string& engine, Moment time);
 
  private:
-  /// Of a node's stored facts, and of the revision that they were last checked against.
-  struct Digests {
-    std::size_t facts = 0;
-    std::size_t revision = 0;
-  };
-
+  /// The nodes whose facts can differ from those that are stored. It ends those of lost nodes.
+  std::vector<NodeIndex> nodes_to_record(const Subnet& subnet, Moment time);
   void transact(const std::function<void()>& write);
   /// The time for facts of a part. Those that are its first have held since anyone knows.
   Moment time_for(std::string_view part, Moment time);
@@ -49,8 +45,9 @@ class Store {
   std::int64_t limit_;
   Database database_;
   CounterWriter counters_{database_};
-  /// By node. Empty until a fabric has been recorded.
-  std::unordered_map<Guid, Digests> digests_;
+  /// The last to have been recorded, and a digest of each node's stored facts.
+  std::optional<Subnet> subnet_;
+  std::unordered_map<Guid, std::size_t> digests_;
   /// Kept only here, to tell when one changes.
   Facts secrets_;
 };

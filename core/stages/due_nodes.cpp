@@ -9,11 +9,6 @@ bool same_sm_address(const Subnet& a, const Subnet& b) {
   return a.sm_lid() == b.sm_lid() && a.prefix == b.prefix;
 }
 
-bool same_addresses(const Subnet& before, PortIndex was, const Subnet& after, PortIndex port) {
-  return before.lids.of(was) == after.lids.of(port) &&
-         before.parameters[was] == after.parameters[port];
-}
-
 bool same_enforcement(const PKeyTables& before, PortIndex was, const PKeyTables& after,
                       PortIndex port) {
   return before.capacity(was) == after.capacity(port) &&
@@ -31,14 +26,16 @@ Sl sl_to_the_sm(const SubnetView& view, PortIndex port, Sl configured) {
   return view.routes->hooks->path_sl(port, view.subnet->sm_lid(), configured);
 }
 
+bool shares_tables(const SubnetView& a, const SubnetView& b, PortIndex port) {
+  return a.subnet->shares_with(*b.subnet, port) && a.pkeys->shares_with(*b.pkeys, port) &&
+         (!a.qos->enabled() || a.qos->shares_with(*b.qos, port));
+}
+
 }  // namespace
 
 NodeSelection nodes_to_address(const SubnetView* settled, const Subnet& subnet) {
   if (settled == nullptr || !same_sm_address(*settled->subnet, subnet)) return {};
-  const Subnet& before = *settled->subnet;
-  return select_changed(*before.topology, *subnet.topology, [&](PortIndex was, PortIndex port) {
-    return !same_addresses(before, was, subnet, port);
-  });
+  return select_changed(*settled->subnet, subnet);
 }
 
 NodeSelection nodes_for_qos(const SubnetView* settled, const SubnetView& view) {
@@ -62,7 +59,8 @@ NodeSelection nodes_for_qos(const SubnetView* settled, const SubnetView& view) {
     const Arbitration* now = after.arbitration(port);
     return old == nullptr || now == nullptr ? old != now : !same_bytes(*old, *now);
   };
-  return select_changed(settled->topology(), view.topology(), differs);
+  const auto is_shared = [&](PortIndex port) { return after.shares_with(before, port); };
+  return select_changed(settled->topology(), view.topology(), is_shared, differs);
 }
 
 NodeSelection nodes_to_activate(const SubnetView* settled, const SubnetView& view, Sl sm_sl) {
@@ -71,13 +69,22 @@ NodeSelection nodes_to_activate(const SubnetView* settled, const SubnetView& vie
       settled->routes->hooks->shapes_path_sl() || view.routes->hooks->shapes_path_sl();
   const bool has_qos = view.qos->enabled();
   const auto differs = [&](PortIndex was, PortIndex port) {
-    return !same_addresses(*settled->subnet, was, *view.subnet, port) ||
+    return !view.subnet->has_same_addresses(port, *settled->subnet, was) ||
            !same_enforcement(*settled->pkeys, was, *view.pkeys, port) ||
            (has_qos && high_limit_of(*settled->qos, was) != high_limit_of(*view.qos, port)) ||
            (has_layers && view.subnet->lids.of(port).assigned() &&
             sl_to_the_sm(*settled, was, sm_sl) != sl_to_the_sm(view, port, sm_sl));
   };
-  return select_changed(settled->topology(), view.topology(), differs);
+  const auto is_shared = [&](PortIndex port) {
+    return !has_layers && shares_tables(*settled, view, port);
+  };
+  return select_changed(settled->topology(), view.topology(), is_shared, differs);
+}
+
+NodeSelection nodes_that_may_lack(const SubnetView& settled, const SubnetView& view) {
+  if (view.qos->has_refusals() || view.pkeys->has_refusals() || !view.pkeys->overflows().empty())
+    return {};
+  return select_changed(*settled.subnet, *view.subnet);
 }
 
 }  // namespace weft

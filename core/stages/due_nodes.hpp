@@ -12,4 +12,7 @@ NodeSelection nodes_to_address(const SubnetView* settled, const Subnet& subnet);
 NodeSelection nodes_for_qos(const SubnetView* settled, const SubnetView& view);
 NodeSelection nodes_to_activate(const SubnetView* settled, const SubnetView& view, Sl sm_sl);
 
+/// The nodes at which `find_lacks` can find what it did not find in `settled`.
+NodeSelection nodes_that_may_lack(const SubnetView& settled, const SubnetView& view);
+
 }  // namespace weft

@@ -49,10 +49,7 @@ Duration Backoff::next(std::size_t left) {
 }
 
 std::vector<NodeIndex> next_to_audit(const Topology& topology, Guid& last) {
-  std::vector<NodeIndex> switches;
-  for (const NodeIndex node : topology.node_indices()) {
-    if (topology.node(node).is_switch()) switches.push_back(node);
-  }
+  std::vector<NodeIndex> switches(topology.switches().begin(), topology.switches().end());
   if (switches.empty()) return {topology.node_indices().begin(), topology.node_indices().end()};
   const auto guid_of = [&](NodeIndex node) { return topology.node(node).guid(); };
   std::ranges::rotate(switches, std::ranges::upper_bound(switches, last, {}, guid_of));

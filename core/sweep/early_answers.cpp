@@ -52,9 +52,8 @@ RoutingPlan plan_to_assume(const RoutingInput& input, const QosOverrides& overri
 }  // namespace
 
 bool is_running(const Topology& topology) {
-  return topology.nodes().size() > 1 && std::ranges::all_of(topology.ports(), [](const Port& port) {
-           return port.peer == no_port || port.info.state == PortState::active;
-         });
+  const auto is_cabled = [&](PortIndex port) { return topology.port(port).peer != no_port; };
+  return topology.nodes().size() > 1 && std::ranges::none_of(topology.unsettled_ports(), is_cabled);
 }
 
 std::span<const StageRow> early_answers_table() {

@@ -1,10 +1,14 @@
 #include "core/sweep/intrusion.hpp"
 
+#include "core/fabric/topology/difference.hpp"
+
 namespace weft {
 
 PortIndex find_taken_port(const Topology& before, const Topology& after) {
   const Lid own = before.port(before.sm_port()).info.lid;
-  for (const PortIndex port : after.end_ports()) {
+  const TopologyDifference difference(before.revisions(), after);
+  for (const PortIndex port : changed_ports(before, after, difference)) {
+    if (!after.is_end_port(port)) continue;
     const PortInfo& info = after.port(port).info;
     const Lid master = info.master_sm_lid;
     if (master == own || master == no_lid ||

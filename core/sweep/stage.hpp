@@ -28,6 +28,8 @@ struct SweepData {
   /// What devices have refused is sent again.
   bool retries_refusals = false;
   bool is_clustered = false;
+  /// The table is `early_answers_table`, and a whole sweep follows.
+  bool answers_early = false;
   /// The last view, if devices hold all of it and nothing but the fabric has changed since. Stages
   /// then visit only the nodes that differ.
   std::shared_ptr<const SubnetView> settled;

@@ -275,6 +275,7 @@ void Sweeper::program(Instant now) {
                                       .distrusts_tables = distrusts_tables_,
                                       .retries_refusals = retries_refusals_,
                                       .is_clustered = rules_.is_clustered,
+                                      .answers_early = current_.answers_early,
                                       .settled = follows_on ? view_ : nullptr,
                                       .sa_state_lost = sa_state_lost_,
                                       .view = {.generation = generation_}},

@@ -17,11 +17,10 @@ std::vector<std::string> find_shortfalls(const Subnet& subnet,
   const auto is_explained = [&](PortIndex port) {
     return explained[port] || explained[topology.end_port_of(port)];
   };
-  for (const PortIndex port : topology.port_indices()) {
+  for (const PortIndex port : topology.unsettled_ports()) {
     const PortIndex peer = subnet.usable_peer(port);
     const PortState state = topology.port(port).info.state;
-    if (peer == no_port || state == PortState::active || is_explained(port) || is_explained(peer))
-      continue;
+    if (peer == no_port || is_explained(port) || is_explained(peer)) continue;
     shortfalls.push_back(fmt::format("{} is {}", topology.port_name(port), to_string(state)));
   }
   std::ranges::sort(shortfalls);
@@ -30,10 +29,9 @@ std::vector<std::string> find_shortfalls(const Subnet& subnet,
 
 Census Census::of(const Topology& topology) {
   Census census;
-  for (const PortIndex index : topology.end_ports())
-    ++(topology.port(index).number == 0 ? census.switches : census.hosts);
-  const auto is_cabled = [](const Port& port) { return port.peer != no_port; };
-  census.links = std::ranges::count_if(topology.ports(), is_cabled) / 2;
+  census.switches = topology.switches().size();
+  census.hosts = topology.end_ports().size() - census.switches;
+  census.links = topology.cable_count();
   return census;
 }
 

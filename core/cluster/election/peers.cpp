@@ -8,8 +8,9 @@ Exploration Exploration::of(const Topology& topology) {
   const Lid master = topology.port(topology.sm_port()).info.master_sm_lid;
   for (const PortIndex port : topology.end_ports()) {
     if (port == topology.sm_port()) continue;
-    if (!topology.has_capability(port, capability::is_sm)) continue;
-    if (topology.has_capability(port, capability::sm_disabled)) continue;
+    const std::uint32_t capabilities = topology.port(port).info.capability_mask;
+    if ((capabilities & (capability::is_sm | capability::sm_disabled)) != capability::is_sm)
+      continue;
     found.others.push_back({topology.port(port).guid, topology.route_to(port),
                             topology.port_name(port),
                             is_unicast(master) && master == topology.port(port).info.lid.value()});

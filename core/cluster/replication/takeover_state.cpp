@@ -2,6 +2,7 @@
 
 #include "core/cluster/replication/sa_records.hpp"
 #include "core/cluster/replication/topology_records.hpp"
+#include "core/stages/routing/graph_changes.hpp"
 #include "core/stages/routing/install/shadow_lfts.hpp"
 #include "core/stages/routing/routes.hpp"
 
@@ -70,14 +71,39 @@ std::map<std::string, std::string> read_files(const Records& records) {
   return files;
 }
 
+std::string key_of_table(const Routes& routes, SwitchIndex at) {
+  return as_record(Big<Guid>(routes.graph->node(at).guid()));
+}
+
+std::string record_of_table(const Lft& table) {
+  std::string record;
+  record.reserve(table.block_count() * sizeof(LftBlock));
+  for (std::size_t block = 0; block < table.block_count(); ++block)
+    record += view_of(decode<LftBlock>(table.block(block)));
+  return record;
+}
+
 Records table_records(const Routes& routes) {
   Records records;
   for (const SwitchIndex at : routes.graph->switches()) {
-    const auto row = routes.tables.row(at);
-    records.emplace_hint(records.end(), as_record(Big<Guid>(routes.graph->node(at).guid())),
-                         std::string(row.begin(), row.end()));
+    records.emplace_hint(records.end(), key_of_table(routes, at),
+                         record_of_table(routes.tables.of(at)));
   }
   return records;
+}
+
+void add_table_changes(const Routes& before, const Routes& after,
+                       std::vector<RecordChange>& changes) {
+  for (const SwitchIndex was : before.graph->switches()) {
+    if (find_switch(*after.graph, before.graph->node(was).guid()) == no_switch)
+      changes.push_back({Section::routes, key_of_table(before, was)});
+  }
+  for (const SwitchIndex at : after.graph->switches()) {
+    const SwitchIndex was = find_switch(*before.graph, after.graph->node(at).guid());
+    const Lft& table = after.tables.of(at);
+    if (was == no_switch || !table.shares_with(before.tables.of(was)))
+      changes.push_back({Section::routes, key_of_table(after, at), record_of_table(table)});
+  }
 }
 
 }  // namespace
@@ -165,13 +191,21 @@ StateChanges writes_begin(bool sa_is_new) {
   return {.records = {{Section::progress, settled_key}}};
 }
 
-StateChanges writes_end(const Topology* topology, const Routes* routes,
+StateChanges writes_end(const WrittenFabric& before, const WrittenFabric& written,
                         const std::optional<Settlement>& settlement, bool registered) {
+  const auto& [topology, routes] = written;
   StateChanges changes;
-  changes.sections.emplace_back(Section::topology,
-                                topology != nullptr ? topology_records(*topology) : Records{});
-  changes.sections.emplace_back(Section::routes,
-                                routes != nullptr ? table_records(*routes) : Records{});
+  if (topology && before.topology) {
+    changes.records = topology_changes(*before.topology, *topology);
+  } else {
+    changes.sections.emplace_back(Section::topology,
+                                  topology ? topology_records(*topology) : Records{});
+  }
+  if (routes && before.routes) {
+    add_table_changes(*before.routes, *routes, changes.records);
+  } else {
+    changes.sections.emplace_back(Section::routes, routes ? table_records(*routes) : Records{});
+  }
   if (settlement)
     changes.records.push_back({Section::progress, settled_key, as_record(*settlement)});
   if (registered) changes.records.push_back({Section::progress, registered_key, ""});

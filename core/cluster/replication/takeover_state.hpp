@@ -57,8 +57,15 @@ StateChanges file_changes(const std::string& name, std::string_view text);
 std::map<std::string, std::string> files_in(const RecordStore& records);
 /// Says that devices may be written from now on. With `sa_is_new`, hosts may be unregistered too.
 StateChanges writes_begin(bool sa_is_new);
+
 /// What a sweep has left. Either pointer may be null.
-StateChanges writes_end(const Topology* topology, const Routes* routes,
+struct WrittenFabric {
+  std::shared_ptr<const Topology> topology;
+  std::shared_ptr<const Routes> routes;
+};
+
+/// Gives only what differs from `before`, which is what the last call in this epoch was given.
+StateChanges writes_end(const WrittenFabric& before, const WrittenFabric& written,
                         const std::optional<Settlement>& settlement, bool registered);
 
 }  // namespace weft

@@ -1,5 +1,7 @@
 #include "core/cluster/replication/topology_records.hpp"
 
+#include "core/fabric/topology/difference.hpp"
+
 namespace weft {
 namespace {
 
@@ -50,27 +52,44 @@ bool read_node(std::string_view bytes, Generation generation, Topology& topology
   return true;
 }
 
+std::string key_of_node(const Node& node) { return as_record(Big<Guid>(node.guid())); }
+
+std::string record_of_node(const Topology& topology, const Node& node) {
+  std::string bytes = as_record(
+      WireNode{node.info, node.switch_info, static_cast<std::uint8_t>(node.description.size())});
+  bytes.reserve(bytes.size() + node.ports().size() * sizeof(WirePort) + node.description.size());
+  for (const PortIndex index : node.ports()) {
+    const Port& port = topology.port(index);
+    WirePort wire{port.guid, Guid{}, 0, port.seen, port.info};
+    if (port.peer != no_port) {
+      wire.peer_node = topology.node_of(port.peer).guid();
+      wire.peer_number = topology.port(port.peer).number;
+    }
+    bytes += view_of(wire);
+  }
+  bytes += node.description + node.alias;
+  return bytes;
+}
+
 }  // namespace
 
 Records topology_records(const Topology& topology) {
   Records records;
-  for (const Node& node : topology.nodes()) {
-    std::string bytes = as_record(
-        WireNode{node.info, node.switch_info, static_cast<std::uint8_t>(node.description.size())});
-    bytes.reserve(bytes.size() + node.ports().size() * sizeof(WirePort) + node.description.size());
-    for (const PortIndex index : node.ports()) {
-      const Port& port = topology.port(index);
-      WirePort wire{port.guid, Guid{}, 0, port.seen, port.info};
-      if (port.peer != no_port) {
-        wire.peer_node = topology.node_of(port.peer).guid();
-        wire.peer_number = topology.port(port.peer).number;
-      }
-      bytes += view_of(wire);
-    }
-    bytes += node.description + node.alias;
-    records.emplace_hint(records.end(), as_record(Big<Guid>(node.guid())), std::move(bytes));
-  }
+  for (const Node& node : topology.nodes())
+    records.emplace_hint(records.end(), key_of_node(node), record_of_node(topology, node));
   return records;
+}
+
+std::vector<RecordChange> topology_changes(const Topology& before, const Topology& after) {
+  const TopologyDifference difference(before.revisions(), after);
+  std::vector<RecordChange> changes;
+  for (const NodeIndex lost : difference.lost())
+    changes.push_back({Section::topology, key_of_node(before.node(lost))});
+  for (const NodeIndex edited : difference.edited()) {
+    const Node& node = after.node(edited);
+    changes.push_back({Section::topology, key_of_node(node), record_of_node(after, node)});
+  }
+  return changes;
 }
 
 std::optional<Topology> read_topology(const Records& records, Guid local, Generation generation) {

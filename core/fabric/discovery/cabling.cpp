@@ -22,7 +22,7 @@ bool ExplorationJob::is_valid(const NodeInfo& info) {
 NodeIndex ExplorationJob::add_node(const NodeInfo& info) {
   const NodeIndex node = work_.add_node(info);
   work_.node(node).since = terms_.generation;
-  visits_.emplace_back();
+  visits_.resize(work_.node_limit());
   confirmed_.resize(work_.ports().size());
   touched_ = true;
   return node;
@@ -34,7 +34,9 @@ void ExplorationJob::follow_link(PortIndex exit, bool is_new) {
   const Look look = std::max(visits_[port.node].taken, terms_.scope.every_switch);
   // An adapter keeps no note of change, so its link in Init may lead anywhere by now.
   const bool unsure = exit == work_.sm_port() && port.info.state == PortState::init;
-  // Each link between switches is crossed from both ends, which shows up two with one GUID.
+  // Each link between switches is crossed from both ends, which shows up two with one GUID. One
+  // that a start finds Active has passed that check, and the SA waits for this exploration.
+  if (!previous_ && confirmed_[exit] && port.info.state == PortState::active) return;
   if (is_new || unsure || look == Look::heavy || port.peer == no_port || port.avoided)
     probe(Task::probe, exit);
 }

@@ -36,10 +36,11 @@ bool same_port_state(const Port& a, const Port& b) {
 template <class Same>
 bool same_nodes(const Topology& a, const Topology& b, Same same) {
   const TopologyDifference difference(a.revisions(), b);
-  return !difference.renumbers() && std::ranges::all_of(difference.edited(), [&](NodeIndex node) {
-    return same_state(a.node(node), b.node(node)) &&
-           std::ranges::all_of(b.node(node).ports(), same);
-  });
+  return difference.has_same_nodes() &&
+         std::ranges::all_of(difference.edited(), [&](NodeIndex node) {
+           return same_state(a.node(node), b.node(node)) &&
+                  std::ranges::all_of(b.node(node).ports(), same);
+         });
 }
 
 /// Whether a port is a switch's, and leads to another switch or carries nothing.

@@ -28,9 +28,9 @@ ExplorationJob::ExplorationJob(std::shared_ptr<const Topology> previous, Explora
     return;
   }
   work_ = *previous_;
-  visits_.resize(work_.nodes().size());
+  visits_.resize(work_.node_limit());
   confirmed_.resize(work_.ports().size());
-  for (const NodeIndex node : work_.node_indices()) look_at(node, terms_.scope.every_switch);
+  for (const NodeIndex node : work_.switches()) look_at(node, terms_.scope.every_switch);
   for (const auto& [guid, look] : terms_.scope.switches) {
     if (const NodeIndex node = work_.find_node(guid); node != no_node) look_at(node, look);
   }
@@ -306,7 +306,7 @@ void ExplorationJob::finish() {
   over_ = true;
   result_ = previous_;
   if (work_.nodes().empty() || !work_.port(work_.sm_port()).seen) return;
-  for (const NodeIndex index : work_.node_indices()) {
+  for (const NodeIndex index : work_.switches()) {
     if (!visits_[index].state_changed) continue;
     // A switch none of whose links has stayed up may have been without power.
     Node& node = work_.node(index);
@@ -320,14 +320,13 @@ void ExplorationJob::finish() {
   }
   if (touched_) {
     drop_half_links();
-    auto found = std::make_shared<const Topology>(work_.reachable_from(work_.sm_port()));
+    auto found = std::make_shared<const Topology>(
+        previous_ ? work_.reachable_after(*previous_) : work_.reachable_from(work_.sm_port()));
     if (!previous_ || !same_state(*previous_, *found)) result_ = std::move(found);
   }
   work_ = {};
-  for (const PortIndex index : result_->port_indices()) {
-    const Port& port = result_->port(index);
-    if (port.number != 0 && port.peer == no_port && is_up(port))
-      unfinished_.add_port(*result_, index);
+  for (const PortIndex port : result_->unsettled_ports()) {
+    if (result_->port(port).peer == no_port) unfinished_.add_port(*result_, port);
   }
   std::erase_if(unfinished_.switches,
                 [&](const auto& each) { return result_->find_node(each.first) == no_node; });

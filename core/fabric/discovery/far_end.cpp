@@ -33,10 +33,9 @@ Guid guess_far_end(const Topology& topology, PortIndex exit, const Neighbors& st
   std::vector<Guid> guesses{last_far_end(topology.port(exit), stored)};
   if (turn == 0 || stored.empty() || has_led_to_a_host(topology, topology.port(exit), stored))
     return guesses.front();
-  for (const PortIndex index : topology.port_indices()) {
+  for (const PortIndex index : topology.unsettled_ports()) {
     const Port& port = topology.port(index);
-    const bool is_loose = index != exit && port.number != 0 && port.peer == no_port && port.seen &&
-                          port.info.state >= PortState::init;
+    const bool is_loose = index != exit && port.peer == no_port;
     if (is_loose && topology.node(port.node).is_switch() && guesses.back() != port.guid &&
         !has_led_to_a_host(topology, port, stored))
       guesses.push_back(port.guid);

@@ -48,7 +48,7 @@ std::optional<Losses::Cause> as_cause(const Topology& before, const Topology& af
 Losses explain_losses(const Topology& before, const Topology& after,
                       const TopologyChanges& changes) {
   Losses losses;
-  std::vector<Fate> fates(before.nodes().size(), Fate::present);
+  std::vector<Fate> fates(before.node_limit(), Fate::present);
   for (const NodeIndex node : changes.lost_nodes) {
     auto cause = as_cause(before, after, node);
     fates[node] = cause ? Fate::cause : Fate::gone;

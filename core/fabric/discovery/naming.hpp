@@ -8,7 +8,8 @@
 namespace weft {
 
 /// The topology with exactly these aliases. It is the same snapshot if it has them already.
+/// Nodes that are as in `known` are taken to have theirs.
 std::shared_ptr<const Topology> with_names(std::shared_ptr<const Topology> topology,
-                                           const NodeNames& names);
+                                           const NodeNames& names, const NodeRevisions& known = {});
 
 }  // namespace weft

@@ -27,6 +27,7 @@ void SwitchSettings::learn(Guid node, const SwitchInfo& held) {
 }
 
 void SwitchSettings::keep_only(const Topology& topology) {
+  if (tops_.size() <= topology.switches().size()) return;
   std::erase_if(tops_, [&](const auto& each) { return topology.find_node(each.first) == no_node; });
 }
 
@@ -43,11 +44,13 @@ Smp SwitchSettings::set_for(Guid node, SwitchInfo held) const {
 
 SwitchInfoJob::SwitchInfoJob(const std::shared_ptr<const Topology>& topology,
                              SwitchSettings& settings, Fields fields)
-    : NodeJob(topology), found_(topology), settings_(settings), fields_(fields) {}
+    : NodeJob(topology, NodeSelection::switches_of(*topology)),
+      found_(topology),
+      settings_(settings),
+      fields_(fields) {}
 
 std::uint32_t SwitchInfoJob::begin_node(NodeIndex node) {
   const Node& own = topology().node(node);
-  if (!own.is_switch()) return 0;
   if (fields_ == Fields::unicast) {
     return own.switch_info.linear_top.value() != settings_.linear_top_ ||
            own.switch_info.lifetime != settings_.lifetime_;

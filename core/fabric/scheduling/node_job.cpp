@@ -25,7 +25,7 @@ void JobReport::merge(const JobReport& other) {
 NodeJob::NodeJob(std::shared_ptr<const Topology> topology, NodeSelection nodes)
     : topology_(std::move(topology)),
       nodes_(std::move(nodes)),
-      cursors_(topology_->nodes().size()),
+      cursors_(topology_->node_limit()),
       failed_ports_(topology_->ports().size()) {}
 
 void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
@@ -36,6 +36,8 @@ void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
       for (const NodeIndex node : nodes) {
         if (topology_->node(node).is_switch() != switches) continue;
         cursors_[node].end = begin_node(node);
+        if (cursors_[node].end > 0) busy_.push_back(node);
+        steps_left_ += cursors_[node].end;
         join_turns(node);
       }
     }
@@ -48,6 +50,9 @@ void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
     take_turn(node, requests, std::min(limit, requests.size() + turn_length));
     join_turns(node);
   }
+  // The scheduler can then begin with the nodes that have most to do.
+  if (steps_left_ == 0 || requests.size() + steps_left_ > limit) return;
+  for (const NodeIndex node : busy_) take_turn(node, requests, limit);
 }
 
 void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::size_t limit) {
@@ -56,6 +61,7 @@ void NodeJob::take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::
   DirectedRoute route;
   while (requests.size() < limit && cursor.next < cursor.end) {
     const std::uint32_t number = cursor.next++;
+    --steps_left_;
     const auto due = step(node, number);
     if (!due) continue;
     if (cursor.silent || is_silent_host(*topology_, due->port)) {

@@ -27,7 +27,8 @@ struct JobReport {
 };
 
 /// A job that goes through numbered steps on each node of a topology: in order within a node and
-/// in turns across nodes. A node has few requests outstanding, so a dead one holds up no other.
+/// in turns across nodes. A node has few requests outstanding, so a dead one holds up no other,
+/// until all steps that are left fit into one batch.
 class NodeJob : public SmpJob {
  public:
   /// An SMP and the port that it is about. An adapter gets it through that port.
@@ -73,6 +74,9 @@ class NodeJob : public SmpJob {
   NodeSelection nodes_;
   std::vector<Cursor> cursors_;
   std::deque<NodeIndex> turns_;
+  /// The nodes that have steps, and how many of those have not been taken.
+  std::vector<NodeIndex> busy_;
+  std::size_t steps_left_ = 0;
   std::vector<bool> failed_ports_;
   JobReport report_;
   bool begun_ = false;

@@ -58,7 +58,7 @@ TableWriter::TableWriter(std::shared_ptr<const Topology> topology, Generation ge
     : NodeJob(std::move(topology), std::move(nodes)),
       generation_(generation),
       shadow_(shadow),
-      rows_(this->topology().nodes().size()),
+      rows_(this->topology().node_limit()),
       checked_(rows_.size()),
       overwritten_(rows_.size()) {
   shadow_.keep_only(this->topology());

@@ -110,10 +110,13 @@ Topology survey(const Blueprint& blueprint) {
 }
 
 Blueprint to_blueprint(const Topology& topology) {
+  const auto nodes = topology.node_indices();
   const NodeIndex own = topology.port(topology.sm_port()).node;
-  const auto place_of = [own](NodeIndex node) { return node == own ? 0 : node + (node < own); };
+  const auto place_of = [&](NodeIndex node) -> NodeIndex {
+    return node == own ? 0 : std::ranges::lower_bound(nodes, node) - nodes.begin() + (node < own);
+  };
   Blueprint blueprint;
-  blueprint.nodes.resize(topology.nodes().size());
+  blueprint.nodes.resize(nodes.size());
   for (const NodeIndex index : topology.node_indices()) {
     const Node& node = topology.node(index);
     const char letter = node.is_switch() ? 'S' : node.info.type == NodeType::router ? 'R' : 'H';

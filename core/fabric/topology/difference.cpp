@@ -5,18 +5,41 @@
 
 namespace weft {
 
-TopologyDifference::TopologyDifference(std::span<const NodeRevision> before, const Topology& after)
-    : earlier_(after.nodes().size(), no_node), renumbers_(before.size() != after.nodes().size()) {
-  const auto now = after.revisions();
-  NodeIndex guess = 0;
+TopologyDifference::TopologyDifference(const NodeRevisions& before, const Topology& after) {
+  if (compare_in_place(before, after.revisions())) {
+    runs_.push_back({0, 0, static_cast<PortIndex>(after.ports().size())});
+  } else {
+    match_by_guid(before, after);
+  }
+}
+
+bool TopologyDifference::compare_in_place(const NodeRevisions& before, const NodeRevisions& now) {
+  renumbers_ = before.size() != now.size();
+  const auto is_shared = [&](NodeIndex node) {
+    return renumbers_ || now.shares_with(before, node);
+  };
+  for_each_unshared(now.size(), is_shared, [&](NodeIndex node) {
+    const NodeRevision& was = before[node];
+    const NodeRevision& is = now[node];
+    renumbers_ |= was.guid != is.guid || was.port_count != is.port_count;
+    if (was.is_gone != is.is_gone) (is.is_gone ? lost_ : returned_).push_back(node);
+    if (!is.is_gone && was.number != is.number) edited_.push_back(node);
+  });
+  return !renumbers_;
+}
+
+void TopologyDifference::match_by_guid(const NodeRevisions& before, const Topology& after) {
+  const NodeRevisions& now = after.revisions();
+  returned_ = edited_ = lost_ = {};
+  earlier_.assign(now.size(), no_node);
   for (NodeIndex old = 0; old < before.size(); ++old) {
     const NodeRevision& was = before[old];
-    const NodeIndex node =
-        guess < now.size() && now[guess].guid == was.guid ? guess : after.find_node(was.guid);
-    const bool stays = node != no_node && now[node].port_count == was.port_count;
-    renumbers_ |= !stays || node != old;
-    if (!stays) continue;
-    guess = node + 1;
+    if (was.is_gone) continue;
+    const NodeIndex node = after.find_node(was.guid);
+    if (node == no_node || now[node].port_count != was.port_count) {
+      lost_.push_back(old);
+      continue;
+    }
     earlier_[node] = old;
     if (runs_.empty() || runs_.back().earlier + runs_.back().count != was.first_port ||
         runs_.back().later + runs_.back().count != now[node].first_port)
@@ -27,10 +50,14 @@ TopologyDifference::TopologyDifference(std::span<const NodeRevision> before, con
     if (earlier_[node] == no_node || before[earlier_[node]].number != now[node].number)
       edited_.push_back(node);
   }
-  if (!renumbers_) return;
   earlier_ports_.assign(after.ports().size(), no_port);
   for (const auto [earlier, later, count] : runs_)
     std::iota(earlier_ports_.begin() + later, earlier_ports_.begin() + later + count, earlier);
+}
+
+NodeIndex TopologyDifference::earlier(NodeIndex node) const {
+  if (renumbers_) return earlier_[node];
+  return std::ranges::binary_search(returned_, node) ? no_node : node;
 }
 
 NodeSelection::NodeSelection(std::vector<NodeIndex> nodes) {
@@ -39,14 +66,26 @@ NodeSelection::NodeSelection(std::vector<NodeIndex> nodes) {
   nodes_ = std::move(nodes);
 }
 
+NodeSelection NodeSelection::switches_of(const Topology& topology) {
+  NodeSelection selection;
+  selection.nodes_.emplace(topology.switches().begin(), topology.switches().end());
+  return selection;
+}
+
+bool NodeSelection::contains(NodeIndex node) const {
+  return !nodes_ || std::ranges::binary_search(*nodes_, node);
+}
+
 std::vector<NodeIndex> NodeSelection::nodes(const Topology& topology) const {
-  if (nodes_) return *nodes_;
-  return {topology.node_indices().begin(), topology.node_indices().end()};
+  if (!nodes_) return {topology.node_indices().begin(), topology.node_indices().end()};
+  std::vector<NodeIndex> present = *nodes_;
+  std::erase_if(present, [&](NodeIndex node) { return topology.revisions()[node].is_gone; });
+  return present;
 }
 
 std::vector<PortIndex> NodeSelection::ports(const Topology& topology) const {
   std::vector<PortIndex> found;
-  for (const NodeIndex node : nodes(topology))
+  for (const NodeIndex node : nodes_ ? std::span(*nodes_) : topology.node_indices())
     std::ranges::copy(topology.node(node).ports(), std::back_inserter(found));
   return found;
 }
@@ -81,6 +120,16 @@ NodeSelection nodes_at(const Topology& topology, std::span<const PortIndex> port
     if (port.peer != no_port) nodes.push_back(topology.port(port.peer).node);
   }
   return NodeSelection(std::move(nodes));
+}
+
+bool have_same_indices(const Topology& a, const Topology& b) {
+  return a.node_limit() == b.node_limit() && !TopologyDifference(a.revisions(), b).renumbers();
+}
+
+std::optional<NodeSelection> changes_in_place(const Topology& before, const Topology& after) {
+  if (!have_same_indices(before, after)) return std::nullopt;
+  return select_changed(
+      before, after, [](PortIndex) { return true; }, [](PortIndex, PortIndex) { return false; });
 }
 
 bool same_state(const Node& a, const Node& b) {

@@ -26,19 +26,32 @@ class GuidIndex {
     entry = {guid, index};
   }
 
+  void erase(Guid guid) {
+    std::size_t place = place_of(guid);
+    if (entries_[place].index == none) return;
+    const auto entries = entries_.edit();
+    entries[place] = {};
+    --count_;
+    // The search for the entries that follow may have led through that place.
+    for (place = after(place); entries[place].index != none; place = after(place)) {
+      const Entry entry = std::exchange(entries[place], {});
+      entries[place_of(entry.guid)] = entry;
+    }
+  }
+
  private:
   struct Entry {
     Guid guid{};
     std::uint32_t index = none;
   };
 
+  std::size_t after(std::size_t place) const { return (place + 1) & (entries_.size() - 1); }
+
   /// Where a GUID is, or the free place at which the search for it ends.
   std::size_t place_of(Guid guid) const {
     constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-    const std::size_t size = entries_.size();
-    std::size_t place = (raw(guid) * golden_ratio >> 32) * size >> 32;
-    while (entries_[place].index != none && entries_[place].guid != guid)
-      place = (place + 1) & (size - 1);
+    std::size_t place = (raw(guid) * golden_ratio >> 32) * entries_.size() >> 32;
+    while (entries_[place].index != none && entries_[place].guid != guid) place = after(place);
     return place;
   }
 

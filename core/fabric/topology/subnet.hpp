@@ -3,7 +3,7 @@
 #include <memory>
 #include <ranges>
 
-#include "core/fabric/topology/topology.hpp"
+#include "core/fabric/topology/difference.hpp"
 
 namespace weft {
 
@@ -36,8 +36,13 @@ class LidMap {
   /// The highest LID in use.
   Lid top() const { return owners_.empty() ? no_lid : static_cast<Lid>(owners_.size() - 1); }
 
+  /// See `SharedArray::shares_with`.
+  bool shares_with(const LidMap& other, PortIndex port) const {
+    return ranges_.shares_with(other.ranges_, port);
+  }
+
  private:
-  std::vector<LidRange> ranges_;
+  SharedArray<LidRange> ranges_;
   std::vector<PortIndex> owners_;
 };
 
@@ -61,18 +66,45 @@ struct Subnet {
   std::shared_ptr<const Topology> topology;
   LidMap lids;
   /// By port index.
-  std::vector<PortParameters> parameters;
+  SharedArray<PortParameters> parameters;
   std::uint64_t prefix = default_subnet_prefix;
 
   /// The far end of a port's link if that carries traffic, else `no_port`.
   PortIndex usable_peer(PortIndex port) const {
     return parameters[port].usable ? topology->port(port).peer : no_port;
   }
+  /// Takes a port's link out of use, at both ends.
+  void hold_back(PortIndex port) {
+    parameters.edit(port).usable = parameters.edit(topology->port(port).peer).usable = false;
+  }
   Lid sm_lid() const { return lids.of(topology->sm_port()).base; }
   Gid gid(PortIndex end_port) const { return {prefix, raw(topology->port(end_port).guid)}; }
+
+  /// Whether a port has the LIDs and parameters that `was` has in `before`.
+  bool has_same_addresses(PortIndex port, const Subnet& before, PortIndex was) const {
+    return lids.of(port) == before.lids.of(was) && parameters[port] == before.parameters[was];
+  }
+  /// See `SharedArray::shares_with`.
+  bool shares_with(const Subnet& other, PortIndex port) const {
+    return lids.shares_with(other.lids, port) && parameters.shares_with(other.parameters, port);
+  }
 };
 
 /// Gives each link the most VLs, up to the code `max_op_vls`, and the largest MTU of both ends.
-std::vector<PortParameters> decide_port_parameters(const Topology& topology, unsigned max_op_vls);
+SharedArray<PortParameters> decide_port_parameters(const Topology& topology, unsigned max_op_vls);
+
+/// The same from one topology to the next, for which it decides only at the edited nodes.
+class PortParameterCache {
+ public:
+  const SharedArray<PortParameters>& decide(const Topology& topology, unsigned max_op_vls);
+
+ private:
+  NodeRevisions revisions_;
+  unsigned max_op_vls_ = 0;
+  SharedArray<PortParameters> decided_;
+};
+
+/// As for topologies, with the ports whose LIDs or parameters differ.
+NodeSelection select_changed(const Subnet& before, const Subnet& after);
 
 }  // namespace weft

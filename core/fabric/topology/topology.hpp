@@ -14,7 +14,7 @@
 
 namespace weft {
 
-/// Dense indices into one `Topology`. They differ between snapshots; GUIDs do not.
+/// Indices into one `Topology`. They can differ between snapshots; GUIDs do not.
 using NodeIndex = std::uint32_t;
 using PortIndex = std::uint32_t;
 
@@ -65,42 +65,67 @@ struct NodeRevision {
   std::uint64_t number;
   PortIndex first_port;
   PortNumber port_count;
+  /// The node has gone, and its indices are kept for its return. Its ports count as never seen.
+  bool is_gone = false;
 };
+
+/// By node index.
+using NodeRevisions = SharedArray<NodeRevision>;
 
 /// The nodes and cables that one sweep saw, and how SMPs reach them. It never changes once shared.
 /// A copy shares all nodes and ports with its original, but those that it gives out for editing.
 class Topology {
  public:
   /// Adds a node with unseen ports. It takes the place of any other with its GUID in `find_node`.
+  /// One that has gone gets its indices back.
   NodeIndex add_node(const NodeInfo& info);
   /// Cables two ports to each other.
   void connect(PortIndex a, PortIndex b);
-  /// Takes the cable, if any, out of a port and its peer.
+  /// Takes the cable, if any, out of a port and its peer. An adapter's port loses its route with
+  /// it.
   void disconnect(PortIndex index);
   /// The part that SMPs can reach from `sm_port`, with nodes in the order of their GUIDs, so that
   /// nothing depends on the order of discovery. Only this result can find and list end ports.
   Topology reachable_from(PortIndex sm_port) const;
+  /// The same for an edited copy of `before`, which came from either function. Unless a node is
+  /// new, all keep their indices, so that tables by index can be shared with those of `before`.
+  Topology reachable_after(const Topology& before) const;
 
-  const SharedArray<Node>& nodes() const { return nodes_; }
+  /// One more than the highest node index, for arrays by node.
+  std::size_t node_limit() const { return nodes_.size(); }
+  /// These three leave out the nodes that have gone.
+  std::span<const NodeIndex> node_indices() const { return present_; }
+  std::span<const NodeIndex> switches() const { return switches_; }
+  auto nodes() const {
+    return node_indices() |
+           std::views::transform([this](NodeIndex index) -> const Node& { return nodes_[index]; });
+  }
   const SharedArray<Port>& ports() const { return ports_; }
   const Node& node(NodeIndex index) const { return nodes_[index]; }
   Node& node(NodeIndex index);
   const Port& port(PortIndex index) const { return ports_[index]; }
   Port& port(PortIndex index);
-  /// By node. See `TopologyDifference`.
-  std::span<const NodeRevision> revisions() const { return revisions_; }
+  /// See `TopologyDifference`.
+  const NodeRevisions& revisions() const { return revisions_; }
   const Node& node_of(PortIndex index) const { return nodes_[ports_[index].node]; }
-  auto node_indices() const { return std::views::iota(NodeIndex{0}, NodeIndex(nodes_.size())); }
   auto port_indices() const { return std::views::iota(PortIndex{0}, PortIndex(ports_.size())); }
 
   /// The end port on which the SM runs.
   PortIndex sm_port() const { return sm_port_; }
   /// The node with this GUID, or `no_node`.
-  NodeIndex find_node(Guid guid) const { return nodes_by_guid_.find(guid); }
+  NodeIndex find_node(Guid guid) const {
+    const NodeIndex node = nodes_by_guid_.find(guid);
+    return node == no_node || revisions_[node].is_gone ? no_node : node;
+  }
   /// The end port with this port GUID, or `no_port`.
   PortIndex find_end_port(Guid guid) const { return end_ports_by_guid_.find(guid); }
   /// All end ports, in order.
   std::span<const PortIndex> end_ports() const { return end_ports_; }
+  std::size_t cable_count() const { return cabled_ports_ / 2; }
+  /// The ports that have a cable and are not Active, or are up without a known cable. In order.
+  std::vector<PortIndex> unsettled_ports() const;
+  /// Lets `unsettled_ports` pass over the nodes that have none now, until they are edited again.
+  void note_settled_nodes();
 
   /// An end port has a GUID and LIDs: a seen port of an adapter or a router, or a switch's port 0.
   bool is_end_port(PortIndex index) const {
@@ -135,20 +160,30 @@ class Topology {
   std::string port_name(PortIndex index) const;
 
  private:
+  void note_edit(NodeIndex index);
+  bool is_unsettled(PortIndex index) const;
+
+  // reach.cpp
   /// For each end port, the port by which SMPs leave the node before it. `no_port` if unreachable.
   std::vector<PortIndex> find_arrivals(PortIndex sm_port) const;
-  /// Whether SMPs reach all that it knows of, and its nodes are in order.
-  bool is_all_reached(std::span<const PortIndex> arrivals) const;
-  Topology reached_part(std::span<const PortIndex> arrivals, PortIndex sm_port) const;
-  void index_end_ports();
+  /// Takes the arrivals of `before` as far as a port goes. False if they have to be found afresh.
+  bool carry_arrival(const Topology& before, PortIndex index);
+  void drop_unreached(NodeIndex index);
+  /// Enters a port in the lists of end ports and cables, in which it is as `before` has it.
+  void index_port(const Topology* before, PortIndex index);
 
   SharedArray<Node> nodes_;
   SharedArray<Port> ports_;
-  std::vector<NodeRevision> revisions_;
+  NodeRevisions revisions_;
+  std::vector<NodeIndex> present_;
+  std::vector<NodeIndex> switches_;
+  /// By node: it is known to have no unsettled port.
+  std::vector<bool> settled_;
   GuidIndex nodes_by_guid_;
   GuidIndex end_ports_by_guid_;
   std::vector<PortIndex> end_ports_;
   std::vector<PortIndex> arrivals_;
+  std::size_t cabled_ports_ = 0;
   PortIndex sm_port_ = no_port;
 };
 

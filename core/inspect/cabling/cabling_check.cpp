@@ -53,7 +53,7 @@ CablingReport check_cabling(std::shared_ptr<const Topology> topology, const Cabl
 void note_first_sight(Cabling& seen, const SwitchTiers& tiers) {
   const Topology& topology = tiers.graph.topology();
   const Comparison comparison = compare_cabling(seen, tiers, {}, nullptr);
-  std::vector<std::uint32_t> devices(topology.nodes().size(), no_node);
+  std::vector<std::uint32_t> devices(topology.node_limit(), no_node);
   for (std::uint32_t index = 0; index < seen.devices.size(); ++index) {
     const auto [node, is_replacement] = comparison.matches[index];
     if (node == no_node) continue;

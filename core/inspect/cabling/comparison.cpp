@@ -21,7 +21,7 @@ class Comparer {
         result_{.matches = match_devices(expected, topology_)},
         wanted_peers_(topology_.ports().size(), no_port),
         explained_(topology_.ports().size()),
-        is_known_(topology_.nodes().size()) {
+        is_known_(topology_.node_limit()) {
     result_.as_expected.resize(topology_.ports().size());
     for (const DeviceMatch& match : result_.matches) {
       if (match.node != no_node) is_known_[match.node] = true;

@@ -22,7 +22,7 @@ class Matcher {
       : cabling_(cabling),
         topology_(topology),
         matches_(cabling.devices.size()),
-        taken_(topology.nodes().size()),
+        taken_(topology.node_limit()),
         far_ends_(cabling.devices.size()) {
     for (const NodeIndex node : topology.node_indices())
       taken_[node] = is_aggregation_node(topology, node);

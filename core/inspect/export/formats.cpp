@@ -114,7 +114,7 @@ std::string format_dot(const Inventory& inventory) {
   const Topology& topology = inventory.topology();
   std::string text = "graph fabric {\n  rankdir=BT;\n  node [shape=box];\n";
   // By node: where it comes in the file. Lower tiers come first, and so are drawn lower.
-  std::vector<std::uint32_t> places(topology.nodes().size(), no_node);
+  std::vector<std::uint32_t> places(topology.node_limit(), no_node);
   std::vector<Guid> guids;
   const auto add = [&](NodeIndex node, std::string_view name, std::string_view style) {
     places[node] = guids.size();

@@ -12,7 +12,7 @@ namespace {
 class TreeBuilder {
  public:
   explicit TreeBuilder(const Inventory& inventory)
-      : inventory_(inventory), topology_(inventory.topology()), sets_(topology_.nodes().size()) {}
+      : inventory_(inventory), topology_(inventory.topology()), sets_(topology_.node_limit()) {}
 
   ServerTree build(const std::vector<bool>& chosen) && {
     join_rails();

@@ -10,7 +10,7 @@ namespace weft {
 Inventory::Inventory(std::shared_ptr<const Topology> topology)
     : topology_(std::move(topology)),
       tiers_(*topology_),
-      owners_(topology_->nodes().size(), none),
+      owners_(topology_->node_limit(), none),
       rails_(owners_) {
   std::vector<std::string> names(owners_.size());
   for (const SwitchIndex at : tiers_.graph.switches()) {

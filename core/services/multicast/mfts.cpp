@@ -116,9 +116,6 @@ void Mfts::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation,
   graph_ = std::move(graph);
   use_top_ = use_top;
   in_sweep_ = true;
-  std::erase_if(tables_, [this](const auto& table) {
-    return graph_->topology().find_node(table.first) == no_node;
-  });
   bound_.clear();
   for (const SwitchIndex at : graph_->switches()) {
     const Node& node = graph_->node(at);
@@ -132,6 +129,10 @@ void Mfts::bind(std::shared_ptr<const SwitchGraph> graph, Generation generation,
     }
     bound_.push_back(&table);
   }
+  if (tables_.size() == bound_.size()) return;
+  std::erase_if(tables_, [this](const auto& table) {
+    return graph_->topology().find_node(table.first) == no_node;
+  });
 }
 
 void Mfts::set(Lid mlid, std::vector<MulticastExit> exits) {

@@ -74,9 +74,7 @@ void Administrator::publish(std::shared_ptr<const SubnetView> view, const SaSett
                             Instant now) {
   const auto before = std::exchange(view_, std::move(view));
   settings_ = settings;
-  // The old one goes first, so that the new one gets its megabytes.
-  resolver_.reset();
-  resolver_ = std::make_shared<const PathResolver>(*view_, settings_);
+  resolver_ = std::make_shared<const PathResolver>(*view_, settings_, resolver_.get());
   aliases_.keep_only(view_->topology());
   services_.keep_only_members(*view_);
   if (settings_.drop_event_subscriptions) {

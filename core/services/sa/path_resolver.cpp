@@ -81,39 +81,84 @@ std::optional<PKey> lowest_shared(const PKeyTables& pkeys, const PathDecision& p
 
 }  // namespace
 
-PathResolver::PathResolver(SubnetView view, const SaSettings& settings)
+PathResolver::PathResolver(SubnetView view, const SaSettings& settings, const PathResolver* before)
     : view_(std::move(view)),
       original_rates_only_(settings.use_original_extended_sa_rates_only),
       engine_shapes_sl_(view_.routes->hooks->shapes_path_sl()),
-      prefix_routes_(settings.prefix_routes),
-      links_(view_.topology().ports().size()) {
-  for (const NodeIndex node : view_.topology().node_indices()) add_links_of(node);
+      prefix_routes_(settings.prefix_routes) {
+  const Topology& topology = view_.topology();
+  if (before != nullptr && have_same_indices(before->view_.topology(), topology) &&
+      std::ranges::equal(before->view_.topology().switches(), topology.switches()) &&
+      before->view_.qos->enabled() == view_.qos->enabled()) {
+    if (revise(*before) && before->view_.reaches_all_hosts == view_.reaches_all_hosts) {
+      islands_ = before->islands_;
+      trunk_mtu_ = before->trunk_mtu_;
+      trunk_megabits_ = before->trunk_megabits_;
+      return;
+    }
+  } else {
+    links_ = SharedArray<Link>(topology.ports().size());
+    for (const NodeIndex node : topology.node_indices()) add_links_of(node);
+  }
   if (view_.reaches_all_hosts) survey_trunks();
+}
+
+bool PathResolver::revise(const PathResolver& before) {
+  const Topology& topology = view_.topology();
+  const SubnetView& old = before.view_;
+  const bool has_qos = view_.qos->enabled();
+  const auto is_shared = [&](PortIndex port) {
+    return view_.subnet->shares_with(*old.subnet, port) &&
+           (!has_qos || view_.qos->shares_with(*old.qos, port));
+  };
+  const auto differs = [&](PortIndex /*was*/, PortIndex port) {
+    return !view_.subnet->has_same_addresses(port, *old.subnet, port) ||
+           (has_qos && (view_.qos->depends_on_input(port) != old.qos->depends_on_input(port) ||
+                        !same_bytes(view_.qos->sl2vl(port, 0), old.qos->sl2vl(port, 0))));
+  };
+  const NodeSelection changed = select_changed(old.topology(), topology, is_shared, differs);
+  const std::vector<PortIndex> ports = changed.ports(topology);
+  links_ = before.links_;
+  routers_ = before.routers_;
+  std::erase_if(routers_, [&](PortIndex port) { return std::ranges::binary_search(ports, port); });
+  for (const PortIndex port : ports) links_.edit(port) = {};
+  for (const NodeIndex node : changed.nodes(topology)) add_links_of(node);
+  for (const PortIndex port : ports) {
+    if (const PortIndex peer = topology.port(port).peer; peer != no_port) tell_peer_of(peer);
+  }
+  std::ranges::sort(routers_);
+  return std::ranges::all_of(ports, [&](PortIndex port) {
+    const Link& was = before.links_[port];
+    return was == links_[port] || !(was.is_trunk() || links_[port].is_trunk());
+  });
 }
 
 /// In a large fabric each hop of a walk misses the cache twice, and most walks find nothing.
 void PathResolver::survey_trunks() {
   const SwitchGraph& graph = *view_.routes->graph;
-  for (const SwitchGraph::Link& trunk : graph.links()) {
-    const Link& link = links_[graph.node(trunk.from).port(trunk.port)];
-    if (link.peer == no_port || link.dropped_sls != 0 || link.drops_by_input) return;
-    trunk_mtu_ = std::min(trunk_mtu_, link.mtu);
-    trunk_megabits_ = std::min(trunk_megabits_, link.megabits);
+  for (const SwitchIndex at : graph.switches()) {
+    const PortIndex port0 = graph.node(at).first_port;
+    for (const SwitchGraph::Link& trunk : graph.links(at)) {
+      const Link& link = links_[port0 + trunk.port];
+      if (link.peer == no_port || link.dropped_sls != 0 || link.drops_by_input) return;
+      trunk_mtu_ = std::min(trunk_mtu_, link.mtu);
+      trunk_megabits_ = std::min(trunk_megabits_, link.megabits);
+    }
   }
-  const std::vector<SwitchIndex> islands = find_islands(graph);
-  for (const SwitchGraph::Endpoint& endpoint : graph.endpoints()) {
-    Link& link = links_[endpoint.end_port];
-    if (endpoint.is_host() && link.peer != no_port) link.island = islands[endpoint.home];
-  }
+  islands_ = find_islands(graph);
 }
 
 bool PathResolver::only_ends_matter(PortIndex source, PortIndex destination) const {
+  const auto is_on_a_switch = [](const Link& host) {
+    return host.own_switch == no_switch && host.peer != no_port && host.peer_switch != no_switch;
+  };
   const Link& first = links_[source];
-  if (first.island == no_switch || first.island != links_[destination].island ||
-      source == destination)
+  const Link& target = links_[destination];
+  if (islands_.empty() || source == destination || !is_on_a_switch(first) ||
+      !is_on_a_switch(target) || islands_[first.peer_switch] != islands_[target.peer_switch])
     return false;
   // Among equals, the link that comes first is named as the cause.
-  const Link& last = links_[links_[destination].peer];
+  const Link& last = links_[target.peer];
   return !last.drops_by_input && (trunk_mtu_ >= first.mtu || trunk_mtu_ > last.mtu) &&
          (trunk_megabits_ >= first.megabits || trunk_megabits_ > last.megabits);
 }
@@ -139,7 +184,6 @@ PortIndex PathResolver::router(std::uint64_t prefix) const {
   return no_port;
 }
 
-/// Each port tells its peer where the link leads, since the peer's own record is slow to reach.
 void PathResolver::add_links_of(NodeIndex index) {
   const Topology& topology = view_.topology();
   const Node& node = topology.node(index);
@@ -150,7 +194,8 @@ void PathResolver::add_links_of(NodeIndex index) {
     if (!own.seen) continue;
     if (node.info.type == NodeType::router && view_.subnet->lids.of(port).assigned())
       routers_.push_back(port);
-    Link& link = links_[port];
+    Link& link = links_.edit(port);
+    link.port = port;
     link.peer = view_.subnet->usable_peer(port);
     link.own_switch = own_switch;
     link.mtu = view_.subnet->parameters[port].mtu;
@@ -163,12 +208,18 @@ void PathResolver::add_links_of(NodeIndex index) {
       link.dropped_sls = dropped_by(view_.qos->sl2vl(port, 0));
       link.drops_by_input = view_.qos->depends_on_input(port);
     }
-    if (own.peer == no_port || !view_.subnet->parameters[own.peer].usable) continue;
-    Link& back = links_[own.peer];
-    back.peer_switch = own_switch;
-    back.peer_number = own.number;
-    back.peer_port_count = node.info.port_count;
+    tell_peer_of(port);
   }
+}
+
+/// Each port tells its peer where the link leads, since the peer's own record is slow to reach.
+void PathResolver::tell_peer_of(PortIndex port) {
+  const Port& own = view_.topology().port(port);
+  if (own.peer == no_port || !view_.subnet->parameters[own.peer].usable) return;
+  Link& back = links_.edit(own.peer);
+  back.peer_switch = view_.routes->graph->switch_of(own.node);
+  back.peer_number = own.number;
+  back.peer_port_count = view_.topology().node(own.node).info.port_count;
 }
 
 template <class Visit>
@@ -236,9 +287,9 @@ PathRefusal PathResolver::follow_route(PathDecision& path) const {
   }
   measure(path.destination.port);
   path.mtu = narrowest->mtu;
-  path.mtu_port = narrowest - links_.data();
+  path.mtu_port = narrowest->port;
   path.rate = slowest->rate;
-  path.rate_port = slowest - links_.data();
+  path.rate_port = slowest->port;
   path.dropped_sls = dropped;
   if (dropped != all_sls) return PathRefusal::none;
   path.blocking_port = dropper_of(path, all_sls);

@@ -14,7 +14,7 @@ struct PathHop {
   PortNumber input = 0;
 };
 
-/// Decides paths in one view. Making one visits every port, so keep it as long as the view.
+/// Decides paths in one view. Making one can visit every port, so keep it as long as the view.
 /// It never changes, and any thread may use it.
 class PathResolver {
  public:
@@ -24,7 +24,9 @@ class PathResolver {
     RuleIndex::Selection selection;
   };
 
-  explicit PathResolver(SubnetView view, const SaSettings& settings = {});
+  /// It shares with `before`, if given, what their views have in common.
+  explicit PathResolver(SubnetView view, const SaSettings& settings = {},
+                        const PathResolver* before = nullptr);
 
   const SubnetView& view() const { return view_; }
   /// The router port that the prefix routes choose for another subnet, or `no_port`.
@@ -48,8 +50,8 @@ class PathResolver {
     PortIndex peer = no_port;
     SwitchIndex own_switch = no_switch;
     SwitchIndex peer_switch = no_switch;
-    /// Set only on a host's port, and only if routes between hosts may go unwalked.
-    SwitchIndex island = no_switch;
+    /// The port itself.
+    PortIndex port = no_port;
     std::uint32_t megabits = 0;
     /// For any input port, unless `drops_by_input`.
     std::uint16_t dropped_sls = 0;
@@ -58,9 +60,15 @@ class PathResolver {
     PortNumber peer_port_count = 0;
     Mtu mtu = Mtu::bytes_256;
     Rate rate = Rate::gbps_2_5;
+
+    bool is_trunk() const { return own_switch != no_switch && peer_switch != no_switch; }
+    bool operator==(const Link&) const = default;
   };
 
   void add_links_of(NodeIndex index);
+  void tell_peer_of(PortIndex port);
+  /// Returns whether all links between switches are as they were.
+  bool revise(const PathResolver& before);
   void survey_trunks();
   /// Whether a route is sure to arrive, and its links between switches to change nothing.
   bool only_ends_matter(PortIndex source, PortIndex destination) const;
@@ -84,7 +92,9 @@ class PathResolver {
   PrefixRoutes prefix_routes_;
   /// The router ports that have LIDs, in the order of their nodes' GUIDs.
   std::vector<PortIndex> routers_;
-  std::vector<Link> links_;
+  SharedArray<Link> links_;
+  /// By switch. Empty unless routes between hosts may go unwalked.
+  std::vector<SwitchIndex> islands_;
   /// The least that any link between switches offers.
   Mtu trunk_mtu_ = Mtu::bytes_4096;
   std::uint32_t trunk_megabits_ = ~0U;

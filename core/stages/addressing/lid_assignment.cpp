@@ -1,7 +1,6 @@
 #include "core/stages/addressing/lid_assignment.hpp"
 
 #include "core/base/text.hpp"
-#include "core/fabric/topology/difference.hpp"
 
 namespace weft {
 namespace {
@@ -10,11 +9,7 @@ class Assigner {
  public:
   Assigner(const Topology& topology, const AddressSettings& settings, LidBook& book)
       : topology_(topology), settings_(settings), book_(book), lids_(topology.ports().size()) {
-    waiting_.push_back(topology.sm_port());
-    for (const PortIndex port : topology.end_ports()) {
-      if (port != topology.sm_port()) waiting_.push_back(port);
-    }
-    for (const NodeIndex index : topology.node_indices()) {
+    for (const NodeIndex index : topology.switches()) {
       const unsigned capacity = topology.node(index).switch_info.linear_capacity;
       if (capacity > 0 && capacity < end_) {
         end_ = capacity;
@@ -25,16 +20,18 @@ class Assigner {
 
   /// The book says the same for these ports, and is slower to ask.
   void keep_unchanged(const Subnet& settled) {
-    const TopologyDifference difference(settled.topology->revisions(), topology_);
-    grant([&](PortIndex index) {
-      const Port& port = topology_.port(index);
-      if (std::ranges::binary_search(difference.edited(), port.node)) return no_lid;
-      const NodeRevision& was = settled.topology->revisions()[difference.earlier(port.node)];
-      return settled.lids.of(was.first_port + port.number).base;
-    });
+    const auto changed = changes_in_place(*settled.topology, topology_);
+    if (!changed || raw(settled.lids.top()) >= end_) return;
+    lids_ = settled.lids;
+    for (const PortIndex port : changed->ports(topology_)) lids_.release(port);
   }
 
   LidAssignment run(LidPrecedence precedence) {
+    const PortIndex own = topology_.sm_port();
+    if (!lids_.of(own).assigned()) waiting_.push_back(own);
+    for (const PortIndex port : topology_.end_ports()) {
+      if (port != own && !lids_.of(port).assigned()) waiting_.push_back(port);
+    }
     const std::vector<PortIndex> unbooked = waiting_;
     if (precedence == LidPrecedence::neither) book_.clear();
     if (precedence == LidPrecedence::fabric) {

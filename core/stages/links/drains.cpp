@@ -79,7 +79,7 @@ void Drains::apply(Subnet& subnet) const {
     if (port == no_port || !joins_switches(topology, port) || !subnet.parameters[port].usable ||
         !has_way_round(subnet, port))
       return;
-    subnet.parameters[port].usable = subnet.parameters[topology.port(port).peer].usable = false;
+    subnet.hold_back(port);
   };
   for (const auto& [end, port] : disabled) take_out(find_port(topology, end));
   for (const auto& [end, other_end] : links) {

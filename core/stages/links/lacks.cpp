@@ -5,12 +5,14 @@
 
 namespace weft {
 
-std::vector<std::string> find_lacks(const SubnetView& view, const QosSettings& qos) {
+std::vector<std::string> find_lacks(const SubnetView& view, const QosSettings& qos,
+                                    const NodeSelection& nodes) {
   const Subnet& subnet = *view.subnet;
   const Topology& topology = view.topology();
+  const std::vector<PortIndex> selected = nodes.ports(topology);
   std::vector<std::string> lacks;
   const auto add = [&](std::string_view what, std::string_view effect, const auto& has_it) {
-    auto ports = topology.port_indices() | std::views::filter(has_it);
+    auto ports = selected | std::views::filter(has_it);
     if (ports.empty()) return;
     const std::size_t count = std::ranges::distance(ports);
     lacks.push_back(fmt::format("{} {}{} {}: {}", what, counted(count, "port"),

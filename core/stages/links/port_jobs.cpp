@@ -39,9 +39,9 @@ AddressJob::AddressJob(Subnet subnet, const PortSettings& settings, ShadowPorts&
       settings_(settings),
       shadow_(shadow),
       topology_(subnet_.topology) {
-  for (const Node& node : topology_->nodes()) {
-    if (!shadow_.refuses_maps(node)) continue;
-    for (const PortIndex port : node.ports()) subnet_.parameters[port].refuses_maps = true;
+  for (const Guid guid : shadow_.switches_refusing_maps()) {
+    for (const PortIndex port : topology_->node(topology_->find_node(guid)).ports())
+      subnet_.parameters.edit(port).refuses_maps = true;
   }
   nodes_ = nodes_to_address(settled, subnet_);
   ports_ = nodes_.ports(*topology_);
@@ -65,8 +65,11 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
   const auto plan = [this](PortIndex port) -> std::optional<PortInfo> {
     const PortInfo& held = topology_->port(port).info;
     const PortInfo info = wanted(port);
+    PortInfo pressing = info;
+    if (settings_.subnet_timeout_can_wait) pressing.subnet_timeout = held.subnet_timeout;
+    if (same_bytes(pressing, held)) return std::nullopt;
     const std::uint32_t gap = gap_between(info, held);
-    if (gap == 0 || (gap == shadow_[port].address_gap && has_its_lids(port))) return std::nullopt;
+    if (gap == shadow_[port].address_gap && has_its_lids(port)) return std::nullopt;
     shadow_[port].owes_reregistration |= cached_gap_between(info, held) != 0;
     shadow_[port].owes_training |= needs_training(*topology_, port, info);
     return as_set(info, held);
@@ -120,7 +123,10 @@ std::unique_ptr<NodeJob> AddressJob::next_pass(std::span<const SmpFailure> failu
         if (!same_bytes(wanted(failure.port), topology_->port(failure.port).info)) fail(failure);
       }
       return restart_pass();
-    default: judge_restarts(failures); return nullptr;
+    default:
+      judge_restarts(failures);
+      topology_.finish();
+      return nullptr;
   }
 }
 
@@ -131,7 +137,7 @@ std::shared_ptr<const Subnet> AddressJob::subnet() const {
     if (!has_its_lids(port)) subnet->lids.release(port);
     const PortIndex peer = topology_->port(port).peer;
     if (peer != no_port && topology_->is_end_port(port) && !subnet->lids.of(port).assigned())
-      subnet->parameters[port].usable = subnet->parameters[peer].usable = false;
+      subnet->hold_back(port);
   }
   return subnet;
 }
@@ -323,6 +329,7 @@ std::unique_ptr<NodeJob> ActivationJob::next_pass(std::span<const SmpFailure> fa
   if (round == Round::retrain) {
     for (const SmpFailure& failure : failures)
       fail({failure.port, failure.outcome, training_cause});
+    topology_.finish();
     return nullptr;
   }
   doubtful_.assign(failures.begin(), failures.end());
@@ -339,7 +346,7 @@ std::shared_ptr<const Subnet> ActivationJob::subnet() const {
   for (const PortIndex port : ports_) {
     const std::uint32_t refused = shadow_[port].refused_gap;
     if (refused != 0 && refused == tuning_gap(port))
-      edit().parameters[port].refuses_settings = true;
+      edit().parameters.edit(port).refuses_settings = true;
   }
   return subnet ? subnet : view_.subnet;
 }

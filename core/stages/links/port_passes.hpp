@@ -19,6 +19,10 @@ class EchoedTopology {
     if (!copy_) current_ = copy_ = std::make_shared<Topology>(*current_);
     return *copy_;
   }
+  /// After the last answer.
+  void finish() {
+    if (copy_) copy_->note_settled_nodes();
+  }
 
  private:
   std::shared_ptr<const Topology> current_;

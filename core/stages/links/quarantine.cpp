@@ -13,7 +13,7 @@ bool joins_switches(const Topology& topology, PortIndex port) {
 bool has_way_round(const Subnet& subnet, PortIndex link) {
   const Topology& topology = *subnet.topology;
   const NodeIndex goal = topology.port(topology.port(link).peer).node;
-  std::vector<bool> reached(topology.nodes().size());
+  std::vector<bool> reached(topology.node_limit());
   std::vector<NodeIndex> found{topology.port(link).node};
   reached[found.front()] = true;
   for (std::size_t i = 0; i < found.size() && !reached[goal]; ++i) {
@@ -57,10 +57,9 @@ void Quarantine::count_losses(const Topology& before, const Topology& after, Ins
 void Quarantine::note_inactive(const Subnet& subnet, Instant now) {
   const Topology& topology = *subnet.topology;
   std::map<PortId, Instant> inactive;
-  for (const PortIndex port : topology.port_indices()) {
-    if (topology.port(port).info.state == PortState::active || !subnet.parameters[port].usable ||
-        !joins_switches(topology, port))
-      continue;
+  last_ = subnet.topology;
+  for (const PortIndex port : topology.unsettled_ports()) {
+    if (!subnet.parameters[port].usable || !joins_switches(topology, port)) continue;
     const PortId name = name_of(topology, port);
     const auto earlier = inactive_.find(name);
     const bool overdue = earlier != inactive_.end() && now - earlier->second >= patience;
@@ -89,8 +88,7 @@ std::vector<Quarantine::Change> Quarantine::apply(Subnet& subnet, Instant now) {
       continue;
     }
     const bool hold = now < record.end() && has_way_round(subnet, port);
-    if (hold)
-      subnet.parameters[port].usable = subnet.parameters[topology.port(port).peer].usable = false;
+    if (hold) subnet.hold_back(port);
     if (std::exchange(record.held, hold) != hold)
       changes.push_back({port, hold ? record.end() - now : Duration{}, record.faults});
   }

@@ -7,8 +7,7 @@
 namespace weft {
 
 void ShadowPorts::follow(const Topology& topology) {
-  const TopologyDifference difference(revisions_, topology);
-  revisions_.assign(topology.revisions().begin(), topology.revisions().end());
+  const TopologyDifference difference(std::exchange(revisions_, topology.revisions()), topology);
   if (difference.renumbers()) {
     std::vector<Entry> entries(topology.ports().size());
     for (const auto [earlier, later, count] : difference.runs())

@@ -38,13 +38,13 @@ class ShadowPorts {
   void forget_refusals();
   /// Remembers, until it reboots, that a switch refuses SL2VL maps.
   void note_refused_maps(const Node& node) { refusing_maps_[node.guid()] = node.since; }
-  bool refuses_maps(const Node& node) const { return refusing_maps_.contains(node.guid()); }
+  auto switches_refusing_maps() const { return std::views::keys(refusing_maps_); }
 
  private:
   std::unordered_map<Guid, Generation> refusing_maps_;
   std::vector<Entry> entries_;
   /// Those of the topology that `entries_` are lined up with.
-  std::vector<NodeRevision> revisions_;
+  NodeRevisions revisions_;
 };
 
 /// A digest of the bits in which two PortInfos differ, and of their wanted values. 0 if none do.

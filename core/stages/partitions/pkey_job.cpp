@@ -13,7 +13,8 @@ NodeSelection nodes_with_other_keys(const Topology& earlier, const PKeyTables& b
                                     const Topology& topology, const PKeyTables& tables) {
   // What a port has refused may now be needed.
   if (before.isolates() != tables.isolates()) return {};
-  return select_changed(earlier, topology, [&](PortIndex was, PortIndex port) {
+  const auto is_shared = [&](PortIndex port) { return tables.shares_with(before, port); };
+  return select_changed(earlier, topology, is_shared, [&](PortIndex was, PortIndex port) {
     return before.capacity(was) != tables.capacity(port) ||
            (tables.capacity(port) != 0 &&
             !std::ranges::equal(before.wanted(was), tables.wanted(port)));
@@ -56,7 +57,7 @@ class PKeyJob::Pass : public NodeJob {
   explicit Pass(const PKeyJob& job)
       : NodeJob(job.topology_, job.nodes_),
         job_(job),
-        first_block_(topology().nodes().size()),
+        first_block_(topology().node_limit()),
         unconfirmed_(topology().ports().size()) {}
 
   std::set<NodeIndex> nodes() const {
@@ -206,7 +207,7 @@ PKeyJob::PKeyJob(std::shared_ptr<const Topology> topology, std::shared_ptr<const
                  NodeSelection nodes, Generation generation, ShadowPKeys& shadow)
     : topology_(std::move(topology)),
       tables_(std::move(tables)),
-      held_(topology_->nodes().size()),
+      held_(topology_->node_limit()),
       nodes_(std::move(nodes)),
       reader_(std::make_unique<Reader>(*this)) {
   for (const NodeIndex node : nodes_.nodes(*topology_))
@@ -238,9 +239,9 @@ PKeyJob::PKeyJob(const std::shared_ptr<const Topology>& topology,
               generation, shadow) {
   before_ = std::move(before);
   difference_.emplace(earlier.revisions(), *topology_);
-  for (const NodeRevision& was : earlier.revisions()) {
-    if (difference_->renumbers() && topology_->find_node(was.guid) == no_node)
-      shadow.forget(was.guid);
+  for (const NodeIndex lost : difference_->lost()) {
+    const Guid guid = earlier.node(lost).guid();
+    if (topology_->find_node(guid) == no_node) shadow.forget(guid);
   }
 }
 
@@ -281,7 +282,14 @@ std::set<NodeIndex> PKeyJob::written() const {
 }
 
 std::shared_ptr<const PKeyTables> PKeyJob::programmed() const {
-  return std::make_shared<const PKeyTables>(tables_->with_held([this](PortIndex index) {
+  std::vector<PortIndex> ports = nodes_.ports(*topology_);
+  // The blocks that are shared with `before_` know already what their other ports hold.
+  const auto is_known = [this](PortIndex port) {
+    return !before_ || (!difference_->renumbers() && tables_->shares_with(*before_, port));
+  };
+  for_each_unshared(topology_->ports().size(), is_known,
+                    [&](PortIndex port) { ports.push_back(port); });
+  return std::make_shared<const PKeyTables>(tables_->with_held(ports, [this](PortIndex index) {
     const Port& port = topology_->port(index);
     if (held_[port.node] == nullptr) return before_->held(difference_->earlier_port(index));
     const ShadowPKeys::Table& table = (*held_[port.node])[port.number];

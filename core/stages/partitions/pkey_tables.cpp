@@ -22,9 +22,9 @@ struct Grant {
 /// The end ports of each selector.
 using Selections = std::array<std::vector<PortIndex>, raw(PortSelector::self) + 1>;
 
-Selections select_all(const Topology& topology) {
+Selections select_among(const Topology& topology, std::span<const PortIndex> end_ports) {
   Selections selections;
-  for (const PortIndex port : topology.end_ports()) {
+  for (const PortIndex port : end_ports) {
     for (std::size_t selector = 0; selector < selections.size(); ++selector) {
       if (selects(static_cast<PortSelector>(selector), topology, port))
         selections[selector].push_back(port);
@@ -37,22 +37,21 @@ Selections select_all(const Topology& topology) {
 
 class PKeyTables::Builder {
  public:
-  Builder(PKeyTables& tables, const Topology& topology)
+  /// It gives these end ports their keys, and leaves the others as they are.
+  Builder(PKeyTables& tables, const Topology& topology, std::span<const PortIndex> end_ports)
       : tables_(tables),
         topology_(topology),
-        selections_(select_all(topology)),
+        selections_(select_among(topology, end_ports)),
+        inherited_sets_(tables.sets_.size()),
         grant_of_(topology.ports().size()),
         entry_of_(topology.ports().size()) {}
 
   void build() {
     for (const Partition& partition : tables_.config_->partitions) add(partition);
     for (const PortIndex port : selections_[raw(PortSelector::all)]) finish(port);
-    tables_.isolates_ = std::ranges::any_of(selections_[raw(PortSelector::all)], [&](auto port) {
-      return topology_.port(port).number != 0 &&
-             std::ranges::count_if(tables_.keys(port), is_full_member) !=
-                 std::ssize(tables_.config_->partitions);
-    });
+    tables_.isolates_ = isolates();
     guard_against_strangers();
+    std::ranges::sort(tables_.overflows_, {}, &PKeyOverflow::end_port);
     for (const PKeyOverflow& overflow : tables_.overflows_) {
       if (tables_.diagnostics_.saturated()) break;
       tables_.diagnostics_.add(describe(overflow, topology_, *tables_.config_));
@@ -71,6 +70,17 @@ class PKeyTables::Builder {
     std::vector<PKey> dropped;
     bool guard_limits = false;
   };
+
+  bool isolates() const {
+    std::vector<bool> is_confined;
+    for (const KeySet& set : tables_.sets_) {
+      is_confined.push_back(std::ranges::count_if(set.memberships, is_full_member) !=
+                            std::ssize(tables_.config_->partitions));
+    }
+    return std::ranges::any_of(topology_.end_ports(), [&](PortIndex port) {
+      return is_confined[tables_.set_of(port)] && topology_.port(port).number != 0;
+    });
+  }
 
   void add(const Partition& partition) {
     const bool is_default = partition.pkey == default_pkey;
@@ -100,7 +110,9 @@ class PKeyTables::Builder {
     std::ranges::for_each(selections_[raw(member.selector)], enter_port);
     if (member.selector != PortSelector::guid) return true;
     const PortIndex port = topology_.find_end_port(member.guid);
-    if (port != no_port) enter_port(port);
+    const auto& due = selections_[raw(PortSelector::all)];
+    const bool are_all_due = due.size() == topology_.end_ports().size();
+    if (port != no_port && (are_all_due || std::ranges::binary_search(due, port))) enter_port(port);
     return port != no_port;
   }
 
@@ -136,8 +148,8 @@ class PKeyTables::Builder {
   }
 
   void finish(PortIndex port) {
-    Entry& own = tables_.ports_[port];
-    own.capacity = std::max<std::uint16_t>(topology_.node_of(port).info.partition_capacity, 1);
+    Entry& own = tables_.ports_.edit(port) = {
+        .capacity = std::max<std::uint16_t>(topology_.node_of(port).info.partition_capacity, 1)};
     const PortIndex guard = guard_of(port);
     if (guard != no_port) set_up_guard(guard);
     const unsigned guard_capacity = tables_.capacity(guard != no_port ? guard : port);
@@ -147,7 +159,7 @@ class PKeyTables::Builder {
     Cut& cut = found->second;
     if (added) cut = spell_out(grant_of_[port], own.capacity, guard_capacity);
     own.set = cut.set;
-    if (guard != no_port) tables_.ports_[guard].set = cut.guard_set;
+    if (guard != no_port) tables_.ports_.edit(guard).set = cut.guard_set;
     const PortIndex limit = cut.guard_limits ? guard : port;
     if (!cut.dropped.empty())
       tables_.overflows_.push_back({port, limit, tables_.capacity(limit), cut.dropped});
@@ -157,24 +169,27 @@ class PKeyTables::Builder {
   void guard_against_strangers() {
     if (tables_.settings_.part_enforce == Enforcement::off) return;
     // Partitions of which every known host is a full member may yet leave that node out.
-    if (!tables_.isolates_ && tables_.config_->partitions.size() == 1) return;
-    const std::uint32_t least = store({default_pkey}, default_pkey);
-    for (const PortIndex index : topology_.port_indices()) {
+    const bool guards = tables_.isolates_ || tables_.config_->partitions.size() > 1;
+    const std::uint32_t least = guards ? store({default_pkey}, default_pkey) : 0;
+    for (const PortIndex index : topology_.unsettled_ports()) {
       const Port& port = topology_.port(index);
-      if (port.number == 0 || port.peer != no_port || port.info.state != PortState::active ||
+      if (port.peer != no_port || port.info.state != PortState::active ||
           topology_.node(port.node).switch_info.partition_enforcement_capacity == 0)
         continue;
+      tables_.ports_.set(index, {});
+      if (!guards) continue;
       set_up_guard(index);
-      tables_.ports_[index].set = least;
+      tables_.ports_.edit(index).set = least;
     }
   }
 
   void set_up_guard(PortIndex guard) {
     const SwitchInfo& info = topology_.node_of(guard).switch_info;
     const Enforcement mode = tables_.settings_.part_enforce;
-    tables_.ports_[guard] = {.capacity = info.partition_enforcement_capacity,
-                             .inbound = info.can_enforce_inbound != 0 && mode != Enforcement::out,
-                             .outbound = info.can_enforce_outbound != 0 && mode != Enforcement::in};
+    tables_.ports_.edit(guard) = {
+        .capacity = info.partition_enforcement_capacity,
+        .inbound = info.can_enforce_inbound != 0 && mode != Enforcement::out,
+        .outbound = info.can_enforce_outbound != 0 && mode != Enforcement::in};
   }
 
   /// A table that is too small keeps the default key, the key of index 0, and then the keys that
@@ -212,6 +227,10 @@ class PKeyTables::Builder {
   std::uint32_t store(std::vector<PKey> keys, PKey front) {
     if (const auto at = std::ranges::find(keys, front); at != keys.end())
       std::iter_swap(keys.begin(), at);
+    const auto inherited = std::span(tables_.sets_).first(inherited_sets_);
+    if (const auto same = std::ranges::find(inherited, keys, &KeySet::table);
+        same != inherited.end())
+      return same - inherited.begin();
     tables_.sets_.push_back({keys, memberships_of(keys)});
     return tables_.sets_.size() - 1;
   }
@@ -226,6 +245,7 @@ class PKeyTables::Builder {
   PKeyTables& tables_;
   const Topology& topology_;
   const Selections selections_;
+  const std::size_t inherited_sets_;
   std::vector<Grant> grants_{1};
   std::vector<std::uint32_t> grant_of_;
   /// What the partition at hand gives each port, and the ports that it has named.
@@ -244,7 +264,26 @@ PKeyTables::PKeyTables(const Topology& topology, std::shared_ptr<const Partition
       sets_(1) {
   for (std::size_t index = 0; index < config_->partitions.size(); ++index)
     partition_index_[raw(config_->partitions[index].pkey)] = index;
-  Builder(*this, topology).build();
+  Builder(*this, topology, topology.end_ports()).build();
+}
+
+PKeyTables PKeyTables::revised(const Topology& topology, const NodeSelection& changed) const {
+  // What a refusal has done to a port's entry depends on all others.
+  if (has_refusals_) return {topology, config_, settings_};
+  PKeyTables tables = *this;
+  std::set<PortIndex> due;
+  for (const PortIndex port : changed.ports(topology)) {
+    tables.ports_.set(port, {});
+    for (const PortIndex end : {port, topology.port(port).peer}) {
+      if (end != no_port && topology.is_end_port(end)) due.insert(end);
+    }
+  }
+  std::erase_if(tables.overflows_, [&](const PKeyOverflow& overflow) {
+    return due.contains(overflow.end_port) || !topology.is_end_port(overflow.end_port);
+  });
+  tables.diagnostics_ = {};
+  Builder(tables, topology, std::vector(due.begin(), due.end())).build();
+  return tables;
 }
 
 std::optional<PKey> PKeyTables::key_in(PortIndex end_port, PKey key) const {
@@ -260,24 +299,28 @@ bool PKeyTables::share(PortIndex a, PortIndex b, PKey key) const {
   return one && other && (is_full_member(*one) || is_full_member(*other));
 }
 
-PKeyTables PKeyTables::with_held(const std::function<HeldKeys(PortIndex)>& held_by) const {
+PKeyTables PKeyTables::with_held(std::span<const PortIndex> ports,
+                                 const std::function<HeldKeys(PortIndex)>& held_by) const {
   PKeyTables copy = *this;
-  copy.layouts_.clear();
   std::map<PKeyLayout, std::uint32_t> places;
+  for (const PKeyLayout& layout : layouts_) places.emplace(layout, places.size());
   auto place = places.end();
-  for (PortIndex port = 0; port < ports_.size(); ++port) {
+  for (const PortIndex port : ports) {
     if (capacity(port) == 0) continue;
     const HeldKeys held = held_by(port);
-    Entry& entry = copy.ports_[port];
+    Entry entry = ports_[port];
     entry.layout = ~0U;
     entry.is_current = held.is_current;
     entry.refused = held.refused;
+    copy.has_refusals_ |= held.refused;
     if (held.refused && !isolates_) entry.inbound = entry.outbound = false;
-    if (held.layout == nullptr) continue;
-    if (place == places.end() || place->first != *held.layout)
-      place = places.try_emplace(*held.layout, copy.layouts_.size()).first;
-    if (place->second == copy.layouts_.size()) copy.layouts_.push_back(*held.layout);
-    entry.layout = place->second;
+    if (held.layout != nullptr) {
+      if (place == places.end() || place->first != *held.layout)
+        place = places.try_emplace(*held.layout, copy.layouts_.size()).first;
+      if (place->second == copy.layouts_.size()) copy.layouts_.push_back(*held.layout);
+      entry.layout = place->second;
+    }
+    copy.ports_.set(port, entry);
   }
   return copy;
 }

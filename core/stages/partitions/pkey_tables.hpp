@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/fabric/mad/tables.hpp"
+#include "core/fabric/topology/difference.hpp"
 #include "core/stages/partitions/partition_config.hpp"
 #include "core/stages/partitions/settings.hpp"
 
@@ -47,6 +48,12 @@ class PKeyTables {
  public:
   PKeyTables(const Topology& topology, std::shared_ptr<const PartitionConfig> config,
              const PartitionSettings& settings);
+  /// The same tables for a topology with the same indices, in which these nodes have changed.
+  PKeyTables revised(const Topology& topology, const NodeSelection& changed) const;
+  /// See `SharedArray::shares_with`.
+  bool shares_with(const PKeyTables& other, PortIndex port) const {
+    return ports_.shares_with(other.ports_, port);
+  }
 
   const PartitionConfig& config() const { return *config_; }
   const PartitionSettings& settings() const { return settings_; }
@@ -102,9 +109,12 @@ class PKeyTables {
     return {entry.layout < layouts_.size() ? &layouts_[entry.layout] : nullptr, entry.is_current,
             entry.refused};
   }
-  /// A copy that knows what the ports hold. Unless the keys isolate, a switch port that has
+  /// A copy that knows what these ports hold. Unless the keys isolate, a switch port that has
   /// refused its table enforces nothing.
-  PKeyTables with_held(const std::function<HeldKeys(PortIndex)>& held_by) const;
+  PKeyTables with_held(std::span<const PortIndex> ports,
+                       const std::function<HeldKeys(PortIndex)>& held_by) const;
+  /// False only if no port has refused its table.
+  bool has_refusals() const { return has_refusals_; }
 
   std::span<const PKeyOverflow> overflows() const { return overflows_; }
   /// Each overflow, and warnings of members that are not in the fabric.
@@ -127,6 +137,8 @@ class PKeyTables {
     bool outbound = false;
     bool is_current = false;
     bool refused = false;
+
+    bool operator==(const Entry&) const = default;
   };
 
   const KeySet& set(PortIndex port) const { return sets_[ports_[port].set]; }
@@ -134,12 +146,13 @@ class PKeyTables {
   std::shared_ptr<const PartitionConfig> config_;
   PartitionSettings settings_;
   std::vector<std::uint16_t> partition_index_;
-  std::vector<Entry> ports_;
+  SharedArray<Entry> ports_;
   std::vector<KeySet> sets_;
   std::vector<PKeyLayout> layouts_;
   std::vector<PKeyOverflow> overflows_;
   Diagnostics diagnostics_;
   bool isolates_ = false;
+  bool has_refusals_ = false;
 };
 
 /// The message that names an overflow's port, its cause and the remedy. It is an error for a

@@ -29,19 +29,27 @@ void fold_and_cut(VlArbTable& table, unsigned data_vls, unsigned capacity) {
 template <class T>
 class Interner {
  public:
-  explicit Interner(std::vector<T>& pool) : pool_(pool) {}
+  explicit Interner(std::vector<T>& pool) : pool_(pool), inherited_(pool.size()) {}
 
   std::uint32_t add(std::span<const T> run) {
     const std::string_view key(reinterpret_cast<const char*>(run.data()), run.size_bytes());
     // Most ports are like the one before.
     if (key == key_) return last_;
     const auto [place, added] = places_.try_emplace(key_ = key, pool_.size());
-    if (added) pool_.insert(pool_.end(), run.begin(), run.end());
+    if (!added) return last_ = place->second;
+    const auto same = std::ranges::search(std::span(pool_).first(inherited_), run, same_bytes<T>);
+    if (same.empty()) {
+      pool_.insert(pool_.end(), run.begin(), run.end());
+    } else {
+      place->second = same.data() - pool_.data();
+    }
     return last_ = place->second;
   }
 
  private:
   std::vector<T>& pool_;
+  /// How many values the pool began with.
+  std::size_t inherited_;
   std::string key_;
   std::uint32_t last_ = 0;
   std::unordered_map<std::string, std::uint32_t> places_;
@@ -65,8 +73,9 @@ bool maps_sls(const Subnet& subnet, PortIndex port) {
 
 PortIndex first_unmapped_link(const Subnet& subnet) {
   const Topology& topology = *subnet.topology;
-  for (const Node& node : topology.nodes()) {
-    if (!node.is_switch() || maps_sls(subnet, node.first_port)) continue;
+  for (const NodeIndex index : topology.switches()) {
+    const Node& node = topology.node(index);
+    if (maps_sls(subnet, node.first_port)) continue;
     for (const PortIndex port : node.ports()) {
       const PortIndex peer = subnet.usable_peer(port);
       if (peer != no_port && topology.node_of(peer).is_switch() &&
@@ -218,8 +227,27 @@ QosTables::QosTables(const Subnet& subnet, const QosSettings& settings,
                              return !each.second.sl2vl.empty();
                            }))) {
   Builder builder(*this, subnet, settings, overrides, hooks);
-  ports_.resize(subnet.topology->ports().size());
-  for (const PortIndex port : subnet.topology->port_indices()) ports_[port] = builder.build(port);
+  for (const PortIndex port : subnet.topology->port_indices())
+    ports_.push_back(builder.build(port));
+}
+
+QosTables QosTables::revised(const Subnet& subnet, const QosSettings& settings,
+                             const NodeSelection& changed) const {
+  QosTables tables = *this;
+  tables.knows_maps_ = enabled_ && first_unmapped_link(subnet) == no_port;
+  const QosOverrides no_overrides;
+  const QosHooks no_hooks;
+  Builder builder(tables, subnet, settings, no_overrides, no_hooks);
+  for (const PortIndex port : changed.ports(*subnet.topology))
+    tables.ports_.set(port, builder.build(port));
+  return tables;
+}
+
+void QosTables::set_states(PortIndex port, TableState sl2vl, TableState arbitration) {
+  has_refusals_ |= sl2vl == TableState::refused || arbitration == TableState::refused;
+  if (sl2vl_state(port) == sl2vl && arbitration_state(port) == arbitration) return;
+  ports_.edit(port).sl2vl_state = sl2vl;
+  ports_.edit(port).arbitration_state = arbitration;
 }
 
 }  // namespace weft

@@ -41,6 +41,15 @@ class QosTables {
   /// Class, then override, then the engine's hook, then the port's limits.
   QosTables(const Subnet& subnet, const QosSettings& settings, const QosOverrides& overrides,
             const QosHooks& hooks);
+  /// The same tables for a subnet with the same indices, in which these nodes have changed. Neither
+  /// has overrides or hooks, and no port may have refused a table. The other ports keep their
+  /// state.
+  QosTables revised(const Subnet& subnet, const QosSettings& settings,
+                    const NodeSelection& changed) const;
+  /// See `SharedArray::shares_with`.
+  bool shares_with(const QosTables& other, PortIndex port) const {
+    return ports_.shares_with(other.ports_, port);
+  }
 
   /// Whether the tables are programmed at all. If not, devices keep maps that Weft does not know,
   /// and `sl2vl` is only a guess: the built-in default.
@@ -73,13 +82,11 @@ class QosTables {
     return index < arbitrations_.size() ? &arbitrations_[index] : nullptr;
   }
 
-  /// Both are `intended`, unless these are `QosWriter::programmed()`.
+  /// Both are `intended`, unless the port is as in `QosWriter::programmed()`.
   TableState sl2vl_state(PortIndex port) const { return ports_[port].sl2vl_state; }
   TableState arbitration_state(PortIndex port) const { return ports_[port].arbitration_state; }
-  void set_states(PortIndex port, TableState sl2vl, TableState arbitration) {
-    ports_[port].sl2vl_state = sl2vl;
-    ports_[port].arbitration_state = arbitration;
-  }
+  void set_states(PortIndex port, TableState sl2vl, TableState arbitration);
+  bool has_refusals() const { return has_refusals_; }
 
  private:
   class Builder;
@@ -91,12 +98,15 @@ class QosTables {
     bool takes_sl2vl = false;
     TableState sl2vl_state = TableState::intended;
     TableState arbitration_state = TableState::intended;
+
+    bool operator==(const Entry&) const = default;
   };
 
   bool enabled_;
   bool knows_maps_;
   bool maps_prevent_loops_;
-  std::vector<Entry> ports_;
+  bool has_refusals_ = false;
+  SharedArray<Entry> ports_;
   std::vector<Sl2VlMap> maps_;
   std::vector<Arbitration> arbitrations_;
   std::array<std::optional<ShareRequest>, 4> shares_;

@@ -27,7 +27,7 @@ QosWriter::QosWriter(const Subnet& subnet, std::shared_ptr<const QosTables> tabl
                      const NodeSelection& nodes)
     : TableWriter(subnet.topology, generation, shadow, nodes),
       tables_(std::move(tables)),
-      models_(topology().nodes().size(), no_port) {
+      models_(topology().node_limit(), no_port) {
   if (!settings.use_optimized_slvl) return;
   for (const NodeIndex node : nodes.nodes(topology())) {
     if (!shadow.row(topology().node(node).guid()).refuses_overwrite)

@@ -121,10 +121,11 @@ std::size_t add_changed_entries(const Routes& before, const Routes& routes,
                                 const GraphChanges& changes, SwitchIndex at,
                                 ChangedEntries& changed) {
   const SwitchIndex twin = changes.earlier(at);
+  const auto lost = changes.lost_ports(at);
+  if (twin != no_switch && lost.empty() && routes.tables.of(at).shares_with(before.tables.of(twin)))
+    return 0;
   const auto row = routes.tables.row(at);
   const auto old = twin == no_switch ? std::span<const PortNumber>() : before.tables.row(twin);
-  const auto lost = changes.lost_ports(at);
-  if (row.data() == old.data() && lost.empty()) return 0;
   std::size_t count = 0;
   for (std::size_t lid = 0; lid < changed.size(); ++lid) {
     const bool starts_block = lid % sizeof(LftBlock) == 0 && lid < old.size() && lost.empty();

@@ -1,5 +1,8 @@
 #include "core/stages/routing/graph_changes.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace weft {
 
 SwitchIndex find_switch(const SwitchGraph& graph, Guid guid) {
@@ -12,15 +15,23 @@ GraphChanges::GraphChanges(const SwitchGraph& before, const SwitchGraph& after)
       earlier_links_(after.links().size(), no_link),
       rewired_(after.size(), true),
       lost_ports_(after.size()) {
+  const TopologyDifference difference(before.topology().revisions(), after.topology());
+  bool keeps_indices = before.size() == after.size();
   for (const SwitchIndex at : after.switches()) {
-    SwitchIndex twin = find_switch(before, after.node(at).guid());
-    if (twin != no_switch && before.node(twin).info.port_count != after.node(at).info.port_count)
-      twin = no_switch;
+    const NodeIndex node = difference.earlier(after.node_index(at));
+    const SwitchIndex twin = node == no_node ? no_switch : before.switch_of(node);
     earlier_.push_back(twin);
     if (twin != no_switch) later_[twin] = at;
+    keeps_indices &= twin == at;
   }
   for (const SwitchIndex at : after.switches()) {
     if (earlier_[at] == no_switch) continue;
+    if (keeps_indices && std::ranges::equal(before.links(at), after.links(at))) {
+      const auto first = earlier_links_.begin() + after.first_link(at);
+      std::iota(first, first + std::ssize(after.links(at)), before.first_link(at));
+      rewired_[at] = false;
+      continue;
+    }
     std::size_t kept = 0;
     for (const auto& was : before.links(earlier_[at])) {
       const auto* link = after.link_at(at, was.port);

@@ -3,8 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/base/shared_array.hpp"
-#include "core/fabric/mad/tables.hpp"
+#include "core/stages/routing/lft.hpp"
 
 namespace weft {
 
@@ -12,44 +11,39 @@ namespace weft {
 using SwitchIndex = std::uint32_t;
 inline constexpr SwitchIndex no_switch = ~SwitchIndex{0};
 
-/// The unicast tables of all switches: one row each, of whole 64-LID blocks. Copies share a row
-/// until one of them edits it.
+/// The unicast tables of all switches: one row each, which copies share.
 class Lfts {
  public:
   Lfts() = default;
   /// Tables in which no LID up to `top` has a route.
-  Lfts(std::size_t switch_count, Lid top)
-      : top_(top), rows_(switch_count, Row(block_count() * sizeof(LftBlock), no_route)) {}
+  Lfts(std::size_t switch_count, Lid top) : top_(top), rows_(switch_count, Lft(block_count())) {}
 
   Lid top() const { return top_; }
   std::size_t block_count() const { return raw(top_) / sizeof(LftBlock) + 1; }
 
   /// The output port, 0 for the switch's own LIDs, or `no_route`.
   PortNumber port(SwitchIndex at, Lid lid) const {
-    return lid <= top_ ? rows_[at][raw(lid)] : no_route;
+    return lid <= top_ ? rows_[at].entry(raw(lid)) : no_route;
   }
-  void set(SwitchIndex at, Lid lid, PortNumber port) { row(at)[raw(lid)] = port; }
+  void set(SwitchIndex at, Lid lid, PortNumber port) { rows_[at].set(raw(lid), port); }
 
-  /// A switch's table, by LID. Threads may fill different rows at once.
+  const Lft& of(SwitchIndex at) const { return rows_[at]; }
+  /// A switch's table, by LID: see `Lft::read`. Threads may fill different rows at once.
   std::span<PortNumber> row(SwitchIndex at) { return rows_[at].edit(); }
   std::span<const PortNumber> row(SwitchIndex at) const { return rows_[at].read(); }
-  /// Keeps a row alive, and as it is.
-  std::shared_ptr<const void> owner_of_row(SwitchIndex at) const { return rows_[at].owner(); }
   /// Gives a switch a row of other tables, which must have as many blocks.
   void share_row(SwitchIndex at, const Lfts& other, SwitchIndex twin) {
     rows_[at] = other.rows_[twin];
   }
   LftBlock block(SwitchIndex at, std::size_t number) const {
-    return decode<LftBlock>(row(at).subspan(number * sizeof(LftBlock)));
+    return decode<LftBlock>(rows_[at].block(number));
   }
 
   bool operator==(const Lfts&) const = default;
 
  private:
-  using Row = SharedBlock<PortNumber>;
-
   Lid top_ = no_lid;
-  std::vector<Row> rows_;
+  std::vector<Lft> rows_;
 };
 
 }  // namespace weft

@@ -7,7 +7,8 @@
 namespace weft {
 
 LinkVls::LinkVls(const SwitchGraph& graph)
-    : maps_(graph.links().size()),
+    : ignores_maps_(true),
+      maps_(graph.links().size()),
       passing_(maps_.size(), every_sl),
       first_map_(maps_.size() + 1),
       first_group_(maps_.size()) {
@@ -33,6 +34,12 @@ LinkVls::LinkVls(const SwitchGraph& graph, const QosTables& qos) {
 
 bool LinkVls::agrees_with(const LinkVls& old, const SwitchGraph& old_graph,
                           const SwitchGraph& graph, const GraphChanges& changes) const {
+  // On one VL, only a switch's first source has no model.
+  const auto has_had_a_source = [&](SwitchIndex at) {
+    return changes.earlier(at) == no_switch || !old_graph.endpoints(changes.earlier(at)).empty();
+  };
+  if (ignores_maps_ && old.ignores_maps_ && std::ranges::all_of(graph.switches(), has_had_a_source))
+    return true;
   const auto agrees = [&](const SwitchGraph::Link& link) {
     const std::uint32_t index = graph.index_of(link);
     const std::uint32_t was = changes.earlier_link(index);

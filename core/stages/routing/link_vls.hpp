@@ -39,6 +39,7 @@ class LinkVls {
  private:
   void add_map(const Sl2VlMap& map);
 
+  bool ignores_maps_ = false;
   unsigned vl_count_ = 1;
   std::vector<Sl2VlMap> maps_;
   std::vector<SlBits> passing_;

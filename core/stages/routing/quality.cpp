@@ -1,5 +1,6 @@
 #include "core/stages/routing/quality.hpp"
 
+#include <bit>
 #include <mutex>
 #include <numeric>
 #include <random>
@@ -48,7 +49,7 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> follow_flows(const Routes& 
   std::vector<const PortNumber*> entries(flows.size());
   for (std::size_t hops = 0; hops < graph.size() && !moving.empty(); ++hops) {
     for (const std::uint32_t number : moving) {
-      entries[number] = &routes.tables.row(flows[number].at)[raw(flows[number].to->lids.base)];
+      entries[number] = &routes.tables.of(flows[number].at).entry(raw(flows[number].to->lids.base));
       __builtin_prefetch(entries[number]);
     }
     std::erase_if(moving, [&](std::uint32_t number) {
@@ -92,12 +93,33 @@ double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
 
 using HostGroup = std::span<const SwitchGraph::Endpoint* const>;
 
+constexpr std::size_t group_size = 64;
+
+/// The routes to a group of hosts that have come to one switch.
+struct Arrivals {
+  /// Bit n is set if entry n of `routes` counts.
+  std::uint64_t hosts = 0;
+  std::array<std::uint32_t, group_size> routes{};
+
+  void add(unsigned host, std::uint32_t count) {
+    routes[host] = routes[host] * (hosts >> host & 1) + count;
+    hosts |= std::uint64_t{1} << host;
+  }
+};
+
 /// The routes to some of the hosts, counted by link and by length.
 struct Tally {
   std::vector<std::uint64_t> by_link;
   std::vector<std::uint64_t> by_hops;
+  /// By switch, for `pour`: at this hop and the next.
+  std::vector<Arrivals> come;
+  std::vector<Arrivals> coming;
 
-  explicit Tally(const SwitchGraph& graph) : by_link(graph.links().size()), by_hops(graph.size()) {}
+  explicit Tally(const SwitchGraph& graph)
+      : by_link(graph.links().size()),
+        by_hops(graph.size()),
+        come(graph.size()),
+        coming(graph.size()) {}
 
   /// `sources` are the hosts on each switch. Routes that do not arrive are not counted.
   void add(const Routes& routes, std::span<const std::uint32_t> sources, HostGroup hosts) {
@@ -119,37 +141,32 @@ struct Tally {
                                               HostGroup hosts, std::int64_t sign) {
     const SwitchGraph& graph = *routes.graph;
     std::set<const SwitchGraph::Endpoint*> missed;
-    // By switch and host: the routes that have just come there. `places` lists those that are not
-    // 0.
-    std::vector<std::uint32_t> passing(graph.size() * hosts.size());
-    std::vector<std::pair<SwitchIndex, std::uint32_t>> places;
-    const auto pass = [&](SwitchIndex at, std::uint32_t index, std::uint32_t count,
-                          std::size_t hops) {
-      const SwitchGraph::Endpoint& host = *hosts[index];
-      const PortNumber port = routes.tables.port(at, host.lids.base);
-      if (const auto* link = graph.link_at(at, port); link != nullptr && hops + 1 < graph.size()) {
-        by_link[graph.index_of(*link)] += sign * count;
-        std::uint32_t& sum = passing[link->to * hosts.size() + index];
-        if (sum == 0) places.emplace_back(link->to, index);
-        sum += count;
-      } else if (at == host.home && port == host.port) {
-        by_hops[hops] += sign * (count - (hops == 0 ? 1 : 0));
-      } else {
-        missed.insert(&host);
-      }
-    };
+    std::array<std::uint16_t, group_size> lids{};
+    std::ranges::transform(hosts, lids.begin(), [](auto* host) { return raw(host->lids.base); });
     for (const SwitchIndex at : graph.switches()) {
-      for (std::uint32_t index = 0; index < hosts.size() && sources[at] > 0; ++index)
-        pass(at, index, sources[at], 0);
+      if (sources[at] == 0) continue;
+      come[at].hosts = ~std::uint64_t{0} >> (group_size - hosts.size());
+      come[at].routes.fill(sources[at]);
     }
-    std::vector<std::uint32_t> counts;
-    for (std::size_t hops = 1; !places.empty(); ++hops) {
-      const auto reached = std::exchange(places, {});
-      counts.clear();
-      for (const auto& [at, index] : reached)
-        counts.push_back(std::exchange(passing[at * hosts.size() + index], 0));
-      for (std::size_t i = 0; i < reached.size(); ++i)
-        pass(reached[i].first, reached[i].second, counts[i], hops);
+    const auto has_any = [](const Arrivals& each) { return each.hosts != 0; };
+    for (std::size_t hops = 0; std::ranges::any_of(come, has_any); ++hops, come.swap(coming)) {
+      for (const SwitchIndex at : graph.switches()) {
+        const Lft& table = routes.tables.of(at);
+        for (auto left = std::exchange(come[at].hosts, 0); left != 0; left &= left - 1) {
+          const unsigned index = std::countr_zero(left);
+          const std::uint32_t count = come[at].routes[index];
+          const PortNumber port = table.entry(lids[index]);
+          const auto* link = graph.link_at(at, port);
+          if (link != nullptr && hops + 1 < graph.size()) {
+            by_link[graph.index_of(*link)] += sign * count;
+            coming[link->to].add(index, count);
+          } else if (at == hosts[index]->home && port == hosts[index]->port) {
+            by_hops[hops] += sign * (count - (hops == 0 ? 1 : 0));
+          } else {
+            missed.insert(hosts[index]);
+          }
+        }
+      }
     }
     return missed;
   }
@@ -209,10 +226,9 @@ RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
   Tally total(graph);
   std::mutex mutex;
   for_each_run(hosts.size(), 2048, [&](std::size_t first, std::size_t end) {
-    constexpr std::size_t group = sizeof(LftBlock);
     Tally part(graph);
-    for (; first < end; first += group)
-      part.add(routes, sources, HostGroup(hosts).subspan(first, std::min(group, end - first)));
+    for (; first < end; first += group_size)
+      part.add(routes, sources, HostGroup(hosts).subspan(first, std::min(group_size, end - first)));
     const std::scoped_lock lock(mutex);
     total.add(part);
   });

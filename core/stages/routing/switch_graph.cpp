@@ -7,17 +7,23 @@
 
 namespace weft {
 
-SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet)
-    : subnet_(std::move(subnet)), switches_(topology().nodes().size(), no_switch) {
-  for (const NodeIndex index : topology().node_indices()) {
-    if (!topology().node(index).is_switch()) continue;
-    switches_[index] = nodes_.size();
-    nodes_.push_back(index);
-  }
+SwitchGraph::SwitchGraph(std::shared_ptr<const Subnet> subnet, const SwitchGraph* before,
+                         const NodeSelection& changed)
+    : subnet_(std::move(subnet)),
+      nodes_(topology().switches().begin(), topology().switches().end()),
+      switches_(topology().node_limit(), no_switch) {
+  for (const SwitchIndex at : switches()) switches_[nodes_[at]] = at;
   link_by_port_.reserve(topology().ports().size());
-  links_.reserve(topology().ports().size());
-  megabits_.reserve(topology().ports().size());
-  for (const SwitchIndex at : switches()) add_ports_of(at);
+  links_.reserve(2 * topology().cable_count());
+  megabits_.reserve(links_.capacity());
+  endpoints_.reserve(topology().end_ports().size());
+  for (const SwitchIndex at : switches()) {
+    changed.contains(nodes_[at]) ? add_ports_of(at) : copy_ports_of(at, *before);
+    first_port_.push_back(link_by_port_.size());
+    first_link_.push_back(links_.size());
+    first_endpoint_.push_back(endpoints_.size());
+  }
+  for (const std::uint32_t megabits : megabits_) fastest_ = std::max(fastest_, megabits);
   destinations_.assign(raw(subnet_->lids.top()) + 1U, ~0U);
   enter_destinations(endpoints_, 0);
 }
@@ -61,12 +67,27 @@ void SwitchGraph::add_ports_of(SwitchIndex at) {
       megabits_.push_back(before != nullptr && same_rate(*before, info)
                               ? megabits_.back()
                               : active_speed(topology(), index).megabits());
-      fastest_ = std::max(fastest_, megabits_.back());
     }
   }
-  first_port_.push_back(link_by_port_.size());
-  first_link_.push_back(links_.size());
-  first_endpoint_.push_back(endpoints_.size());
+}
+
+void SwitchGraph::copy_ports_of(SwitchIndex at, const SwitchGraph& before) {
+  const SwitchIndex twin = before.switch_of(nodes_[at]);
+  const auto append = [twin](auto& items, const auto& old, std::span<const std::uint32_t> firsts) {
+    const auto first =
+        items.insert(items.end(), old.begin() + firsts[twin], old.begin() + firsts[twin + 1]);
+    return std::span(first, items.end());
+  };
+  const std::uint32_t shift = links_.size() - before.first_link(twin);
+  for (std::uint32_t& link : append(link_by_port_, before.link_by_port_, before.first_port_))
+    link += link == ~0U ? 0 : shift;
+  for (Link& link : append(links_, before.links_, before.first_link_)) {
+    link.from = at;
+    link.to = switches_[before.nodes_[link.to]];
+  }
+  append(megabits_, before.megabits_, before.first_link_);
+  for (Endpoint& each : append(endpoints_, before.endpoints_, before.first_endpoint_))
+    each.home = at;
 }
 
 SwitchIndex SwitchGraph::home_of(PortIndex end_port) const {

@@ -18,6 +18,8 @@ class SwitchGraph {
     SwitchIndex to;
     PortNumber port;       ///< On `from`.
     PortNumber peer_port;  ///< On `to`.
+
+    bool operator==(const Link&) const = default;
   };
 
   /// An end port with LIDs.
@@ -32,7 +34,10 @@ class SwitchGraph {
     PortNumber entry() const { return end_port == no_port ? no_route : port; }
   };
 
-  explicit SwitchGraph(std::shared_ptr<const Subnet> subnet);
+  /// `before` is the graph of a subnet with the same indices, which differs only at the nodes
+  /// `changed`. The other switches are copied from it.
+  explicit SwitchGraph(std::shared_ptr<const Subnet> subnet, const SwitchGraph* before = nullptr,
+                       const NodeSelection& changed = {});
 
   const Subnet& subnet() const { return *subnet_; }
   const Topology& topology() const { return *subnet_->topology; }
@@ -66,7 +71,9 @@ class SwitchGraph {
   /// The rate at which a link has trained, by its index.
   std::uint32_t megabits(std::uint32_t link) const { return megabits_[link]; }
   /// What one route weighs on a link: `least_cost` on the fastest, and twice that at half its rate.
-  std::uint32_t cost(std::uint32_t link) const { return least_cost * fastest_ / megabits_[link]; }
+  std::uint32_t cost(std::uint32_t link) const {
+    return megabits_[link] == fastest_ ? least_cost : least_cost * fastest_ / megabits_[link];
+  }
   static constexpr std::uint32_t least_cost = 16;
 
   /// All endpoints, ordered by `home` and then by port.
@@ -103,6 +110,7 @@ class SwitchGraph {
 
  private:
   void add_ports_of(SwitchIndex at);
+  void copy_ports_of(SwitchIndex at, const SwitchGraph& before);
   void enter_destinations(std::span<const Endpoint> list, std::uint32_t first_index);
 
   std::shared_ptr<const Subnet> subnet_;

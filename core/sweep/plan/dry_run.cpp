@@ -60,25 +60,27 @@ void DryRun::assume_routes(const Routes& routes) {
   state_.lfts.follow(graph.topology(), routes.tables.top(), generation_);
   for (const SwitchIndex at : graph.switches()) {
     ShadowLft& table = state_.lfts.table(graph.node(at).guid());
-    table.follow(routes.tables.row(at), routes.tables.owner_of_row(at));
-    table.learn_all(routes.tables.row(at));
+    const Lft& row = routes.tables.of(at);
+    table.follow(row);
+    for (std::size_t block = 0; block < row.block_count(); ++block)
+      table.learn(block, row.block(block));
   }
 }
 
 DryRunResult DryRun::settle(const std::shared_ptr<const Topology>& topology,
-                            const SweepSettings& settings) {
+                            const SweepSettings& settings,
+                            std::shared_ptr<const SubnetView> settled) {
   DryRunResult result;
-  if (!sweep(topology, settings, false, result)) return result;
-  const auto swept = result.subnet->topology;
-  sweep(swept, settings, true, result);
+  if (sweep({.topology = topology, .settled = std::move(settled)}, settings, result))
+    sweep({.topology = result.subnet->topology, .rebalance = true}, settings, result);
   return result;
 }
 
-bool DryRun::sweep(const std::shared_ptr<const Topology>& topology, const SweepSettings& settings,
-                   bool rebalance, DryRunResult& result) {
+bool DryRun::sweep(SweepData start, const SweepSettings& settings, DryRunResult& result) {
+  const auto topology = start.topology;
   DryRunDevices devices(*topology);
-  Pipeline pipeline(
-      {.topology = topology, .rebalance = rebalance, .view = {.generation = ++generation_}});
+  start.view.generation = ++generation_;
+  Pipeline pipeline(std::move(start));
   const SweepData& data = pipeline.data();
   while (const StageRow* stage = pipeline.start_next()) {
     pipeline.finish(stage->name, stage->dry_run == nullptr
@@ -104,7 +106,7 @@ std::shared_ptr<const Topology> without_cables(const Topology& topology,
     }
     cut.disconnect(port);
   }
-  return std::make_shared<const Topology>(cut.reachable_from(topology.sm_port()));
+  return std::make_shared<const Topology>(cut.reachable_after(topology));
 }
 
 }  // namespace weft

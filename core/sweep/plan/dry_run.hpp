@@ -15,6 +15,8 @@
 
 namespace weft {
 
+struct SweepData;
+
 /// The parts of a configuration that a sweep follows.
 struct SweepSettings {
   AddressSettings addresses;
@@ -77,14 +79,15 @@ class DryRun {
   Quarantine& quarantine() { return state_.holds.quarantine; }
   InstalledRoutes& installed_routes() { return state_.installed; }
   FittedJobs& jobs() { return state_.jobs; }
-  /// Sweeps until nothing is left to do. The next call starts from the result.
+  /// Sweeps until nothing is left to do. The next call starts from the result. See `SweepData` for
+  /// `settled`.
   DryRunResult settle(const std::shared_ptr<const Topology>& topology,
-                      const SweepSettings& settings);
+                      const SweepSettings& settings,
+                      std::shared_ptr<const SubnetView> settled = nullptr);
 
  private:
   /// Whether a sweep that rebalances is to follow.
-  bool sweep(const std::shared_ptr<const Topology>& topology, const SweepSettings& settings,
-             bool rebalance, DryRunResult& result);
+  bool sweep(SweepData start, const SweepSettings& settings, DryRunResult& result);
   void assume_ports(const SubnetView& view, const PortSettings& settings);
   void assume_pkeys(const SubnetView& view);
   void assume_routes(const Routes& routes);

@@ -2,6 +2,7 @@
 
 #include "core/fabric/discovery/switch_settings.hpp"
 #include "core/stages/addressing/lid_assignment.hpp"
+#include "core/stages/due_nodes.hpp"
 #include "core/stages/links/port_jobs.hpp"
 #include "core/stages/links/port_plan.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
@@ -14,7 +15,8 @@ namespace weft {
 StageResult dry_addressing(const DryRunStep& step) {
   const auto& [data, settings, state, devices, result] = step;
   LidAssignment given =
-      assign_lids(*data.topology, settings.addresses, LidPrecedence::book, state.lids);
+      assign_lids(*data.topology, settings.addresses, LidPrecedence::book, state.lids,
+                  data.settled ? data.settled->subnet.get() : nullptr);
   result.shortage = given.shortage;
   return addresses_chosen(std::move(given), *data.topology,
                           std::make_shared<const PKeyTables>(
@@ -30,7 +32,7 @@ StageResult dry_ports(const DryRunStep& step) {
   state.holds.drains.apply(subnet);
   state.holds.quarantine.apply(subnet, state.holds.time);
   state.ports.follow(*data.topology);
-  AddressJob job(std::move(subnet), settings.ports, state.ports);
+  AddressJob job(std::move(subnet), settings.ports, state.ports, data.settled.get());
   devices.run(job);
   return addresses_written(job, settings.ports.subnet_timeout, {});
 }
@@ -48,9 +50,14 @@ StageResult dry_routing(const DryRunStep& step) {
   const auto& [data, settings, state, devices, result] = step;
   const SubnetView& view = data.view;
   const QosOverrides none;
-  RouteDecision decision = state.installed.decide({view.subnet, settings.routing, settings.qos,
+  RouteDecision decision = state.installed.decide({view.subnet,
+                                                   settings.routing,
+                                                   settings.qos,
                                                    view.policy ? view.policy->overrides() : none,
-                                                   settings.routing_digest, data.rebalance});
+                                                   settings.routing_digest,
+                                                   data.rebalance,
+                                                   {},
+                                                   data.settled.get()});
   state.jobs.steer(decision, data.rebalance);
   result.routing = decision.plan;
   result.origin = decision.origin;
@@ -66,7 +73,11 @@ StageResult dry_routing(const DryRunStep& step) {
 
 StageResult dry_partitions(const DryRunStep& step) {
   const SubnetView& view = step.data.view;
-  PKeyJob job(view.subnet->topology, view.pkeys, view.generation, step.state.pkeys);
+  const auto& settled = step.data.settled;
+  PKeyJob job = settled
+                    ? PKeyJob(view.subnet->topology, view.pkeys, settled->topology(),
+                              settled->pkeys, view.generation, step.state.pkeys)
+                    : PKeyJob(view.subnet->topology, view.pkeys, view.generation, step.state.pkeys);
   step.devices.run(job);
   return pkeys_written(job);
 }
@@ -74,13 +85,15 @@ StageResult dry_partitions(const DryRunStep& step) {
 StageResult dry_qos(const DryRunStep& step) {
   const SubnetView& view = step.data.view;
   if (!view.qos->enabled()) step.state.qos.forget_all();
-  QosWriter job(*view.subnet, view.qos, step.settings.qos, view.generation, step.state.qos);
+  QosWriter job(*view.subnet, view.qos, step.settings.qos, view.generation, step.state.qos,
+                nodes_for_qos(step.data.settled.get(), view));
   step.devices.run(job);
   return qos_written(job);
 }
 
 StageResult dry_activation(const DryRunStep& step) {
-  ActivationJob job(step.data.view, step.settings.ports, step.state.ports, {}, 0);
+  ActivationJob job(step.data.view, step.settings.ports, step.state.ports, {}, 0,
+                    step.data.settled.get());
   step.devices.run(job);
   return links_activated(job);
 }

@@ -56,21 +56,21 @@ std::vector<MembershipChange> compare_memberships(const SubnetView& before,
 }
 
 std::vector<std::uint32_t> moved_entries(const Routes& before, const Routes& after) {
-  std::vector<Lid> lids;
-  for (Lid lid{1}; lid <= after.tables.top(); lid = lid + 1) {
-    if (before.graph->subnet().lids.owner(lid) != no_port &&
-        after.graph->subnet().lids.owner(lid) != no_port)
-      lids.push_back(lid);
-  }
+  const auto stays = [&](Lid lid) {
+    return before.graph->subnet().lids.owner(lid) != no_port &&
+           after.graph->subnet().lids.owner(lid) != no_port;
+  };
   std::vector<std::uint32_t> moved(after.graph->size());
   for (const SwitchIndex at : after.graph->switches()) {
     const NodeIndex node = before.graph->topology().find_node(after.graph->node(at).guid());
     if (node == no_node) continue;
-    const SwitchIndex was = before.graph->switch_of(node);
-    if (before.tables.row(was).data() == after.tables.row(at).data()) continue;
-    moved[at] =
-        std::ranges::count_if(lids, [old = before.tables.row(was), row = after.tables.row(at)](
-                                        Lid lid) { return old[raw(lid)] != row[raw(lid)]; });
+    const Lft& old = before.tables.of(before.graph->switch_of(node));
+    const Lft& row = after.tables.of(at);
+    for (std::size_t block = 0; block < std::min(old.block_count(), row.block_count()); ++block) {
+      if (same_block(old.block(block), row.block(block))) continue;
+      for (std::size_t lid = block * sizeof(LftBlock); lid < (block + 1) * sizeof(LftBlock); ++lid)
+        moved[at] += old.entry(lid) != row.entry(lid) && stays(static_cast<Lid>(lid)) ? 1 : 0;
+    }
   }
   return moved;
 }

@@ -74,8 +74,8 @@ TEST_P(LayeredEngine, SkipsVlsThatWouldStallOrDrop) {
 TEST_P(LayeredEngine, NeedsNoVlsOnLinksToHosts) {
   Subnet subnet = scene.graph->subnet();
   for (const auto& host : scene.hosts()) {
-    subnet.parameters[host.end_port].data_vls = 1;
-    subnet.parameters[subnet.usable_peer(host.end_port)].data_vls = 1;
+    subnet.parameters.edit(host.end_port).data_vls = 1;
+    subnet.parameters.edit(subnet.usable_peer(host.end_port)).data_vls = 1;
   }
   scene.graph = std::make_shared<SwitchGraph>(std::make_shared<const Subnet>(subnet));
   const Routes routes = scene.route(GetParam());

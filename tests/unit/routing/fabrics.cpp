@@ -80,7 +80,8 @@ std::shared_ptr<const Subnet> damaged_subnet(unsigned seed) {
   for (unsigned left = seed % 3 == 0 ? 6 : 0; left > 0; --left) {
     const PortIndex port = random() % topology.ports().size();
     const PortIndex peer = topology.port(port).peer;
-    if (peer != no_port) subnet.parameters[port].usable = subnet.parameters[peer].usable = false;
+    if (peer != no_port)
+      subnet.parameters.edit(port).usable = subnet.parameters.edit(peer).usable = false;
   }
   return std::make_shared<const Subnet>(std::move(subnet));
 }

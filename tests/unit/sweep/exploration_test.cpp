@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "core/fabric/topology/difference.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/shapes.hpp"
 
@@ -24,6 +25,19 @@ std::set<std::string> cabling_of(const Topology& topology) {
   return lines;
 }
 
+/// All that a topology has worked out from its ports, in words that do not depend on indices.
+std::vector<std::string> lists_of(const Topology& topology) {
+  std::vector lines{fmt::format("{} {}", topology.cable_count(), topology.switches().size())};
+  for (const Node& node : topology.nodes())
+    lines.push_back(topology.name(topology.find_node(node.guid())));
+  for (const PortIndex port : topology.end_ports()) {
+    lines.push_back(topology.port_name(topology.find_end_port(topology.port(port).guid)) +
+                    topology.route_to(port).to_string());
+  }
+  for (const PortIndex port : topology.unsettled_ports()) lines.push_back(topology.port_name(port));
+  return lines;
+}
+
 class Explorer {
  public:
   explicit Explorer(const Blueprint& blueprint) : fabric(blueprint) {}
@@ -33,6 +47,9 @@ class Explorer {
     ExplorationJob job(topology, {++generation, std::move(scope), true}, memory);
     record = testing::run_job(job, fabric, options);
     topology = job.topology();
+    if (topology) {
+      EXPECT_EQ(lists_of(*topology), lists_of(topology->reachable_from(topology->sm_port())));
+    }
     return job.unfinished();
   }
   std::string reasons() const {
@@ -95,6 +112,35 @@ TEST(Exploration, AnUnchangedFabricCostsOneSmpASwitchAndGivesTheSameTopology) {
   EXPECT_EQ(sm.record.requests.size(), 12U + 2);
   sm.explore({Look::heavy});
   EXPECT_EQ(sm.topology, first);
+}
+
+TEST(Exploration, NodesThatLeaveAndReturnMoveNoIndex) {
+  Explorer sm(testing::blueprint_of("ft2:8"));
+  sm.explore();
+  const auto first = sm.topology;
+  for (const char* name : {"host-5", "leaf-3", "spine-0"}) {
+    const NodeIndex node = sm.fabric.node_named(name);
+    const Guid port = sm.fabric.port(sm.fabric.seat(node)).guid;
+    sm.fabric.power_off(node);
+    sm.explore();
+    EXPECT_EQ(sm.topology->find_node(sm.fabric.device(node).info.node_guid), no_node);
+    EXPECT_EQ(sm.topology->find_end_port(port), no_port);
+    EXPECT_TRUE(have_same_indices(*first, *sm.topology)) << name;
+    sm.fabric.power_on(node);
+    sm.explore();
+    EXPECT_EQ(sm.topology->find_end_port(port), first->find_end_port(port));
+    EXPECT_TRUE(TopologyDifference(first->revisions(), *sm.topology).has_same_nodes()) << name;
+  }
+}
+
+TEST(Exploration, AStartCrossesEachActiveLinkOnce) {
+  Explorer sm(testing::blueprint_of("ft3:4"));
+  for (const PortIndex port : sm.fabric.port_indices()) {
+    if (sm.fabric.link_peer(port) != no_port) sm.fabric.port(port).info.state = PortState::active;
+  }
+  sm.explore();
+  EXPECT_EQ(cabling_of(*sm.topology), cabling_of(testing::survey(sm.fabric)));
+  EXPECT_EQ(sm.record.count(Method::get, SmpAttribute::node_info), 1 + sm.topology->cable_count());
 }
 
 TEST(Exploration, NoSmpCrossesALinkThatHasFailed) {

@@ -66,6 +66,8 @@ class ChangingFabric {
     std::vector<PortIndex> cut;
     for (const auto& fault : faults_) cut.insert(cut.end(), fault.begin(), fault.end());
     const auto topology = without_cables(whole_, cut);
+    EXPECT_TRUE(
+        std::ranges::equal(parameters_.decide(*topology, 5), decide_port_parameters(*topology, 5)));
     LidBook book = book_;
     const LidMap in_full = assign_lids(*topology, addresses_, LidPrecedence::book, book).lids;
     LidMap lids =
@@ -81,6 +83,7 @@ class ChangingFabric {
   Topology whole_;
   AddressSettings addresses_;
   LidBook book_;
+  PortParameterCache parameters_;
   std::vector<std::vector<PortIndex>> faults_;
   std::shared_ptr<const Subnet> subnet_;
 };
@@ -148,7 +151,7 @@ TEST(Incremental, OnOneVlTheRepairAndItsProofEqualTheFullOnes) {
       SCOPED_TRACE(fmt::format("seed {}, event {}", seed, event));
       fabric.change();
       const Routes& old = *plan.routes;
-      const auto graph = graph_after(*old.graph, fabric.subnet());
+      const auto graph = graph_after(*old.graph, SwitchGraph(fabric.subnet()));
       if (const auto repair = repair_changes(graph, old, *plan.proof)) {
         const auto full = repair_routes(graph, [&](Guid guid) {
           const SwitchIndex at = find_switch(*old.graph, guid);

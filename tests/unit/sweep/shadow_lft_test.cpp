@@ -42,10 +42,11 @@ TEST(ShadowLft, HoldsWhatAPlainCopyWouldWhateverItShares) {
         known[number] = true;
         table.learn(number, block_in(content, 0));
       } else {
-        const auto row =
-            std::make_shared<const Row>(action < 8 ? ports : random_row(known.size(), random));
-        table.follow(*row, row);
-        const bool holds_all = *row == ports && std::ranges::count(known, false) == 0;
+        const Row entries = action < 8 ? ports : random_row(known.size(), random);
+        Lft row(known.size());
+        std::ranges::copy(entries, row.edit().begin());
+        table.follow(row);
+        const bool holds_all = entries == ports && std::ranges::count(known, false) == 0;
         EXPECT_EQ(table.is_settled(), holds_all);
         EXPECT_TRUE(!holds_all || table.own().empty());
         shared += holds_all ? 1 : 0;

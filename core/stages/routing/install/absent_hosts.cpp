@@ -2,9 +2,8 @@
 
 namespace weft {
 
-std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before,
-                                               std::shared_ptr<const Subnet> subnet) {
-  const auto graph = std::make_shared<SwitchGraph>(std::move(subnet));
+std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before, SwitchGraph plain) {
+  const auto graph = std::make_shared<SwitchGraph>(std::move(plain));
   const LidMap& lids = graph->subnet().lids;
   const auto are_free = [&](LidRange range) {
     for (Lid lid = range.base; lid <= range.last(); lid = lid + 1) {

@@ -4,10 +4,9 @@
 
 namespace weft {
 
-/// The graph of a subnet, in which the hosts of `before` that have left count as absent: until
+/// A graph in which the hosts of `before` that have left count as absent: until
 /// another port has their LIDs, their switch goes, or they are above the highest LID in use.
-std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before,
-                                               std::shared_ptr<const Subnet> subnet);
+std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before, SwitchGraph plain);
 
 /// A graph in which each LID that no port has counts as an absent host's, if the tables found in
 /// the fabric route it from everywhere to one switch.

@@ -53,7 +53,8 @@ class BreakageFinder {
         continue;
       }
       if (was == nullptr) added.push_back(lid);
-      if (tables().port(now->home, lid) != now->entry()) tables().set(now->home, lid, now->entry());
+      if (was == nullptr || was->entry() != now->entry())
+        tables().set(now->home, lid, now->entry());
     }
     std::size_t found = 0;
     for (SwitchIndex at = 0; at < graph_.size() && found <= most_entries_; ++at) {
@@ -99,9 +100,22 @@ class BreakageFinder {
 
   /// The same for a switch whose entries were sound, but for new LIDs and these ports.
   void strike(SwitchIndex at, std::span<const Lid> added, std::span<const PortNumber> lost_ports) {
-    if (!lost_ports.empty()) return strike_all(at);
+    for (const PortNumber port : lost_ports) strike_port(at, port);
     for (const Lid lid : added) {
       if (graph_.destination(lid)->home != at) dead_ends_[at].push_back(lid);
+    }
+  }
+
+  void strike_port(SwitchIndex at, PortNumber port) {
+    for (std::size_t number = 0; number < tables().block_count(); ++number) {
+      const LftBlock block = tables().block(at, number);
+      for (const auto* entry = block.begin();
+           (entry = std::find(entry, block.end(), port)) != block.end(); ++entry) {
+        const auto lid = static_cast<Lid>(number * block.size() + (entry - block.begin()));
+        if (graph_.destination(lid)->home == at) continue;
+        tables().set(at, lid, no_route);
+        dead_ends_[at].push_back(lid);
+      }
     }
   }
 

@@ -1,5 +1,6 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 
+#include "core/stages/policy/compiled_policy.hpp"
 #include "core/stages/routing/change_proof.hpp"
 #include "core/stages/routing/install/absent_hosts.hpp"
 #include "core/stages/routing/install/kept_sls.hpp"
@@ -78,10 +79,32 @@ bool any_differs(const OldTable& found, const Routes& routes) {
   });
 }
 
+std::optional<NodeSelection> changes_since_settled(const RouteRequest& request) {
+  const SubnetView* settled = request.settled;
+  if (settled == nullptr || !have_same_indices(settled->topology(), *request.subnet->topology))
+    return std::nullopt;
+  return select_changed(*settled->subnet, *request.subnet);
+}
+
+SwitchGraph graph_for(const RouteRequest& request) {
+  const auto changed = changes_since_settled(request);
+  return changed ? SwitchGraph(request.subnet, request.settled->routes->graph.get(), *changed)
+                 : SwitchGraph(request.subnet);
+}
+
+QosTables qos_for(const Routes& routes, const RouteRequest& request) {
+  const auto changed = changes_since_settled(request);
+  const SubnetView* settled = request.settled;
+  if (!changed || !stand_alone(routes) || !stand_alone(*settled->routes) ||
+      !request.overrides.empty() || (settled->policy && !settled->policy->overrides().empty()) ||
+      settled->qos->has_refusals())
+    return {*request.subnet, request.qos, request.overrides, *routes.hooks};
+  return settled->qos->revised(*request.subnet, request.qos, *changed);
+}
+
 RoutingPlan plan_of(Routes routes, Proof proof, const RouteRequest& request) {
   RoutingPlan plan;
-  plan.qos = std::make_shared<const QosTables>(*request.subnet, request.qos, request.overrides,
-                                               *routes.hooks);
+  plan.qos = std::make_shared<const QosTables>(qos_for(routes, request));
   plan.routes = std::make_shared<const Routes>(std::move(routes));
   plan.proof = std::make_shared<const Proof>(std::move(proof));
   return plan;
@@ -143,7 +166,8 @@ std::string_view to_string(RouteOrigin origin) {
 RouteDecision InstalledRoutes::decide(const RouteRequest& request) {
   const bool same_settings =
       current_.routed() && settings_digest_ == request.settings_digest && !afresh_;
-  const auto graph = same_settings ? graph_after(*current_.routes->graph, request.subnet) : nullptr;
+  const auto graph =
+      same_settings ? graph_after(*current_.routes->graph, graph_for(request)) : nullptr;
   std::optional<RouteDecision> decision;
   if (same_settings && is_repairable(*computed_.routes)) decision = try_repair(request, graph);
   if (same_settings && torus_.routed()) decision = follow_torus(request, graph);

@@ -2,6 +2,7 @@
 
 #include "core/stages/routing/install/repair.hpp"
 #include "core/stages/routing/planner.hpp"
+#include "core/stages/subnet_view.hpp"
 
 namespace weft {
 
@@ -30,6 +31,8 @@ struct RouteRequest {
   bool rebalance = false;
   /// The tables in the fabric, to be adopted if there are no routes yet. May be null.
   OldTable found;
+  /// See `SweepData`. Its graph and QoS tables are revised, and not made afresh. May be null.
+  const SubnetView* settled = nullptr;
 };
 
 struct RouteDecision {

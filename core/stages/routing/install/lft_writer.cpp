@@ -192,7 +192,7 @@ LftWriter::LftWriter(std::shared_ptr<const Routes> routes, ShadowLfts& shadow)
 
 void LftWriter::share_rows() {
   for (const SwitchIndex at : routes_->graph->switches())
-    tables_[at]->follow(routes_->tables.row(at), routes_->tables.owner_of_row(at));
+    tables_[at]->follow(routes_->tables.of(at));
 }
 
 void LftWriter::plan() {
@@ -206,7 +206,7 @@ void LftWriter::plan() {
     }
     for (Due& due : due_[at]) {
       const ShadowLft::Block held = table.block(due.block);
-      const ShadowLft::Block wanted = block_in(routes_->tables.row(at), due.block);
+      const ShadowLft::Block wanted = routes_->tables.of(at).block(due.block);
       if (same_block(held, empty_block()) || same_block(held, wanted)) continue;
       changes[due.block].push_back({at, &due, held, wanted});
       ++count;

@@ -33,6 +33,8 @@ class Mender {
     gap_ = &gap;
     round_ = round;
     ++stamp_;
+    hops_.assign(graph_.size(), uncounted);
+    hops_[gap.endpoint->home] = 0;
     left_ = gap.switches;
     prefetch_routes_around(left_.front());
     for (unsigned hops = 0; hops != no_way && !left_.empty();) {
@@ -75,16 +77,20 @@ class Mender {
   }
 
  private:
-  static constexpr unsigned no_way = ~0U;
+  static constexpr unsigned no_way = 0xfffe;
+  static constexpr unsigned uncounted = 0xffff;
 
   /// What is known of a switch's route to the LID at hand.
   struct Mark {
     std::uint32_t stamp = 0;
-    std::optional<unsigned> hops;
     /// The SLs for which every turn from here on is among the dependencies.
     SlBits proven = 0;
     /// While it has no route: no neighbour that is still to be tried has fewer hops than this.
     unsigned next_try = 0;
+    /// The least busy link to a neighbour with just that many, unless a neighbour has changed.
+    const Link* best = nullptr;
+    /// Whether a neighbour had no route when they were last looked at.
+    bool borders_gap = false;
   };
 
   Mark& mark(SwitchIndex at) {
@@ -112,26 +118,21 @@ class Mender {
     for (const Link& link : graph_.links(centre)) front_.push_back(&link);
     for (unsigned hops = 0; hops < hops_in_a_tree; ++hops) {
       for (const Link* link : front_)
-        __builtin_prefetch(&std::as_const(tables_).row(link->to)[raw(gap_->lid)]);
+        __builtin_prefetch(&tables_.of(link->to).entry(raw(gap_->lid)));
       for (const Link*& link : front_) link = exit(link->to);
       std::erase(front_, nullptr);
     }
   }
 
-  unsigned hops_from(SwitchIndex at) {
-    const Mark& known = marks_[at];
-    return known.stamp == stamp_ && known.hops ? *known.hops : count_hops(at);
-  }
+  unsigned hops_from(SwitchIndex at) { return hops_[at] != uncounted ? hops_[at] : count_hops(at); }
 
   unsigned count_hops(SwitchIndex at) {
-    if (at == gap_->endpoint->home) return 0;
-    Mark& own = mark(at);
     // Marked first, so that a forwarding loop counts as no way.
-    own.hops = no_way;
+    hops_[at] = no_way;
     const Link* link = exit(at);
     const unsigned further = link == nullptr ? no_way : hops_from(link->to);
-    if (further != no_way) own.hops = further + 1;
-    return *own.hops;
+    if (further != no_way) hops_[at] = further + 1;
+    return hops_[at];
   }
 
   /// How busy a link would be with one more route, for its rate.
@@ -142,38 +143,75 @@ class Mender {
 
   /// Tries the neighbours that are `hops` from the LID. It lowers `next` to that of further ones.
   bool attach(SwitchIndex at, unsigned hops, unsigned& next) {
-    unsigned& next_try = mark(at).next_try;
-    candidates_.clear();
-    if (next_try <= hops) next_try = list_candidates(at, hops);
-    next = std::min(next, next_try);
-    if (candidates_.empty()) return false;
-    // In the hosts' round, another switch's route is proven only once a host's passes through it.
-    const bool on_trust = round_ == Round::hosts && !graph_.talks_to_hosts(at);
-    const SlBits sls = own_sls(at);
-    auto chosen = std::ranges::min_element(candidates_);
-    while (!on_trust && round_ != Round::unproven && !prove_onwards(*chosen->second, sls)) {
-      candidates_.erase(chosen);
-      if (candidates_.empty()) return false;
-      chosen = std::ranges::min_element(candidates_);
+    Mark& own = mark(at);
+    if (own.next_try <= hops && own.best == nullptr) find_best(at, hops);
+    if (own.next_try == hops) {
+      // In the hosts' round, another switch's route is proven only once a host's passes through it.
+      const bool on_trust = round_ == Round::hosts && !graph_.talks_to_hosts(at);
+      const SlBits sls = own_sls(at);
+      if (!on_trust && round_ != Round::unproven && !prove_onwards(*own.best, sls))
+        own.best = prove_another(at, *own.best, sls);
+      if (own.best != nullptr) {
+        tables_.set(at, gap_->lid, own.best->port);
+        hops_[at] = hops + 1;
+        own.proven = on_trust ? 0 : sls;
+        if (own.borders_gap) tell_neighbours(at, hops + 1);
+        return true;
+      }
+      find_best(at, hops + 1);
     }
-    tables_.set(at, gap_->lid, chosen->second->port);
-    mark(at).hops = hops + 1;
-    mark(at).proven = on_trust ? 0 : sls;
-    // A mark with an old stamp is cleared before it is read.
-    for (const Link& link : graph_.links(at))
-      marks_[link.to].next_try = std::min(marks_[link.to].next_try, hops + 1);
-    return true;
+    next = std::min(next, own.next_try);
+    return false;
   }
 
-  /// Lists the links to neighbours that are `hops` from the LID. Returns the hops of the next ones.
-  unsigned list_candidates(SwitchIndex at, unsigned hops) {
-    unsigned next = no_way;
+  /// Finds the least busy link to the nearest neighbours that are at least `hops` from the LID.
+  void find_best(SwitchIndex at, unsigned hops) {
+    // One number ranks them without a branch: by hops, then by weight, then by port.
+    constexpr unsigned port_bits = 8;
+    constexpr unsigned rank_bits = 40;
+    std::uint64_t least = std::uint64_t{no_way} << rank_bits;
+    bool borders_gap = false;
     for (const Link& link : graph_.links(at)) {
       const unsigned far = hops_from(link.to);
-      if (far == hops) candidates_.emplace_back(weight_of(link), &link);
-      if (far > hops) next = std::min(next, far);
+      borders_gap |= far == no_way;
+      least = std::min(least, std::uint64_t{far < hops ? no_way : far} << rank_bits |
+                                  weight_of(link) << port_bits | link.port);
     }
-    return next;
+    Mark& own = mark(at);
+    own.next_try = least >> rank_bits;
+    own.best = graph_.link_at(at, static_cast<PortNumber>(least));
+    own.borders_gap = borders_gap;
+  }
+
+  /// The least busy link that is as short a way as `refused` and closes no credit loop, or null.
+  const Link* prove_another(SwitchIndex at, const Link& refused, SlBits sls) {
+    const unsigned hops = hops_from(refused.to);
+    candidates_.clear();
+    for (const Link& link : graph_.links(at)) {
+      if (&link != &refused && hops_from(link.to) == hops && !takes_a_forbidden_turn(link))
+        candidates_.emplace_back(weight_of(link), &link);
+    }
+    while (!candidates_.empty()) {
+      const auto chosen = std::ranges::min_element(candidates_);
+      if (prove_onwards(*chosen->second, sls)) return chosen->second;
+      candidates_.erase(chosen);
+    }
+    return nullptr;
+  }
+
+  bool takes_a_forbidden_turn(const Link& in) const {
+    const Link* out = round_ == Round::known_turns ? exit(in.to) : nullptr;
+    return out != nullptr && !dependencies_.has_turn(graph_.index_of(in), graph_.index_of(*out));
+  }
+
+  void tell_neighbours(SwitchIndex at, unsigned hops) {
+    for (const Link& link : graph_.links(at)) {
+      // A mark with an old stamp is cleared before it is read.
+      Mark& other = marks_[link.to];
+      if (other.next_try < hops) continue;
+      other.next_try = hops;
+      other.best = nullptr;
+    }
   }
 
   bool prove_onwards(const Link& in, SlBits sls) {
@@ -209,6 +247,8 @@ class Mender {
   /// The routes that are proven only for the SLs of other switches.
   std::vector<std::pair<const Gap*, SwitchIndex>> passed_through_;
   std::vector<Mark> marks_;
+  /// By switch: the length of its route to the LID at hand.
+  std::vector<std::uint16_t> hops_;
   std::vector<SwitchIndex> left_;
   std::vector<const Link*> front_;
   std::vector<std::pair<std::uint64_t, const Link*>> candidates_;

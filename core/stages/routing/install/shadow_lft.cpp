@@ -13,10 +13,6 @@ ShadowLft::Block empty_block() {
   return empty;
 }
 
-bool same_block(ShadowLft::Block a, ShadowLft::Block b) {
-  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.size()) == 0;
-}
-
 void ShadowLft::resize(std::size_t blocks) {
   if (blocks == block_count()) return;
   states_.resize(blocks);
@@ -26,16 +22,15 @@ void ShadowLft::resize(std::size_t blocks) {
 
 ShadowLft::Block ShadowLft::block(std::size_t number) const {
   switch (states_[number].source) {
-    case Source::row: return block_in(row_.ports, number);
-    case Source::row_before: return block_in(row_before_.ports, number);
+    case Source::row: return row_.block(number);
+    case Source::row_before: return row_before_.block(number);
     case Source::own: return block_in(own_, number);
     default: return empty_block();
   }
 }
 
 void ShadowLft::learn(std::size_t number, Block content) {
-  if (number * sizeof(LftBlock) < row_.ports.size() &&
-      same_block(content, block_in(row_.ports, number))) {
+  if (number < row_.block_count() && same_block(content, row_.block(number))) {
     states_[number].source = Source::row;
   } else {
     keep_a_copy(number, content);
@@ -50,15 +45,17 @@ void ShadowLft::learn_all(std::span<const PortNumber> row) {
 
 void ShadowLft::doubt(std::size_t number) { states_[number].is_known = is_settled_ = false; }
 
-void ShadowLft::follow(std::span<const PortNumber> row, std::shared_ptr<const void> owner) {
-  const bool is_new = row.data() != row_.ports.data();
+void ShadowLft::follow(const Lft& row) {
+  const bool is_new = !row.shares_with(row_);
   if (!is_new && is_settled_) return;
   bool needs_copy = false;
   bool needs_row_before = false;
   bool is_settled = true;
   for (std::size_t number = 0; number < block_count(); ++number) {
+    if (holds_row(number) && (!is_new || same_block(row_.block(number), row.block(number))))
+      continue;
     auto& [source, is_known] = states_[number];
-    if (source != Source::none && same_block(block(number), block_in(row, number))) {
+    if (source != Source::none && same_block(block(number), row.block(number))) {
       source = Source::row;
     } else if (source == Source::row) {
       source = Source::row_before;
@@ -70,7 +67,7 @@ void ShadowLft::follow(std::span<const PortNumber> row, std::shared_ptr<const vo
     is_settled &= is_known && source == Source::row;
   }
   is_settled_ = is_settled;
-  if (is_new) row_before_ = std::exchange(row_, {row, std::move(owner)});
+  if (is_new) row_before_ = std::exchange(row_, row);
   if (!needs_row_before) row_before_ = {};
   if (!needs_copy) own_ = std::vector<PortNumber>();
 }

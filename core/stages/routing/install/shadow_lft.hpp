@@ -1,10 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "core/fabric/mad/tables.hpp"
+#include "core/stages/routing/lft.hpp"
 
 namespace weft {
 
@@ -12,7 +11,7 @@ namespace weft {
 /// best guess. It keeps a copy only of blocks that are in neither of the last two rows it followed.
 class ShadowLft {
  public:
-  using Block = std::span<const PortNumber, sizeof(LftBlock)>;
+  using Block = Lft::Block;
 
   /// New blocks are unknown, and guessed to be empty.
   void resize(std::size_t blocks);
@@ -32,9 +31,8 @@ class ShadowLft {
   void learn_all(std::span<const PortNumber> row);
   /// A Set of the block is on its way, and may or may not be applied.
   void doubt(std::size_t number);
-  /// Turns to a row of routes, which `owner` keeps alive and unchanged. Following the same row
-  /// again lets go of what is no longer needed.
-  void follow(std::span<const PortNumber> row, std::shared_ptr<const void> owner);
+  /// Turns to a row of routes. Following the same row again lets go of what is no longer needed.
+  void follow(const Lft& row);
   /// Whether a block is known to be that of the row.
   bool holds_row(std::size_t number) const {
     return states_[number].is_known && states_[number].source == Source::row;
@@ -50,27 +48,17 @@ class ShadowLft {
     bool is_known = false;
   };
 
-  struct Row {
-    std::span<const PortNumber> ports;
-    std::shared_ptr<const void> owner;
-  };
-
   void keep_a_copy(std::size_t number, Block content);
 
   /// By block.
   std::vector<State> states_;
-  Row row_;
-  Row row_before_;
+  Lft row_;
+  Lft row_before_;
   std::vector<PortNumber> own_;
   bool is_settled_ = false;
 };
 
 /// A block in which no LID has a route.
 ShadowLft::Block empty_block();
-bool same_block(ShadowLft::Block a, ShadowLft::Block b);
-/// The block of this number in a table by LID.
-inline ShadowLft::Block block_in(std::span<const PortNumber> row, std::size_t number) {
-  return row.subspan(number * sizeof(LftBlock)).first<sizeof(LftBlock)>();
-}
 
 }  // namespace weft

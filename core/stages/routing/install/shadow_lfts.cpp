@@ -3,11 +3,9 @@
 namespace weft {
 
 void ShadowLfts::follow(const Topology& topology, Lid top, Generation generation) {
-  std::erase_if(tables_,
-                [&](const auto& each) { return topology.find_node(each.first) == no_node; });
   const std::size_t blocks = raw(top) / sizeof(LftBlock) + 1;
-  for (const Node& node : topology.nodes()) {
-    if (!node.is_switch()) continue;
+  for (const NodeIndex index : topology.switches()) {
+    const Node& node = topology.node(index);
     const auto [place, is_new] = tables_.try_emplace(node.guid());
     Table& table = place->second;
     if (is_new || node.since > table.generation) {
@@ -20,16 +18,20 @@ void ShadowLfts::follow(const Topology& topology, Lid top, Generation generation
     table.generation = generation;
     table.resize(blocks);
   }
+  if (tables_.size() == topology.switches().size()) return;
+  std::erase_if(tables_,
+                [&](const auto& each) { return topology.find_node(each.first) == no_node; });
 }
 
-LftReader::LftReader(std::shared_ptr<const Topology> topology, ShadowLfts& shadow,
+LftReader::LftReader(const std::shared_ptr<const Topology>& topology, ShadowLfts& shadow,
                      std::vector<NodeIndex> audited)
-    : NodeJob(std::move(topology)), shadow_(shadow), audited_(std::move(audited)) {
+    : NodeJob(topology, NodeSelection::switches_of(*topology)),
+      shadow_(shadow),
+      audited_(std::move(audited)) {
   std::ranges::sort(audited_);
 }
 
 std::uint32_t LftReader::begin_node(NodeIndex node) {
-  if (!topology().node(node).is_switch()) return 0;
   ShadowLfts::Table& table = shadow_.table(topology().node(node).guid());
   const bool due = std::exchange(table.live, false) || std::ranges::binary_search(audited_, node);
   return due ? table.block_count() : 0;

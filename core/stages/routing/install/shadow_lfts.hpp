@@ -32,7 +32,7 @@ class ShadowLfts {
 class LftReader final : public NodeJob {
  public:
   /// The shadow table outlives the job, and has followed the topology.
-  LftReader(std::shared_ptr<const Topology> topology, ShadowLfts& shadow,
+  LftReader(const std::shared_ptr<const Topology>& topology, ShadowLfts& shadow,
             std::vector<NodeIndex> audited = {});
 
   /// The switches on which a known block turned out to differ.
