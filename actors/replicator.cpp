@@ -164,6 +164,7 @@ class Replicator {
     if (std::exchange(epoch_, change.epoch) != change.epoch) {
       replication_.retire(now(self_));
       is_writing_ = false;
+      written_ = {};
       policy_ = {};
       takeover_.reset();
       inherited_.reset();
@@ -248,7 +249,6 @@ class Replicator {
     std::optional<Settlement> settlement;
     if (sweep.settled)
       settlement = Settlement::of(*sweep.topology, policy_.own->routing_digest, policy_.digest);
-    if (std::exchange(written_in_, epoch_) != epoch_) written_ = {};
     const WrittenFabric before = std::exchange(written_, {sweep.topology, sweep.routes});
     write({epoch_, writes_end(before, written_, settlement, sweep.registered)}, [](Journaled) {});
     act();
@@ -351,9 +351,8 @@ class Replicator {
   std::optional<TakeoverState> takeover_;
   /// The records that it was read from, if they hold a topology, until a sweep writes.
   std::optional<RecordStore> inherited_;
-  /// What the replicated state holds of the fabric, and the epoch in which that was entered.
+  /// What the replicated state holds of the fabric, since this epoch began.
   WrittenFabric written_;
-  Epoch written_in_ = not_master;
   bool is_writing_ = false;
   std::optional<Handover> handover_;
 };

@@ -31,9 +31,9 @@ Lines lines_of(const SwitchGraph& graph) {
 Lines lines_of(const Topology& topology, const PKeyTables& tables) {
   Lines lines{fmt::format("{} {}", tables.isolates(), tables.diagnostics().to_string())};
   for (const PortIndex port : topology.port_indices()) {
-    lines.push_back(fmt::format("{} {} {} {}", port, tables.capacity(port),
-                                fmt::join(tables.wanted(port), ","),
-                                tables.has_refusals() || tables.enforces_inbound(port)));
+    lines.push_back(fmt::format("{} {} {} {} {}", port, tables.capacity(port),
+                                fmt::join(tables.wanted(port), ","), tables.enforces_inbound(port),
+                                tables.enforces_outbound(port)));
   }
   return lines;
 }

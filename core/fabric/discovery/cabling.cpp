@@ -36,7 +36,10 @@ void ExplorationJob::follow_link(PortIndex exit, bool is_new) {
   const bool unsure = exit == work_.sm_port() && port.info.state == PortState::init;
   // Each link between switches is crossed from both ends, which shows up two with one GUID. One
   // that a start finds Active has passed that check, and the SA waits for this exploration.
-  if (!previous_ && confirmed_[exit] && port.info.state == PortState::active) return;
+  const auto is_active = [this](PortIndex end) {
+    return std::as_const(work_).port(end).info.state == PortState::active;
+  };
+  if (!previous_ && confirmed_[exit] && is_active(exit) && is_active(port.peer)) return;
   if (is_new || unsure || look == Look::heavy || port.peer == no_port || port.avoided)
     probe(Task::probe, exit);
 }

@@ -133,11 +133,15 @@ TEST(Exploration, NodesThatLeaveAndReturnMoveNoIndex) {
   }
 }
 
+void activate_links(sim::Fabric& fabric) {
+  for (const PortIndex port : fabric.port_indices()) {
+    if (fabric.link_peer(port) != no_port) fabric.port(port).info.state = PortState::active;
+  }
+}
+
 TEST(Exploration, AStartCrossesEachActiveLinkOnce) {
   Explorer sm(testing::blueprint_of("ft3:4"));
-  for (const PortIndex port : sm.fabric.port_indices()) {
-    if (sm.fabric.link_peer(port) != no_port) sm.fabric.port(port).info.state = PortState::active;
-  }
+  activate_links(sm.fabric);
   sm.explore();
   EXPECT_EQ(cabling_of(*sm.topology), cabling_of(testing::survey(sm.fabric)));
   EXPECT_EQ(sm.record.count(Method::get, SmpAttribute::node_info), 1 + sm.topology->cable_count());
@@ -154,9 +158,15 @@ TEST(Exploration, NoSmpCrossesALinkThatHasFailed) {
   EXPECT_EQ(cabling_of(*sm.topology), cabling_of(testing::survey(sm.fabric)));
 }
 
+/// In every other run the fabric is running, but for the links of the second switch.
 TEST(Exploration, OfTwoSwitchesWithOneGuidOneIsLeftOut) {
-  for (unsigned seed = 0; seed < 20; ++seed) {
+  for (unsigned run = 0; run < 100; ++run) {
+    const unsigned seed = run / 2;
     Explorer sm(testing::blueprint_of(fmt::format("random:8,degree=3,hosts=1,seed={}", seed)));
+    if (run % 2 == 1) activate_links(sm.fabric);
+    for (const PortIndex port : sm.fabric.device(8 + seed % 8).ports() | std::views::drop(1)) {
+      if (sm.fabric.link_peer(port) != no_port) sm.fabric.retrain(port);
+    }
     sm.fabric.copy_guids(8 + seed % 8, 8 + (seed + 1 + seed / 8) % 8);
     sm.explore(sm.explore());
     EXPECT_THAT(sm.reasons(), ::testing::HasSubstr("GUID")) << seed;

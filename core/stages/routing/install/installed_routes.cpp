@@ -1,5 +1,6 @@
 #include "core/stages/routing/install/installed_routes.hpp"
 
+#include "core/fabric/topology/link_speed.hpp"
 #include "core/stages/policy/compiled_policy.hpp"
 #include "core/stages/routing/change_proof.hpp"
 #include "core/stages/routing/install/absent_hosts.hpp"
@@ -86,10 +87,24 @@ std::optional<NodeSelection> changes_since_settled(const RouteRequest& request) 
   return select_changed(*settled->subnet, *request.subnet);
 }
 
+/// A view's graph was made before its links were activated, and one may have retrained since.
+bool has_rates_of_its_graph(const SubnetView& view) {
+  const SwitchGraph& graph = *view.routes->graph;
+  const TopologyDifference difference(graph.topology().revisions(), view.topology());
+  return std::ranges::all_of(difference.edited(), [&](NodeIndex node) {
+    const SwitchIndex at = graph.switch_of(node);
+    return at == no_switch || std::ranges::all_of(graph.links(at), [&](const auto& link) {
+             const PortIndex port = graph.node(at).port(link.port);
+             return same_rate(graph.topology().port(port).info, view.topology().port(port).info);
+           });
+  });
+}
+
 SwitchGraph graph_for(const RouteRequest& request) {
   const auto changed = changes_since_settled(request);
-  return changed ? SwitchGraph(request.subnet, request.settled->routes->graph.get(), *changed)
-                 : SwitchGraph(request.subnet);
+  return changed && has_rates_of_its_graph(*request.settled)
+             ? SwitchGraph(request.subnet, request.settled->routes->graph.get(), *changed)
+             : SwitchGraph(request.subnet);
 }
 
 QosTables qos_for(const Routes& routes, const RouteRequest& request) {
