@@ -240,8 +240,9 @@ class UmadDevice {
     if (length < static_cast<int>(sizeof(MadHeader))) return true;
     ReceivedMad& received = batch.emplace_back();
     received.timed_out = umad_status(incoming_.header()) != 0;
-    received.packet = {read_address(incoming_.header()),
-                       {incoming_.mad(), incoming_.mad() + length}};
+    received.packet.address = read_address(incoming_.header());
+    received.packet.bytes.reserve(mad_size);
+    received.packet.bytes.assign(incoming_.mad(), incoming_.mad() + length);
     // ibsim cuts the end off a MAD. Only an RMPP message is short on purpose.
     if (!is_rmpp_message(received.packet.bytes)) received.packet.bytes.resize(mad_size);
     return true;
