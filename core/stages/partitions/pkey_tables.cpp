@@ -73,6 +73,7 @@ class PKeyTables::Builder {
 
   bool isolates() const {
     std::vector<bool> is_confined;
+    is_confined.reserve(tables_.sets_.size());
     for (const KeySet& set : tables_.sets_) {
       is_confined.push_back(std::ranges::count_if(set.memberships, is_full_member) !=
                             std::ssize(tables_.config_->partitions));
