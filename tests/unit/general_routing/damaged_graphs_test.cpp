@@ -41,8 +41,7 @@ Scene damaged_scene(unsigned seed) {
   for (const auto& link : scene.graph->links()) {
     if (seed % 4 != 0 || below(8) != 0) continue;
     const PortIndex port = scene.graph->node(link.from).port(link.port);
-    subnet.parameters.edit(port).usable =
-        subnet.parameters.edit(subnet.topology->port(port).peer).usable = false;
+    subnet.hold_back(port);
   }
   scene.graph = std::make_shared<SwitchGraph>(std::make_shared<const Subnet>(std::move(subnet)));
   scene.qos.enabled = below(4) != 0;

@@ -29,8 +29,7 @@ SubnetView uneven_view(unsigned seed) {
   auto subnet = std::make_shared<Subnet>(*view.subnet);
   for (unsigned left = random() % 2 * (random() % 8); left > 0; --left) {
     const PortIndex port = any_port();
-    subnet->parameters.edit(port).usable =
-        subnet->parameters.edit(topology.port(port).peer).usable = false;
+    subnet->hold_back(port);
   }
   QosOverrides overrides;
   Sl2VlMap dropping{};

@@ -80,8 +80,7 @@ std::shared_ptr<const Subnet> damaged_subnet(unsigned seed) {
   for (unsigned left = seed % 3 == 0 ? 6 : 0; left > 0; --left) {
     const PortIndex port = random() % topology.ports().size();
     const PortIndex peer = topology.port(port).peer;
-    if (peer != no_port)
-      subnet.parameters.edit(port).usable = subnet.parameters.edit(peer).usable = false;
+    if (peer != no_port) subnet.hold_back(port);
   }
   return std::make_shared<const Subnet>(std::move(subnet));
 }

@@ -92,8 +92,7 @@ TEST(Planner, NoEngineFailsOnASwitchThatWasOnlyHalfSeen) {
       Subnet subnet = *whole;
       subnet.lids.release(graph.node(lost).first_port);
       for (const auto& link : graph.links(lost).subspan(lost % 2)) {
-        subnet.parameters.edit(graph.node(link.from).port(link.port)).usable = false;
-        subnet.parameters.edit(graph.node(link.to).port(link.peer_port)).usable = false;
+        subnet.hold_back(graph.node(link.from).port(link.port));
       }
       const auto damaged = std::make_shared<const Subnet>(std::move(subnet));
       for (const std::string_view name : engine_names()) {

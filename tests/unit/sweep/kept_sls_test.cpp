@@ -38,8 +38,7 @@ struct LayeredFabric {
 void cut_a_link(Subnet& subnet, std::mt19937& random) {
   const SwitchGraph graph(std::make_shared<Subnet>(subnet));
   const auto& link = graph.links()[random() % graph.links().size()];
-  subnet.parameters.edit(graph.node(link.from).port(link.port)).usable = false;
-  subnet.parameters.edit(graph.node(link.to).port(link.peer_port)).usable = false;
+  subnet.hold_back(graph.node(link.from).port(link.port));
 }
 
 TEST(KeptSls, UnderAutoNoLossOrReturnOfLinksChangesAnSl) {
@@ -114,8 +113,7 @@ TEST(KeptSls, AHostThatComesLaterChangesNoSl) {
   Subnet subnet = fabric.whole;
   const PortIndex host = testing::port_named(*subnet.topology, "host-9", 1);
   subnet.lids.release(host);
-  subnet.parameters.edit(host).usable = false;
-  subnet.parameters.edit(subnet.topology->port(host).peer).usable = false;
+  subnet.hold_back(host);
   const auto first = fabric.decide(subnet).plan.routes;
   fabric.decide(fabric.whole);
   const RoutingPlan plan = fabric.decide(fabric.whole, true).plan;

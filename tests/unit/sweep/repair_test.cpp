@@ -15,8 +15,7 @@ std::shared_ptr<const Subnet> without_a_link(const Subnet& subnet, std::mt19937&
   const SwitchGraph graph(std::make_shared<Subnet>(subnet));
   const auto& link = graph.links()[random() % graph.links().size()];
   auto damaged = std::make_shared<Subnet>(subnet);
-  damaged->parameters.edit(graph.node(link.from).port(link.port)).usable = false;
-  damaged->parameters.edit(graph.node(link.to).port(link.peer_port)).usable = false;
+  damaged->hold_back(graph.node(link.from).port(link.port));
   return damaged;
 }
 
