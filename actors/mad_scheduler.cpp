@@ -124,6 +124,7 @@ class MadScheduler {
       if (!port_->send(next->to, next->mad, next->timeout))
         policy_.on_send_failure(decode<MadHeader>(next->mad));
     }
+    port_->expect_answers(policy_.in_flight());
     if (!policy_.smps().window_is_full() || policy_.completions().size() >= result_batch)
       hand_results_back();
     if (!tick_pending_ && (policy_.in_flight() > 0 || policy_.has_polls() || traps_.is_holding())) {

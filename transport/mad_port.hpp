@@ -42,6 +42,8 @@ class MadPort {
   virtual void start(Receiver receiver) = 0;
   /// Whether the receiver is called on a thread that has nothing else to do, and may work there.
   virtual bool lends_its_thread() const { return false; }
+  /// Says how many requests are in flight. While there are many, their answers may gather.
+  virtual void expect_answers(std::size_t /*count*/) {}
 
   /// Sets or clears IsSM in the port's capabilities. It throws `std::runtime_error` on failure.
   virtual void set_is_sm(bool is_sm) = 0;

@@ -27,14 +27,13 @@ constexpr int poll_milliseconds = 100;
 constexpr int silence_milliseconds = 50;
 constexpr std::chrono::milliseconds longest_wait_for_silence{500};
 constexpr std::size_t largest_batch = 256;
-/// After this many MADs at once, the next are left to gather: waking for each costs more than
-/// handling it. A sweep waits for its answers, so those gather for less time, and not at all where
-/// so few came that they may be all that a few nodes take. The receiver's time counts towards it.
+/// After this many SA requests at once, the next are left to gather: waking for each costs more
+/// than handling it. The receiver's time counts towards the pause.
 constexpr std::size_t sa_burst_size = 4;
-constexpr std::size_t smp_burst_size = 16;
 constexpr std::chrono::microseconds sa_pause{600};
-constexpr std::chrono::microseconds smp_pause{400};
-constexpr std::chrono::microseconds pause_per_smp{6};
+/// Answers gather too, while so many requests are in flight that the fabric has work for longer.
+constexpr std::size_t least_in_flight_to_pause = 16;
+constexpr std::chrono::nanoseconds pause_per_request{1'500};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -115,12 +114,12 @@ bool is_for_the_sa(const ReceivedMad& mad) {
   return mad.packet.header().management_class == ManagementClass::administration;
 }
 
-/// After a full batch more is waiting already.
-Duration pause_after(std::span<const ReceivedMad> batch) {
-  if (batch.size() < sa_burst_size || batch.size() == largest_batch) return {};
-  if (std::ranges::all_of(batch, is_for_the_sa)) return sa_pause;
-  if (batch.size() < smp_burst_size) return {};
-  return std::min<Duration>(smp_pause, std::ssize(batch) * pause_per_smp);
+bool is_sa_burst(std::span<const ReceivedMad> batch) {
+  return batch.size() >= sa_burst_size && std::ranges::all_of(batch, is_for_the_sa);
+}
+
+Duration pause_for_answers(std::size_t in_flight) {
+  return static_cast<int>(in_flight < least_in_flight_to_pause ? 0 : in_flight) * pause_per_request;
 }
 
 /// An open umad device, and the thread that reads it. Closing it unregisters its agents.
@@ -177,13 +176,18 @@ class UmadDevice {
     return agent;
   }
 
-  void start(MadPort::Receiver receiver) {
-    thread_ = std::jthread([this, receiver = std::move(receiver)](const std::stop_token& stop) {
+  void start(MadPort::Receiver receiver, const std::atomic<std::size_t>& in_flight) {
+    thread_ = std::jthread([this, &in_flight, receiver = std::move(receiver)](const std::stop_token& stop) {
       while (!stop.stop_requested() && !gone_) {
         auto batch = receive_batch();
-        const Instant next = std::chrono::steady_clock::now() + pause_after(batch);
-        if (!batch.empty()) receiver(std::move(batch));
-        std::this_thread::sleep_until(next);
+        if (batch.empty()) continue;
+        const Instant began = std::chrono::steady_clock::now();
+        const bool more_are_waiting = batch.size() == largest_batch;
+        const bool is_burst = is_sa_burst(batch);
+        receiver(std::move(batch));
+        if (more_are_waiting) continue;
+        is_burst ? std::this_thread::sleep_until(began + sa_pause)
+                 : std::this_thread::sleep_for(pause_for_answers(in_flight));
       }
       if (gone_) receiver({{.device_is_gone = true}});
     });
@@ -286,11 +290,13 @@ class UmadPort final : public MadPort {
       const std::scoped_lock lock(receiving_);
       receiver_(std::move(batch));
     };
-    smi_.start(in_turn);
-    if (own_gsi_) own_gsi_->start(in_turn);
+    smi_.start(in_turn, in_flight_);
+    if (own_gsi_) own_gsi_->start(in_turn, in_flight_);
   }
 
   bool lends_its_thread() const override { return true; }
+
+  void expect_answers(std::size_t count) override { in_flight_ = count; }
 
   void set_is_sm(bool is_sm) override {
     if (issm_ >= 0) ::close(std::exchange(issm_, -1));
@@ -324,7 +330,8 @@ class UmadPort final : public MadPort {
   UmadDevice& gsi() { return own_gsi_ ? *own_gsi_ : smi_; }
 
   LocalPort port_;
-  /// These two outlive the devices' threads.
+  /// These three outlive the devices' threads.
+  std::atomic<std::size_t> in_flight_ = 0;
   Receiver receiver_;
   std::mutex receiving_;
   UmadDevice smi_;
