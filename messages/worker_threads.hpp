@@ -8,16 +8,23 @@
 namespace weft {
 
 /// A scheduling policy for CAF, in which all threads share one queue: work stealing burns a core
-/// while idle, and delays messages. Most messages take less time than a thread takes to wake, so
-/// only one is woken at a time. It wakes the next if it leaves work in the queue.
+/// while idle, and delays messages. Most messages take less time than a thread takes to wake, and
+/// most are the last thing that their sender does. So only one thread is woken at a time, and none
+/// for a worker's message while an idle one is about to look at the queue anyway.
 class SharedQueuePolicy : public caf::policy::work_sharing {
  public:
+  static constexpr std::size_t thread_count = 4;
+  /// The longest that a message waits for a busy worker while another is idle.
+  static constexpr std::chrono::microseconds longest_wait{500};
+
   // NOLINTNEXTLINE(readability-identifier-naming): CAF looks for this name.
   struct coordinator_data : work_sharing::coordinator_data {
     using work_sharing::coordinator_data::coordinator_data;
 
     std::size_t sleepers = 0;
     bool is_one_waking = false;
+    /// One of the sleepers looks at the queue within `longest_wait`.
+    bool has_alarm = false;
   };
 
   static void central_enqueue(auto* coordinator, caf::resumable* job) {
@@ -33,11 +40,18 @@ class SharedQueuePolicy : public caf::policy::work_sharing {
   static void resume_job_later(auto* worker, caf::resumable* job) { external_enqueue(worker, job); }
 
   static caf::resumable* dequeue(auto* worker) {
+    is_worker = true;
     coordinator_data& shared = worker->parent()->data();
     std::unique_lock lock(shared.lock);
-    for (; shared.queue.empty(); shared.is_one_waking = false) {
-      ++shared.sleepers;
-      shared.cv.wait(lock);
+    for (bool was_woken = true; shared.queue.empty(); shared.is_one_waking = false) {
+      const bool is_another_busy = ++shared.sleepers < thread_count;
+      if (was_woken && is_another_busy && !std::exchange(shared.has_alarm, true)) {
+        was_woken = shared.cv.wait_for(lock, longest_wait) == std::cv_status::no_timeout;
+        shared.has_alarm = false;
+      } else {
+        shared.cv.wait(lock);
+        was_woken = true;
+      }
       --shared.sleepers;
     }
     caf::resumable* const job = shared.queue.front();
@@ -48,15 +62,19 @@ class SharedQueuePolicy : public caf::policy::work_sharing {
 
  private:
   static void wake_one(coordinator_data& shared, std::unique_lock<std::mutex>& lock) {
-    if (shared.sleepers == 0 || std::exchange(shared.is_one_waking, true)) return;
+    if (shared.sleepers == 0 || (is_worker && shared.has_alarm) ||
+        std::exchange(shared.is_one_waking, true))
+      return;
     lock.unlock();
     shared.cv.notify_one();
   }
+
+  static inline thread_local bool is_worker = false;
 };
 
 inline void configure_threads(caf::actor_system_config& config) {
   config.load<caf::scheduler::coordinator<SharedQueuePolicy>>();
-  config.set("scheduler.max-threads", 4);
+  config.set("scheduler.max-threads", SharedQueuePolicy::thread_count);
 }
 
 }  // namespace weft
