@@ -30,6 +30,10 @@ class SharedBlock {
   SharedBlock(std::size_t size, const T& value) : SharedBlock(size) {
     std::fill_n(items_.get(), size, value);
   }
+  explicit SharedBlock(std::vector<T> items) : size_(items.size()) {
+    const auto owner = std::make_shared<std::vector<T>>(std::move(items));
+    items_ = {owner, owner->data()};
+  }
 
   std::size_t size() const { return size_; }
   const T& operator[](std::size_t index) const { return items_.get()[index]; }

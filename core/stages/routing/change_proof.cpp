@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/stages/qos/qos_tables.hpp"
-#include "core/stages/routing/distances.hpp"
 
 namespace weft {
 namespace {
@@ -144,7 +143,7 @@ std::size_t add_changed_entries(const Routes& before, const Routes& routes,
 
 bool can_build_on(const Proof& proof, const SwitchGraph& graph) {
   // Routes between islands are not missed, and so have not been proven.
-  return proof.flawless() && is_connected(graph);
+  return proof.flawless() && graph.is_connected();
 }
 
 std::optional<Proof> prove_changes(const Routes& before, const Proof& proof, const Routes& routes,

@@ -46,10 +46,6 @@ std::vector<SwitchIndex> find_islands(const SwitchGraph& graph) {
   return islands;
 }
 
-bool is_connected(const SwitchGraph& graph) {
-  return std::ranges::all_of(find_islands(graph), [](SwitchIndex lowest) { return lowest == 0; });
-}
-
 SwitchDistances::SwitchDistances(const SwitchGraph& graph)
     : size_(graph.size()), hops_(size_ * size_, no_way) {
   for_each_run(size_, 16, [&](std::size_t first, std::size_t end) {

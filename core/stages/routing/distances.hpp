@@ -21,9 +21,6 @@ std::vector<Hops> hops_from(const SwitchGraph& graph, std::span<const SwitchInde
 /// fabric into such islands, and no engine routes between them.
 std::vector<SwitchIndex> find_islands(const SwitchGraph& graph);
 
-/// Whether there is only one island.
-bool is_connected(const SwitchGraph& graph);
-
 /// The distances between all pairs of switches.
 class SwitchDistances {
  public:

@@ -11,10 +11,12 @@ SwitchIndex find_switch(const SwitchGraph& graph, Guid guid) {
 }
 
 GraphChanges::GraphChanges(const SwitchGraph& before, const SwitchGraph& after)
-    : later_(before.size(), no_switch),
-      earlier_links_(after.links().size(), no_link),
-      rewired_(after.size(), true),
-      lost_ports_(after.size()) {
+    : are_none_(after.shares_links_with(before)) {
+  if (are_none_) return;
+  later_.assign(before.size(), no_switch);
+  earlier_links_.assign(after.links().size(), no_link);
+  rewired_.assign(after.size(), true);
+  lost_ports_.resize(after.size());
   const TopologyDifference difference(before.topology().revisions(), after.topology());
   bool keeps_indices = before.size() == after.size();
   for (const SwitchIndex at : after.switches()) {

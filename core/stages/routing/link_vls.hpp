@@ -17,6 +17,8 @@ class LinkVls {
   explicit LinkVls(const SwitchGraph& graph);
   LinkVls(const SwitchGraph& graph, const QosTables& qos);
 
+  /// Whether all SLs are on one VL, wherever a packet comes from.
+  bool ignores_maps() const { return ignores_maps_; }
   /// One more than the highest data VL in any map.
   unsigned vl_count() const { return vl_count_; }
   std::uint32_t map_count() const { return maps_.size(); }

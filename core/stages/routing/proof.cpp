@@ -9,8 +9,8 @@ Proof::Proof(std::shared_ptr<const SwitchGraph> graph, Findings hosts, Findings 
     : graph_(std::move(graph)),
       hosts_(std::move(hosts)),
       all_(std::move(all)),
-      dependencies_(std::move(dependencies)),
-      counts_(std::move(counts)) {}
+      dependencies_(std::make_shared<const DependencyGraph>(std::move(dependencies))),
+      counts_(std::make_shared<const std::optional<RouteCounts>>(std::move(counts))) {}
 
 std::string Proof::failure() const {
   std::vector<std::string> faults;

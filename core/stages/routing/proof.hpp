@@ -59,9 +59,9 @@ class Proof {
 
   /// The dependencies of all routes, or of those between hosts if all together have a loop.
   /// Copy it to add multicast trees or the turns of new routes.
-  const DependencyGraph& dependencies() const { return dependencies_; }
+  const DependencyGraph& dependencies() const { return *dependencies_; }
   /// Only if all routes together have no credit loop on one VL.
-  const std::optional<RouteCounts>& counts() const { return counts_; }
+  const std::optional<RouteCounts>& counts() const { return *counts_; }
 
  private:
   std::string describe_missing(const Findings& findings) const;
@@ -70,8 +70,8 @@ class Proof {
   std::shared_ptr<const SwitchGraph> graph_;
   Findings hosts_;
   Findings all_;
-  DependencyGraph dependencies_;
-  std::optional<RouteCounts> counts_;
+  std::shared_ptr<const DependencyGraph> dependencies_;
+  std::shared_ptr<const std::optional<RouteCounts>> counts_;
 };
 
 /// Checks routes with every SL that a path can be given and the SL2VL maps of `qos`. Where the maps

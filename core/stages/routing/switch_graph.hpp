@@ -35,44 +35,59 @@ class SwitchGraph {
   };
 
   /// `before` is the graph of a subnet with the same indices, which differs only at the nodes
-  /// `changed`. The other switches are copied from it.
+  /// `changed`. The other switches are copied from it, and if no link differs both share them.
   explicit SwitchGraph(std::shared_ptr<const Subnet> subnet, const SwitchGraph* before = nullptr,
                        const NodeSelection& changed = {});
 
   const Subnet& subnet() const { return *subnet_; }
   const Topology& topology() const { return *subnet_->topology; }
 
-  std::size_t size() const { return nodes_.size(); }
+  /// If so, both have the same switches and links, at the same indices and rates.
+  bool shares_links_with(const SwitchGraph& other) const {
+    return trunks_.first_link.shares_with(other.trunks_.first_link);
+  }
+
+  std::size_t size() const { return trunks_.nodes.size(); }
   auto switches() const { return std::views::iota(SwitchIndex{0}, SwitchIndex(size())); }
-  NodeIndex node_index(SwitchIndex at) const { return nodes_[at]; }
-  const Node& node(SwitchIndex at) const { return topology().node(nodes_[at]); }
+  NodeIndex node_index(SwitchIndex at) const { return trunks_.nodes[at]; }
+  const Node& node(SwitchIndex at) const { return topology().node(trunks_.nodes[at]); }
   /// `no_switch` unless the node is a switch.
-  SwitchIndex switch_of(NodeIndex node) const { return switches_[node]; }
+  SwitchIndex switch_of(NodeIndex node) const { return trunks_.switches[node]; }
   /// The switch that an end port belongs to or has a usable link to, else `no_switch`.
   SwitchIndex home_of(PortIndex end_port) const;
 
   /// All links, ordered by `from` and then by port.
-  std::span<const Link> links() const { return links_; }
+  std::span<const Link> links() const { return trunks_.links.read(); }
   std::span<const Link> links(SwitchIndex from) const {
-    return links().subspan(first_link_[from], first_link_[from + 1] - first_link_[from]);
+    return links().subspan(trunks_.first_link[from],
+                           trunks_.first_link[from + 1] - trunks_.first_link[from]);
   }
   /// A link's place in `links()`, for arrays by link.
-  std::uint32_t index_of(const Link& link) const { return &link - links_.data(); }
+  std::uint32_t index_of(const Link& link) const { return &link - links().data(); }
   /// The index of a switch's first link. Those of its others follow.
-  std::uint32_t first_link(SwitchIndex from) const { return first_link_[from]; }
+  std::uint32_t first_link(SwitchIndex from) const { return trunks_.first_link[from]; }
+  /// By port: the index of the link that leaves by it, or a number past all links.
+  std::span<const std::uint32_t> links_by_port(SwitchIndex from) const {
+    const std::uint32_t first = trunks_.first_port[from];
+    return trunks_.link_by_port.read().subspan(first, trunks_.first_port[from + 1] - first);
+  }
   /// The link that leaves by a port, or null.
   const Link* link_at(SwitchIndex from, PortNumber port) const {
-    if (port >= first_port_[from + 1] - first_port_[from]) return nullptr;
-    const auto index = link_by_port_[first_port_[from] + port];
-    return index < links_.size() ? &links_[index] : nullptr;
+    const auto indices = links_by_port(from);
+    return port < indices.size() && indices[port] < links().size() ? &links()[indices[port]]
+                                                                   : nullptr;
   }
+  /// Whether there is only one island.
+  bool is_connected() const { return trunks_.is_connected; }
   const Link& reverse(const Link& link) const { return *link_at(link.to, link.peer_port); }
 
   /// The rate at which a link has trained, by its index.
-  std::uint32_t megabits(std::uint32_t link) const { return megabits_[link]; }
+  std::uint32_t megabits(std::uint32_t link) const { return trunks_.megabits[link]; }
   /// What one route weighs on a link: `least_cost` on the fastest, and twice that at half its rate.
   std::uint32_t cost(std::uint32_t link) const {
-    return megabits_[link] == fastest_ ? least_cost : least_cost * fastest_ / megabits_[link];
+    return trunks_.megabits[link] == trunks_.fastest
+               ? least_cost
+               : least_cost * trunks_.fastest / trunks_.megabits[link];
   }
   static constexpr std::uint32_t least_cost = 16;
 
@@ -109,24 +124,36 @@ class SwitchGraph {
   }
 
  private:
-  void add_ports_of(SwitchIndex at);
-  void copy_ports_of(SwitchIndex at, const SwitchGraph& before);
+  /// The switches and the links between them, which a host's reboot does not change.
+  struct Trunks {
+    SharedBlock<NodeIndex> nodes;
+    /// By node.
+    SharedBlock<SwitchIndex> switches;
+    SharedBlock<Link> links;
+    SharedBlock<std::uint32_t> megabits;
+    SharedBlock<std::uint32_t> first_link;
+    SharedBlock<std::uint32_t> first_port;
+    SharedBlock<std::uint32_t> link_by_port;
+    std::uint32_t fastest = 0;
+    bool is_connected = false;
+  };
+  /// The same, while switches are added.
+  struct LinkLists;
+
+  void number_switches(const SwitchGraph* before);
+  bool has_links_of(const SwitchGraph& before, const NodeSelection& changed) const;
+  void read_ports_of(SwitchIndex at, LinkLists& lists, std::vector<Endpoint>& endpoints) const;
+  void copy_links_of(SwitchIndex at, const SwitchGraph& before, LinkLists& lists) const;
+  void keep(LinkLists lists);
   void enter_destinations(std::span<const Endpoint> list, std::uint32_t first_index);
 
   std::shared_ptr<const Subnet> subnet_;
-  std::vector<NodeIndex> nodes_;
-  std::vector<SwitchIndex> switches_;
-  std::vector<Link> links_;
-  std::vector<std::uint32_t> megabits_;
-  std::uint32_t fastest_ = 0;
+  Trunks trunks_;
   std::vector<Endpoint> endpoints_;
   std::vector<Endpoint> absent_;
   /// By LID: an index into `endpoints_`, and on through `absent_`.
   std::vector<std::uint32_t> destinations_;
-  std::vector<std::uint32_t> first_link_{0};
   std::vector<std::uint32_t> first_endpoint_{0};
-  std::vector<std::uint32_t> first_port_{0};
-  std::vector<std::uint32_t> link_by_port_;
 };
 
 }  // namespace weft

@@ -56,7 +56,7 @@ bool is_the_same_everywhere(const SubnetView& view) {
             std::ranges::any_of(std::views::iota(0U, unsigned{sl_count}), is_dropped));
   };
   const auto has_no_switch = [&](PortIndex port) { return graph.home_of(port) == no_switch; };
-  return view.reaches_all_hosts && !view.routes->hooks->shapes_path_sl() && is_connected(graph) &&
+  return view.reaches_all_hosts && !view.routes->hooks->shapes_path_sl() && graph.is_connected() &&
          std::ranges::none_of(topology.end_ports(), has_no_switch) &&
          (!view.qos->enabled() || std::ranges::none_of(topology.port_indices(), drops_an_sl));
 }

@@ -142,6 +142,7 @@ TEST(Incremental, OnOneVlTheRepairAndItsProofEqualTheFullOnes) {
   const std::array engines{"auto", "updn", "nue"};
   unsigned incremental = 0;
   unsigned with_absent = 0;
+  unsigned with_same_proof = 0;
   for (unsigned seed = 0; seed < seed_count(45); ++seed) {
     ChangingFabric fabric(shapes[seed % 5], seed, seed % 2);
     const RoutingSettings settings{.engines = {*find_engine(engines[seed % 3])}};
@@ -149,10 +150,15 @@ TEST(Incremental, OnOneVlTheRepairAndItsProofEqualTheFullOnes) {
     RoutingPlan plan = installed.decide({fabric.subnet(), settings, {}, {}}).plan;
     for (unsigned event = 0; event < 16; ++event) {
       SCOPED_TRACE(fmt::format("seed {}, event {}", seed, event));
+      const auto before = fabric.subnet();
       fabric.change();
       const Routes& old = *plan.routes;
-      const auto graph = graph_after(*old.graph, SwitchGraph(fabric.subnet()));
+      const SubnetView settled{.subnet = before, .routes = plan.routes, .qos = plan.qos};
+      const auto graph = graph_after(
+          *old.graph,
+          SwitchGraph(fabric.subnet(), old.graph.get(), select_changed(*before, *fabric.subnet())));
       if (const auto repair = repair_changes(graph, old, *plan.proof)) {
+        with_same_proof += &repair->proof.dependencies() == &plan.proof->dependencies() ? 1 : 0;
         const auto full = repair_routes(graph, [&](Guid guid) {
           const SwitchIndex at = find_switch(*old.graph, guid);
           return at == no_switch ? std::span<const PortNumber>() : old.tables.row(at);
@@ -163,13 +169,15 @@ TEST(Incremental, OnOneVlTheRepairAndItsProofEqualTheFullOnes) {
         ++incremental;
         with_absent += graph->absent().empty() ? 0 : 1;
       }
-      plan = installed.decide({fabric.subnet(), settings, {}, {}, 0, event % 3 == 2}).plan;
+      plan = installed.decide({fabric.subnet(), settings, {}, {}, 0, event % 3 == 2, {}, &settled})
+                 .plan;
       ASSERT_TRUE(plan.routed());
       expect_same_proof(*plan.proof, prove_on_one_vl(*plan.routes));
     }
   }
   EXPECT_GT(incremental, seed_count(45) * 8);
   EXPECT_GT(with_absent, seed_count(45) * 2);
+  EXPECT_GT(with_same_proof, seed_count(45));
 }
 
 /// Whether a proof has every dependency that the full proof finds.

@@ -23,6 +23,20 @@ std::shared_ptr<const SwitchGraph> graph_after(const SwitchGraph& before, Switch
   return graph;
 }
 
+std::optional<Lfts> tables_after_reboots(const Routes& old, const SwitchGraph& graph) {
+  const Lid top = graph.subnet().lids.top();
+  if (!graph.shares_links_with(*old.graph) || top != old.tables.top()) return std::nullopt;
+  Lfts tables = old.tables;
+  for (Lid lid{1}; lid <= top; lid = lid + 1) {
+    const auto* was = old.graph->destination(lid);
+    const auto* now = graph.destination(lid);
+    if (was == nullptr && now == nullptr) continue;
+    if (was == nullptr || now == nullptr || was->home != now->home) return std::nullopt;
+    if (was->entry() != now->entry()) tables.set(now->home, lid, now->entry());
+  }
+  return tables;
+}
+
 std::shared_ptr<const SwitchGraph> graph_as_found(SwitchGraph graph, const OldTable& found) {
   std::vector<std::span<const PortNumber>> tables;
   for (const SwitchIndex at : graph.switches()) tables.push_back(found(graph.node(at).guid()));

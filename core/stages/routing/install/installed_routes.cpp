@@ -28,7 +28,7 @@ Surplus surplus_of(const SwitchGraph& graph, const SwitchGraph& other) {
   const auto is_new = [&](SwitchIndex at) { return changes.earlier(at) == no_switch; };
   if (std::ranges::any_of(graph.switches(), is_new)) return {true, true};
   Surplus surplus;
-  for (std::uint32_t link = 0; link < graph.links().size(); ++link) {
+  for (std::uint32_t link = 0; link < graph.links().size() && !changes.are_none(); ++link) {
     const std::uint32_t twin = changes.earlier_link(link);
     surplus.links |= twin == GraphChanges::no_link;
     surplus.rates |= twin != GraphChanges::no_link && other.megabits(twin) != graph.megabits(link);

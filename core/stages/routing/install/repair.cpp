@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/stages/routing/change_proof.hpp"
+#include "core/stages/routing/install/absent_hosts.hpp"
 
 namespace weft {
 namespace {
@@ -29,15 +30,15 @@ class Mender {
 
   /// Gives routes to the switches of a gap, nearest first, and takes those off its list.
   void mend(Gap& gap, Round round) {
-    if (gap.switches.empty()) return;
-    gap_ = &gap;
     round_ = round;
+    if (!has_work(gap.switches)) return;
+    gap_ = &gap;
     ++stamp_;
     hops_.assign(graph_.size(), uncounted);
     hops_[gap.endpoint->home] = 0;
     left_ = gap.switches;
     prefetch_routes_around(left_.front());
-    for (unsigned hops = 0; hops != no_way && !left_.empty();) {
+    for (unsigned hops = 0; hops != no_way && has_work(left_);) {
       unsigned next = no_way;
       const std::size_t attached =
           std::erase_if(left_, [&](SwitchIndex at) { return attach(at, hops, next); });
@@ -98,6 +99,13 @@ class Mender {
     return marks_[at];
   }
 
+  /// In the hosts' round, other switches get routes only for the sake of those with hosts.
+  bool has_work(std::span<const SwitchIndex> switches) const {
+    return std::ranges::any_of(switches, [this](SwitchIndex at) {
+      return round_ != Round::hosts || graph_.talks_to_hosts(at);
+    });
+  }
+
   const Link* exit(SwitchIndex at) const { return graph_.link_at(at, tables_.port(at, gap_->lid)); }
 
   SlBits own_sls(SwitchIndex at) const {
@@ -136,9 +144,8 @@ class Mender {
   }
 
   /// How busy a link would be with one more route, for its rate.
-  std::uint64_t weight_of(const Link& link) const {
-    const std::uint32_t index = graph_.index_of(link);
-    return (loads_[index] + 1ULL) * graph_.cost(index);
+  std::uint64_t weight_of(std::uint32_t link) const {
+    return (loads_[link] + 1ULL) * graph_.cost(link);
   }
 
   /// Tries the neighbours that are `hops` from the LID. It lowers `next` to that of further ones.
@@ -171,11 +178,12 @@ class Mender {
     constexpr unsigned rank_bits = 40;
     std::uint64_t least = std::uint64_t{no_way} << rank_bits;
     bool borders_gap = false;
+    std::uint32_t index = graph_.first_link(at);
     for (const Link& link : graph_.links(at)) {
       const unsigned far = hops_from(link.to);
       borders_gap |= far == no_way;
       least = std::min(least, std::uint64_t{far < hops ? no_way : far} << rank_bits |
-                                  weight_of(link) << port_bits | link.port);
+                                  weight_of(index++) << port_bits | link.port);
     }
     Mark& own = mark(at);
     own.next_try = least >> rank_bits;
@@ -189,7 +197,7 @@ class Mender {
     candidates_.clear();
     for (const Link& link : graph_.links(at)) {
       if (&link != &refused && hops_from(link.to) == hops && !takes_a_forbidden_turn(link))
-        candidates_.emplace_back(weight_of(link), &link);
+        candidates_.emplace_back(weight_of(graph_.index_of(link)), &link);
     }
     while (!candidates_.empty()) {
       const auto chosen = std::ranges::min_element(candidates_);
@@ -378,6 +386,15 @@ std::optional<Repair> mend(Breakage breakage, KeptRoutes kept, const Layers* lay
   return Repair{std::move(routes), std::move(proof), breakage.entry_count};
 }
 
+/// On one VL, a host's routes are those of its switch's own port.
+bool covers_any_host(const Proof& proof, const SwitchGraph& graph) {
+  const auto has_own_lid = [&](SwitchIndex at) {
+    return graph.endpoints(at).size() > graph.host_count(at);
+  };
+  return proof.dependencies().vls().ignores_maps() &&
+         std::ranges::all_of(graph.switches(), has_own_lid);
+}
+
 std::vector<std::uint32_t> loads_of(const Routes& routes) {
   std::vector<std::uint32_t> loads(routes.graph->links().size());
   for (const SwitchIndex at : routes.graph->switches())
@@ -409,6 +426,10 @@ std::optional<Repair> repair_changes(const std::shared_ptr<const SwitchGraph>& g
                                      const Routes& old, const Proof& proof, const Layers* layers) {
   if ((layers == nullptr && !proof.counts()) || !can_build_on(proof, *old.graph))
     return std::nullopt;
+  if (layers == nullptr && covers_any_host(proof, *old.graph)) {
+    if (auto tables = tables_after_reboots(old, *graph))
+      return Repair{{.graph = graph, .tables = std::move(*tables)}, proof};
+  }
   const GraphChanges changes(*old.graph, *graph);
   auto dependencies = proof.dependencies().carried_to(
       graph,
