@@ -1,7 +1,6 @@
 #include "core/stages/routing/lft.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace weft {
 
@@ -50,12 +49,23 @@ std::span<PortNumber> Lft::edit() {
   return base_.edit();
 }
 
+std::vector<std::uint16_t> Lft::blocks_unlike(const Lft& other) const {
+  static const std::vector<std::uint16_t> unedited(0x1'0000 / sizeof(LftBlock));
+  const std::span own_places = edits_ ? edits_->places : unedited;
+  const std::span other_places = other.edits_ ? other.edits_->places : unedited;
+  const bool has_own_base = !base_.shares_with(other.base_);
+  const std::size_t count = std::min(block_count(), other.block_count());
+  std::vector<std::uint16_t> numbers;
+  for (std::size_t number = 0; number < count; ++number) {
+    if ((has_own_base || (own_places[number] | other_places[number]) != 0) &&
+        !same_block(block(number), other.block(number)))
+      numbers.push_back(number);
+  }
+  return numbers;
+}
+
 bool Lft::operator==(const Lft& other) const {
-  const auto is_same = [&](std::size_t number) {
-    return same_block(block(number), other.block(number));
-  };
-  return block_count() == other.block_count() &&
-         std::ranges::all_of(std::views::iota(std::size_t{0}, block_count()), is_same);
+  return block_count() == other.block_count() && blocks_unlike(other).empty();
 }
 
 }  // namespace weft

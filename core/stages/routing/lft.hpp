@@ -39,6 +39,8 @@ class Lft {
   bool shares_with(const Lft& other) const {
     return base_.shares_with(other.base_) && edits_ == other.edits_;
   }
+  /// The numbers of the blocks that both have, and in which they differ. In order.
+  std::vector<std::uint16_t> blocks_unlike(const Lft& other) const;
   bool operator==(const Lft& other) const;
 
  private:

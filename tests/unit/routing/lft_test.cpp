@@ -27,6 +27,12 @@ TEST(Lft, EachCopyHoldsWhatAPlainOneWould) {
         default: tables[own].set(lid, plain[own][lid] = port);
       }
       ASSERT_EQ(tables[own] == tables[other], plain[own] == plain[other]) << seed;
+      std::vector<std::uint16_t> unlike;
+      for (std::size_t block = 0; block < blocks; ++block) {
+        if (!same_block(block_in(plain[own], block), block_in(plain[other], block)))
+          unlike.push_back(block);
+      }
+      ASSERT_EQ(tables[own].blocks_unlike(tables[other]), unlike) << seed;
       ASSERT_EQ(tables[other].entry(lid), plain[other][lid]) << seed;
       for (std::size_t block = 0; block < blocks; ++block)
         ASSERT_TRUE(same_block(tables[other].block(block), block_in(plain[other], block))) << seed;

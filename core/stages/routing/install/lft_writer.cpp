@@ -21,44 +21,53 @@ class WaveFinder {
     lid_ = lid;
     ++stamp_;
     for (const SwitchIndex at : switches) {
-      if (old_next(at) != new_next(at) && wave_of(at) > 1) wait(at, wave_of(at) - 1);
+      if (visit(at).moves && wave_of(at) > 1) wait(at, wave_of(at) - 1);
     }
   }
 
  private:
+  static constexpr std::uint16_t uncounted = 0xffff;
+
   struct Mark {
     std::uint32_t stamp = 0;
+    /// On its new route.
+    SwitchIndex next = no_switch;
+    /// Whether the old route went on by another switch.
+    bool moves = false;
     bool leads_to_cycle = false;
     /// The changes on its new route, its own included, that are made by switches near a cycle.
-    std::optional<unsigned> changes;
+    std::uint16_t changes = uncounted;
   };
 
   SwitchIndex follow(SwitchIndex at, PortNumber port) const {
     const auto* link = graph_.link_at(at, port);
     return link == nullptr ? no_switch : link->to;
   }
-  SwitchIndex old_next(SwitchIndex at) const { return follow(at, tables_[at]->port(raw(lid_))); }
-  SwitchIndex new_next(SwitchIndex at) const { return follow(at, routes_.tables.port(at, lid_)); }
 
-  /// A switch counts as leading to a cycle while it is being visited, which is how one is found.
   const Mark& visit(SwitchIndex at) {
-    if (marks_[at].stamp == stamp_) return marks_[at];
-    marks_[at] = {.stamp = stamp_, .leads_to_cycle = true};
+    if (marks_[at].stamp != stamp_) explore(at);
+    return marks_[at];
+  }
+
+  /// A switch counts as leading to a cycle while it is being explored, which is how one is found.
+  void explore(SwitchIndex at) {
+    const SwitchIndex old_next = follow(at, tables_[at]->port(raw(lid_)));
+    const SwitchIndex new_next = follow(at, routes_.tables.port(at, lid_));
+    marks_[at] = {stamp_, new_next, old_next != new_next, true};
     bool found = false;
-    for (const SwitchIndex next : {old_next(at), new_next(at)})
+    for (const SwitchIndex next : {old_next, new_next})
       found |= next != no_switch && visit(next).leads_to_cycle;
     marks_[at].leads_to_cycle = found;
-    return marks_[at];
   }
 
   unsigned wave_of(SwitchIndex at) {
     if (at == no_switch || !visit(at).leads_to_cycle) return 0;
-    std::optional<unsigned>& changes = marks_[at].changes;
-    if (!changes) {
-      changes = 0;
-      changes = wave_of(new_next(at)) + (old_next(at) == new_next(at) ? 0 : 1);
+    Mark& own = marks_[at];
+    if (own.changes == uncounted) {
+      own.changes = 0;
+      own.changes = wave_of(own.next) + (own.moves ? 1 : 0);
     }
-    return *changes;
+    return own.changes;
   }
 
   const Routes& routes_;
@@ -212,8 +221,8 @@ void LftWriter::plan() {
       ++count;
     }
   }
-  // Waking other threads would cost a repair more than they save.
-  constexpr std::size_t worth_threads = 50'000;
+  // Waking other threads would cost a cable's repair more than they save.
+  constexpr std::size_t worth_threads = 4'000;
   std::mutex mutex;
   const auto plan_blocks = [&](std::size_t first, std::size_t end) {
     Planner planner(*this);
@@ -225,7 +234,7 @@ void LftWriter::plan() {
     }
   };
   count < worth_threads ? plan_blocks(0, changes.size())
-                        : for_each_run(changes.size(), 16, plan_blocks);
+                        : for_each_run(changes.size(), 1, plan_blocks);
   for (auto& waits : waits_) std::ranges::sort(waits, {}, &Wait::lid);
 }
 

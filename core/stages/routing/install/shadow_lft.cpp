@@ -48,17 +48,19 @@ void ShadowLft::doubt(std::size_t number) { states_[number].is_known = is_settle
 void ShadowLft::follow(const Lft& row) {
   const bool is_new = !row.shares_with(row_);
   if (!is_new && is_settled_) return;
+  std::vector<std::uint16_t> outdated =
+      is_new ? row.blocks_unlike(row_) : std::vector<std::uint16_t>();
+  std::erase_if(outdated, [this](std::size_t number) {
+    return number >= block_count() || states_[number].source != Source::row;
+  });
   bool needs_copy = false;
-  bool needs_row_before = false;
-  bool is_settled = true;
-  for (std::size_t number = 0; number < block_count(); ++number) {
-    if (holds_row(number) && (!is_new || same_block(row_.block(number), row.block(number))))
-      continue;
+  bool needs_row_before = !outdated.empty();
+  bool is_settled = outdated.empty();
+  for (std::size_t number = 0; number < block_count() && !is_settled_; ++number) {
+    if (holds_row(number)) continue;
     auto& [source, is_known] = states_[number];
     if (source != Source::none && same_block(block(number), row.block(number))) {
       source = Source::row;
-    } else if (source == Source::row) {
-      source = Source::row_before;
     } else if (source == Source::row_before && is_new) {
       keep_a_copy(number, block(number));
     }
@@ -66,6 +68,7 @@ void ShadowLft::follow(const Lft& row) {
     needs_row_before |= source == Source::row_before;
     is_settled &= is_known && source == Source::row;
   }
+  for (const std::size_t number : outdated) states_[number].source = Source::row_before;
   is_settled_ = is_settled;
   if (is_new) row_before_ = std::exchange(row_, row);
   if (!needs_row_before) row_before_ = {};
