@@ -80,9 +80,8 @@ class PlanReport {
       : terms_(std::move(terms)),
         request_(request),
         subnet_(*terms_.state.subnet),
-        before_(terms_.state.view.get()),
-        has_map_(request.flag("map")),
-        map_(subnet_, terms_.state.holds.drains) {
+        before_(terms_.state.view.get()) {
+    if (request.flag("map")) map_.emplace(subnet_, terms_.state.holds.drains);
     for (const char* list :
          {"problems", "warnings", "diagnostics", "failed", "refusals", "credit_loops", "lost_hosts",
           "lost_switches", "lost_joins", "paths", "memberships"})
@@ -109,21 +108,27 @@ class PlanReport {
       report_jobs(running);
     }
     if (before_ != nullptr) answer_["before"] = show(*before_, earlier.get(), "load_before");
-    for (const PortIndex port : disabled_) map_.mark(topology, port, "disabled");
+    for (const PortIndex port : disabled_) mark(topology, port, "disabled");
     for (const PortIndex port : failed) {
       answer_["failed"].push_back({{"port", port_json(topology, port)},
                                    {"peer", port_json(topology, topology.port(port).peer)}});
-      map_.mark(topology, port, "failed");
+      mark(topology, port, "failed");
     }
     answer_["safe"] = answer_["problems"].empty();
-    map_.add_losses(terms_.state);
-    if (has_map_) answer_["map"] = map_.json();
+    if (map_) {
+      map_->add_losses(terms_.state);
+      answer_["map"] = map_->json();
+    }
     return std::move(answer_);
   }
 
  private:
   void problem(const std::string& text) { answer_["problems"].push_back(text); }
   void warning(const std::string& text) { answer_["warnings"].push_back(text); }
+
+  void mark(const Topology& topology, PortIndex port, std::string_view state) {
+    if (map_) map_->mark(topology, port, state);
+  }
 
   std::shared_ptr<const SubnetView> settled_view() const {
     const FabricState& state = terms_.state;
@@ -231,7 +236,7 @@ class PlanReport {
   }
 
   Json show(const SubnetView& view, const RouteQuality& quality, const char* column) {
-    if (has_map_) map_.add_loads(column, *view.routes, quality);
+    if (map_) map_->add_loads(column, *view.routes, quality);
     return figures_json(view, quality);
   }
 
@@ -269,7 +274,7 @@ class PlanReport {
         if (std::ranges::count(disabled_, peer) > 0) ++meant;
       }
       for (const PortIndex own : topology.node_of(port).ports()) {
-        if (topology.end_port_of(own) == port) map_.mark(topology, own, "lost");
+        if (topology.end_port_of(own) == port) mark(topology, own, "lost");
       }
     }
     if (const std::size_t count = answer_["lost_hosts"].size() - meant)
@@ -315,7 +320,7 @@ class PlanReport {
     Json cycle = Json::array();
     for (const auto& [port, vl] : plan.proof->between_hosts().loop) {
       cycle.emplace_back(port_json(topology, port))["vl"] = raw(vl);
-      map_.mark(topology, port, "loop");
+      mark(topology, port, "loop");
     }
     answer_["credit_loops"].push_back(
         {{"engine", engine}, {"installed", installed}, {"cycle", cycle}});
@@ -342,8 +347,8 @@ class PlanReport {
   void report_changes(const DryRunResult& result) {
     const SubnetView& after = *result.view;
     for (const PortIndex port : after.topology().port_indices()) {
-      if (has_map_ && after.topology().port(port).peer != no_port)
-        map_.mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
+      if (map_ && after.topology().port(port).peer != no_port)
+        mark(after.topology(), port, link_state(*after.subnet, terms_.dry_run.drains(), port));
     }
     report_joins(after);
     answer_["qos"] = {
@@ -351,7 +356,7 @@ class PlanReport {
         {"after", shares_json(after, most_shortfalls)}};
     if (before_ == nullptr) return;
     const auto moved = moved_entries(*before_->routes, *after.routes);
-    map_.add_moved_entries(*after.routes, moved);
+    if (map_) map_->add_moved_entries(*after.routes, moved);
     answer_["routes"] = {{"origin", to_string(result.origin)},
                          {"entries", std::accumulate(moved.begin(), moved.end(), std::uint64_t{0})},
                          {"switches", moved.size() - std::ranges::count(moved, 0U)}};
@@ -364,7 +369,7 @@ class PlanReport {
       Json places = Json::array();
       for (const PortIndex port : ports) {
         places.push_back(port_json(after.topology(), port));
-        map_.mark(after.topology(), port, "lost");
+        mark(after.topology(), port, "lost");
       }
       answer_["lost_joins"].push_back({{"mgid", to_string(group->mgid)},
                                        {"pkey", hex(base_of(group->pkey))},
@@ -383,7 +388,7 @@ class PlanReport {
       Json ports = Json::array();
       for (const PortIndex port : change.ports) {
         ports.push_back(port_json(after.topology(), port));
-        map_.mark(after.topology(), port, "changed");
+        mark(after.topology(), port, "changed");
       }
       answer_["memberships"].push_back({{"pkey", hex(change.pkey)},
                                         {"partition", printable(partition->name)},
@@ -422,8 +427,7 @@ class PlanReport {
   const SubnetView* before_;
   SweepSettings settings_;
   std::vector<PortIndex> disabled_;
-  bool has_map_;
-  FabricMap map_;
+  std::optional<FabricMap> map_;
   Json answer_{{"version", protocol_version}, {"safe", false}};
 };
 

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <numeric>
 #include <random>
-#include <set>
 
 #include "core/fabric/topology/aggregation_node.hpp"
 #include "core/fabric/topology/link_speed.hpp"
@@ -24,17 +23,21 @@ Hosts list_hosts(const SwitchGraph& graph) {
   return hosts;
 }
 
-/// A host with the rate of its link.
-using RatedHost = std::pair<const SwitchGraph::Endpoint*, double>;
+/// All that a pairing needs to know of a host, in few bytes.
+struct PairedHost {
+  SwitchIndex home;
+  std::uint32_t megabits;
+  Lid lid;
+  PortNumber port;
+};
 
 /// One host's traffic to another.
 struct PairedFlow {
-  const SwitchGraph::Endpoint* to;
+  PairedHost to;
   /// The switch that it has come to.
   SwitchIndex at;
-  /// The rate that its hosts allow, and that which its links leave it.
-  double most;
-  double rate = 0;
+  /// The rate that its hosts allow.
+  std::uint32_t most;
   bool arrives = false;
 };
 
@@ -42,31 +45,34 @@ struct PairedFlow {
 /// large fabric each entry misses the cache, and this way the misses overlap.
 std::vector<std::pair<std::uint32_t, std::uint32_t>> follow_flows(const Routes& routes,
                                                                   std::span<PairedFlow> flows) {
+  constexpr std::size_t links_in_a_tree = 4;
   const SwitchGraph& graph = *routes.graph;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> taken;
+  taken.reserve(links_in_a_tree * flows.size());
   std::vector<std::uint32_t> moving(flows.size());
   std::iota(moving.begin(), moving.end(), 0);
   std::vector<const PortNumber*> entries(flows.size());
   for (std::size_t hops = 0; hops < graph.size() && !moving.empty(); ++hops) {
     for (const std::uint32_t number : moving) {
-      entries[number] = &routes.tables.of(flows[number].at).entry(raw(flows[number].to->lids.base));
+      entries[number] = &routes.tables.of(flows[number].at).entry(raw(flows[number].to.lid));
       __builtin_prefetch(entries[number]);
     }
     std::erase_if(moving, [&](std::uint32_t number) {
       PairedFlow& flow = flows[number];
       const auto* link = graph.link_at(flow.at, *entries[number]);
-      flow.arrives = flow.at == flow.to->home && *entries[number] == flow.to->port;
+      flow.arrives = flow.at == flow.to.home && *entries[number] == flow.to.port;
       if (link == nullptr) return true;
       taken.emplace_back(number, graph.index_of(*link));
       flow.at = link->to;
       return false;
     });
   }
-  std::erase_if(taken, [&](const auto& each) { return !flows[each.first].arrives; });
+  if (!std::ranges::all_of(flows, &PairedFlow::arrives))
+    std::erase_if(taken, [&](const auto& each) { return !flows[each.first].arrives; });
   return taken;
 }
 
-double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
+double bandwidth_of_pairing(const Routes& routes, std::vector<PairedHost> hosts,
                             std::uint64_t seed) {
   // Unlike std::shuffle, this gives the same order with every standard library.
   std::mt19937_64 random(seed);
@@ -74,46 +80,62 @@ double bandwidth_of_pairing(const Routes& routes, std::vector<RatedHost> hosts,
     std::swap(hosts[left - 1], hosts[random() % left]);
   }
   std::vector<PairedFlow> flows;
+  std::vector<double> rates;
   flows.reserve(hosts.size() / 2);
   for (std::size_t first = 0; first + 1 < hosts.size(); first += 2) {
-    const double most = std::min(hosts[first].second, hosts[first + 1].second);
-    flows.push_back({hosts[first + 1].first, hosts[first].first->home, most, most});
+    const std::uint32_t most = std::min(hosts[first].megabits, hosts[first + 1].megabits);
+    flows.push_back({hosts[first + 1], hosts[first].home, most});
+    rates.push_back(most);
   }
   const auto taken = follow_flows(routes, flows);
-  std::vector<std::uint32_t> sharing(routes.graph->links().size());
+  std::vector<std::uint16_t> sharing(routes.graph->links().size());
   for (const auto& [number, link] : taken) ++sharing[link];
-  for (const auto& [number, link] : taken) {
-    double& rate = flows[number].rate;
-    rate = std::min(rate, double(routes.graph->megabits(link)) / sharing[link]);
-  }
+  for (const auto& [number, link] : taken)
+    rates[number] = std::min(rates[number], double(routes.graph->megabits(link)) / sharing[link]);
   double sum = 0;
-  for (const PairedFlow& flow : flows) sum += flow.arrives ? flow.rate / flow.most : 0;
+  for (std::size_t number = 0; number < flows.size(); ++number)
+    sum += flows[number].arrives ? rates[number] / flows[number].most : 0;
   return sum / flows.size();
 }
 
-using HostGroup = std::span<const SwitchGraph::Endpoint* const>;
+/// The hosts whose base LIDs are in one block of the LFTs.
+struct HostBlock {
+  std::size_t number = 0;
+  /// Bit n is set if entry n is a host's.
+  std::uint64_t entries = 0;
+  std::array<const SwitchGraph::Endpoint*, sizeof(LftBlock)> hosts{};
+};
 
-constexpr std::size_t group_size = 64;
-
-/// The routes to a group of hosts that have come to one switch.
-struct Arrivals {
-  /// Bit n is set if entry n of `routes` counts.
-  std::uint64_t hosts = 0;
-  std::array<std::uint32_t, group_size> routes{};
-
-  void add(unsigned host, std::uint32_t count) {
-    routes[host] = routes[host] * (hosts >> host & 1) + count;
-    hosts |= std::uint64_t{1} << host;
+std::vector<HostBlock> list_host_blocks(const Routes& routes, const Hosts& hosts) {
+  std::vector<HostBlock> blocks(routes.tables.block_count());
+  for (const auto* host : hosts) {
+    const std::size_t lid = raw(host->lids.base);
+    HostBlock& block = blocks[lid / sizeof(LftBlock)];
+    block.number = lid / sizeof(LftBlock);
+    block.entries |= std::uint64_t{1} << lid % sizeof(LftBlock);
+    block.hosts[lid % sizeof(LftBlock)] = host;
   }
+  std::erase_if(blocks, [](const HostBlock& block) { return block.entries == 0; });
+  return blocks;
+}
+
+/// The routes to the hosts of a block that have come to each switch.
+struct Arrivals {
+  /// By switch: bit n is set if there are routes to entry n.
+  std::vector<std::uint64_t> entries;
+  /// By switch and entry. A subnet has fewer hosts than 16 bits can count.
+  std::vector<std::array<std::uint16_t, sizeof(LftBlock)>> routes;
+
+  explicit Arrivals(std::size_t switches) : entries(switches), routes(switches) {}
 };
 
 /// The routes to some of the hosts, counted by link and by length.
 struct Tally {
   std::vector<std::uint64_t> by_link;
   std::vector<std::uint64_t> by_hops;
-  /// By switch, for `pour`: at this hop and the next.
-  std::vector<Arrivals> come;
-  std::vector<Arrivals> coming;
+  /// For `pour`: at this hop and the next.
+  Arrivals come;
+  Arrivals coming;
 
   explicit Tally(const SwitchGraph& graph)
       : by_link(graph.links().size()),
@@ -122,50 +144,67 @@ struct Tally {
         coming(graph.size()) {}
 
   /// `sources` are the hosts on each switch. Routes that do not arrive are not counted.
-  void add(const Routes& routes, std::span<const std::uint32_t> sources, HostGroup hosts) {
-    for (const auto* host : pour(routes, sources, hosts, 1)) {
-      pour(routes, sources, {&host, 1}, -1);
+  void add(const Routes& routes, std::span<const std::uint32_t> sources, HostBlock block) {
+    for (auto missed = pour(routes, sources, block, 1); missed != 0; missed &= missed - 1) {
+      const auto* host = block.hosts[std::countr_zero(missed)];
+      block.entries = missed & -missed;
+      pour(routes, sources, block, -1);
       RouteTree tree(*routes.graph, routes.tables);
       tree.trace(*host, host->lids.base);
       std::vector<std::uint32_t> arriving(sources.size());
       for (const SwitchIndex at : routes.graph->switches())
         arriving[at] = tree.hops(at) == no_way ? 0 : sources[at];
-      pour(routes, arriving, {&host, 1}, 1);
+      pour(routes, arriving, block, 1);
     }
   }
 
-  /// Moves all routes on by one hop at a time, so that those which meet go on as one, and reads
-  /// neighbouring entries together. Returns the hosts that some of them do not reach.
-  std::set<const SwitchGraph::Endpoint*> pour(const Routes& routes,
-                                              std::span<const std::uint32_t> sources,
-                                              HostGroup hosts, std::int64_t sign) {
+  /// Moves all routes on by one hop at a time, so that those which meet go on as one. Returns the
+  /// entries whose host some of them do not reach.
+  std::uint64_t pour(const Routes& routes, std::span<const std::uint32_t> sources,
+                     const HostBlock& block, std::int64_t sign) {
     const SwitchGraph& graph = *routes.graph;
-    std::set<const SwitchGraph::Endpoint*> missed;
-    std::array<std::uint16_t, group_size> lids{};
-    std::ranges::transform(hosts, lids.begin(), [](auto* host) { return raw(host->lids.base); });
     for (const SwitchIndex at : graph.switches()) {
       if (sources[at] == 0) continue;
-      come[at].hosts = ~std::uint64_t{0} >> (group_size - hosts.size());
-      come[at].routes.fill(sources[at]);
+      come.entries[at] = block.entries;
+      come.routes[at].fill(sources[at]);
     }
-    const auto has_any = [](const Arrivals& each) { return each.hosts != 0; };
-    for (std::size_t hops = 0; std::ranges::any_of(come, has_any); ++hops, come.swap(coming)) {
+    std::uint64_t missed = 0;
+    const auto is_any = [](std::uint64_t entries) { return entries != 0; };
+    for (std::size_t hops = 0; std::ranges::any_of(come.entries, is_any); ++hops) {
       for (const SwitchIndex at : graph.switches()) {
-        const Lft& table = routes.tables.of(at);
-        for (auto left = std::exchange(come[at].hosts, 0); left != 0; left &= left - 1) {
-          const unsigned index = std::countr_zero(left);
-          const std::uint32_t count = come[at].routes[index];
-          const PortNumber port = table.entry(lids[index]);
-          const auto* link = graph.link_at(at, port);
-          if (link != nullptr && hops + 1 < graph.size()) {
-            by_link[graph.index_of(*link)] += sign * count;
-            coming[link->to].add(index, count);
-          } else if (at == hosts[index]->home && port == hosts[index]->port) {
-            by_hops[hops] += sign * (count - (hops == 0 ? 1 : 0));
-          } else {
-            missed.insert(hosts[index]);
-          }
-        }
+        if (come.entries[at] != 0) missed |= pour_from(at, routes, block, hops, sign);
+      }
+      std::swap(come, coming);
+    }
+    return missed;
+  }
+
+  std::uint64_t pour_from(SwitchIndex at, const Routes& routes, const HostBlock& block,
+                          std::size_t hops, std::int64_t sign) {
+    const SwitchGraph& graph = *routes.graph;
+    const Lft& table = routes.tables.of(at);
+    const Lft::Block ports = table.block(block.number);
+    // The next block is poured next, and would miss the cache.
+    if (block.number + 1 < table.block_count())
+      __builtin_prefetch(&table.block(block.number + 1).back());
+    const auto links = graph.links();
+    // A route that has passed every switch runs in a circle.
+    const auto by_port =
+        hops + 1 < graph.size() ? graph.links_by_port(at) : std::span<const std::uint32_t>();
+    const auto counts = std::exchange(come.routes[at], {});
+    std::uint64_t missed = 0;
+    for (auto left = std::exchange(come.entries[at], 0); left != 0; left &= left - 1) {
+      const unsigned entry = std::countr_zero(left);
+      const PortNumber port = ports[entry];
+      if (port < by_port.size() && by_port[port] < links.size()) {
+        const SwitchIndex next = links[by_port[port]].to;
+        by_link[by_port[port]] += sign * counts[entry];
+        coming.routes[next][entry] += counts[entry];
+        coming.entries[next] |= left & -left;
+      } else if (at == block.hosts[entry]->home && port == block.hosts[entry]->port) {
+        by_hops[hops] += sign * (counts[entry] - (hops == 0 ? 1 : 0));
+      } else {
+        missed |= left & -left;
       }
     }
     return missed;
@@ -206,9 +245,11 @@ double RouteQuality::mean_hops() const {
 }
 
 double effective_bisection_bandwidth(const Routes& routes, unsigned pairings) {
-  std::vector<RatedHost> hosts;
-  for (const auto* host : list_hosts(*routes.graph))
-    hosts.emplace_back(host, active_speed(routes.graph->topology(), host->end_port).megabits());
+  std::vector<PairedHost> hosts;
+  for (const auto* host : list_hosts(*routes.graph)) {
+    hosts.push_back({host->home, active_speed(routes.graph->topology(), host->end_port).megabits(),
+                     host->lids.base, host->port});
+  }
   if (hosts.size() < 2 || pairings == 0) return 1;
   std::vector<double> results(pairings);
   for_each_run(pairings, 4, [&](std::size_t first, std::size_t end) {
@@ -219,16 +260,15 @@ double effective_bisection_bandwidth(const Routes& routes, unsigned pairings) {
 
 RouteQuality measure_quality(const Routes& routes, unsigned pairings) {
   const SwitchGraph& graph = *routes.graph;
-  Hosts hosts = list_hosts(graph);
-  std::ranges::sort(hosts, {}, [](const auto* host) { return host->lids.base; });
+  const Hosts hosts = list_hosts(graph);
+  const std::vector<HostBlock> blocks = list_host_blocks(routes, hosts);
   std::vector<std::uint32_t> sources(graph.size());
   for (const auto* host : hosts) ++sources[host->home];
   Tally total(graph);
   std::mutex mutex;
-  for_each_run(hosts.size(), 2048, [&](std::size_t first, std::size_t end) {
+  for_each_run(blocks.size(), 32, [&](std::size_t first, std::size_t end) {
     Tally part(graph);
-    for (; first < end; first += group_size)
-      part.add(routes, sources, HostGroup(hosts).subspan(first, std::min(group_size, end - first)));
+    for (; first < end; ++first) part.add(routes, sources, blocks[first]);
     const std::scoped_lock lock(mutex);
     total.add(part);
   });

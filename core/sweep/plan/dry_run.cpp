@@ -1,6 +1,7 @@
 #include "core/sweep/plan/dry_run.hpp"
 
 #include "core/stages/links/port_plan.hpp"
+#include "core/stages/routing/parallel.hpp"
 #include "core/sweep/pipeline.hpp"
 #include "core/sweep/plan/dry_stages.hpp"
 
@@ -9,9 +10,12 @@ namespace weft {
 DryRun::DryRun(const SubnetView& view, const SweepSettings& settings, InstalledRoutes installed,
                LinkHolds holds)
     : state_{std::move(installed), std::move(holds)}, generation_(view.generation) {
-  assume_ports(view, settings.ports);
-  assume_pkeys(view);
-  assume_routes(*view.routes);
+  const std::array<std::function<void()>, 3> parts{[&] { assume_ports(view, settings.ports); },
+                                                   [&] { assume_pkeys(view); },
+                                                   [&] { assume_routes(*view.routes); }};
+  for_each_run(parts.size(), 1, [&](std::size_t first, std::size_t end) {
+    for (; first < end; ++first) parts[first]();
+  });
   DryRunDevices devices(view.topology());
   DryRunResult unused;
   dry_qos({{.view = view}, settings, state_, devices, unused});
