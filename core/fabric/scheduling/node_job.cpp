@@ -25,21 +25,19 @@ void JobReport::merge(const JobReport& other) {
 NodeJob::NodeJob(std::shared_ptr<const Topology> topology, NodeSelection nodes)
     : topology_(std::move(topology)),
       nodes_(std::move(nodes)),
-      cursors_(topology_->node_limit()),
-      failed_ports_(topology_->ports().size()) {}
+      cursors_(std::make_unique_for_overwrite<Cursor[]>(topology_->node_limit())) {}
 
 void NodeJob::produce(std::vector<SmpRequest>& requests, std::size_t room) {
   if (!std::exchange(begun_, true)) {
-    const std::vector<NodeIndex> nodes = nodes_.nodes(*topology_);
+    std::vector<NodeIndex> nodes = nodes_.nodes(*topology_);
     // Switches have the most to do and the slowest agents, so they start first.
-    for (const bool switches : {true, false}) {
-      for (const NodeIndex node : nodes) {
-        if (topology_->node(node).is_switch() != switches) continue;
-        cursors_[node].end = begin_node(node);
-        if (cursors_[node].end > 0) busy_.push_back(node);
-        steps_left_ += cursors_[node].end;
-        join_turns(node);
-      }
+    std::ranges::stable_partition(
+        nodes, [this](NodeIndex node) { return topology_->node(node).is_switch(); });
+    for (const NodeIndex node : nodes) {
+      cursors_[node] = {.end = begin_node(node)};
+      if (cursors_[node].end > 0) busy_.push_back(node);
+      steps_left_ += cursors_[node].end;
+      join_turns(node);
     }
   }
   const std::size_t limit = requests.size() + room;
@@ -100,8 +98,8 @@ void NodeJob::absorb(const SmpResult& result) {
 }
 
 void NodeJob::finish(PortIndex port, std::uint32_t number, const SmpResult& result) {
-  if (finish_step(topology_->port(port).node, number, result) || failed_ports_[port]) return;
-  failed_ports_[port] = true;
+  if (finish_step(topology_->port(port).node, number, result) || !failed_ports_.insert(port).second)
+    return;
   report_.failures.push_back({port, result.outcome, result.describe_failure()});
 }
 

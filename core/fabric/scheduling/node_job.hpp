@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <unordered_set>
 
 #include "core/fabric/scheduling/smp_job.hpp"
 #include "core/fabric/topology/difference.hpp"
@@ -58,12 +59,12 @@ class NodeJob : public SmpJob {
 
  private:
   struct Cursor {
-    std::uint32_t next = 0;
-    std::uint32_t end = 0;
-    std::uint16_t outstanding = 0;
-    bool in_turn = false;
+    std::uint32_t next;
+    std::uint32_t end;
+    std::uint16_t outstanding;
+    bool in_turn;
     /// The scheduler has given up on the node, so its other steps fail without being sent.
-    bool silent = false;
+    bool silent;
   };
 
   void take_turn(NodeIndex node, std::vector<SmpRequest>& requests, std::size_t limit);
@@ -72,12 +73,13 @@ class NodeJob : public SmpJob {
 
   std::shared_ptr<const Topology> topology_;
   NodeSelection nodes_;
-  std::vector<Cursor> cursors_;
+  /// By node. Most jobs are about a few nodes, and only theirs are set.
+  std::unique_ptr<Cursor[]> cursors_;
   std::deque<NodeIndex> turns_;
   /// The nodes that have steps, and how many of those have not been taken.
   std::vector<NodeIndex> busy_;
   std::size_t steps_left_ = 0;
-  std::vector<bool> failed_ports_;
+  std::unordered_set<PortIndex> failed_ports_;
   JobReport report_;
   bool begun_ = false;
 };

@@ -50,6 +50,11 @@ void ShadowTable::forget_refusals() {
 }
 
 void ShadowTable::keep_only(const Topology& topology) {
+  for (const NodeRevision& node : topology.revisions()) {
+    if (node.is_gone) rows_.erase(node.guid);
+  }
+  // A row that this leaves does no harm: its node counts as rebooted when it comes back.
+  if (rows_.size() <= topology.nodes().size()) return;
   std::erase_if(rows_, [&](const auto& row) { return topology.find_node(row.first) == no_node; });
 }
 

@@ -18,12 +18,16 @@ std::vector<PortIndex> sorted_once(std::vector<PortIndex> ports) {
 GroupFinder::GroupFinder(const QosPolicy& policy, const Topology& topology, const PKeyTables& pkeys)
     : policy_(policy), topology_(topology), pkeys_(pkeys), by_key_set_(pkeys.set_count()) {
   if (policy.groups.empty()) return;
-  for (const PortIndex port : topology.port_indices()) {
-    if (!topology.is_end_port(port)) continue;
-    end_ports_.push_back(port);
+  std::vector<std::pair<Guid, PortIndex>> by_guid;
+  for (const PortIndex port : topology.end_ports()) {
+    by_guid.emplace_back(topology.port(port).guid, port);
     by_key_set_[pkeys.set_of(port)].push_back(port);
   }
-  std::ranges::sort(end_ports_, {}, [&](PortIndex port) { return topology.port(port).guid; });
+  // Nodes are in the order of their GUIDs, and most often their ports are too.
+  if (!std::ranges::is_sorted(by_guid)) std::ranges::sort(by_guid);
+  std::ranges::copy(by_guid | std::views::values, std::back_inserter(end_ports_));
+  const auto names_no_port = [](const PortGroup& group) { return group.port_names.empty(); };
+  if (std::ranges::all_of(policy.groups, names_no_port)) return;
   for (const NodeIndex node : topology.node_indices())
     by_description_.emplace(trimmed(topology.node(node).label()), node);
 }
