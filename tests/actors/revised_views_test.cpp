@@ -5,6 +5,8 @@
 #include "core/cluster/replication/takeover_state.hpp"
 #include "core/services/sa/path_resolver.hpp"
 #include "core/stages/partitions/pkey_tables.hpp"
+#include "core/stages/routing/proof.hpp"
+#include "messages/events/sweep.hpp"
 #include "sim/fault_schedule.hpp"
 #include "sim/hardware_profile.hpp"
 #include "tests/actors/operator.hpp"
@@ -71,15 +73,17 @@ Lines lines_of(const PathResolver& resolver) {
 /// Follows the views of one daemon as its SA and its replicator do.
 class ViewFollower {
  public:
-  void check(const SweepState& state) {
-    const SubnetView& view = *state.view;
+  void check(const SubnetView& view, const std::shared_ptr<const Configuration>& configuration) {
     const Topology& topology = view.topology();
-    const Options& options = state.configuration->options;
+    const Options& options = configuration->options;
     check_parameters(*view.subnet, options.ports.max_op_vls);
     EXPECT_EQ(lines_of(*view.routes->graph), lines_of(SwitchGraph(view.subnet)));
     EXPECT_EQ(lines_of(topology, *view.qos),
               lines_of(topology, QosTables(*view.subnet, options.qos, {}, *view.routes->hooks)));
-    check_pkeys(view, state.configuration);
+    check_pkeys(view, configuration);
+    const Proof proof = prove(*view.routes, *view.qos);
+    EXPECT_TRUE(proof.loop_free()) << proof.failure();
+    EXPECT_EQ(view.reaches_all_hosts, proof.reaches_all_hosts()) << proof.failure();
 
     resolver_ = std::make_unique<PathResolver>(view, options.sa, resolver_.get());
     EXPECT_EQ(lines_of(*resolver_), lines_of(PathResolver(view, options.sa)));
@@ -125,6 +129,38 @@ class ViewFollower {
   RecordStore records_;
 };
 
+using Publications = std::vector<std::shared_ptr<const PublishView>>;
+
+/// Keeps every view that is announced.
+class ViewCollector {
+ public:
+  using Handle = AnnouncementListener;
+  static constexpr const char* name = "collector";
+
+  ViewCollector(Handle::pointer /*self*/, std::shared_ptr<Publications> views)
+      : views_(std::move(views)) {}
+
+  static std::shared_ptr<Publications> attach(World& world, TestDaemon& daemon) {
+    const auto views = std::make_shared<Publications>();
+    const Children all = daemon.children();
+    const auto multicast = caf::actor_cast<AnnouncementListener>(all.by_name.at("multicast"));
+    caf::anon_send(all.stages.election,
+                   Watch{{all.stages.tenants(), all.stages.sa, multicast, all.health, all.sweep,
+                          spawn_actor<ViewCollector>(world.system(), views)}});
+    return views;
+  }
+
+  Handle::behavior_type make_behavior() {
+    return {[this](const Announcement& news) {
+      if (news.published && (views_->empty() || views_->back()->view != news.published->view))
+        views_->push_back(news.published);
+    }};
+  }
+
+ private:
+  std::shared_ptr<Publications> views_;
+};
+
 bool knows_all_pkeys(const SubnetView& view) {
   return std::ranges::all_of(view.topology().port_indices(), [&](PortIndex port) {
     const HeldKeys held = view.pkeys->held(port);
@@ -151,22 +187,31 @@ TEST(RevisedViews, EqualThoseThatAreMadeAfresh) {
     const auto hardware =
         seed % 4 == 3 ? sim::mix_hardware(blueprint, seed) : std::vector<sim::Hardware>();
     World world(sim::Fabric(blueprint, hardware), seed);
-    const TestDaemon& daemon =
+    TestDaemon& daemon =
         world.bring_up({.options = options, .partitions = partitions[seed % partitions.size()]});
     const Operator admin(world, daemon);
+    daemon.events.clear();
+    const auto published = ViewCollector::attach(world, daemon);
     const auto schedule = sim::random_schedule(world.fabric(), seed, {.faults = 12, .length = 8s});
     sim::play(*world.simulator(), schedule);
-    ViewFollower follower;
-    std::shared_ptr<const SubnetView> last;
-    for (int look = 0; look < 120 && !HasFailure(); ++look, world.run_for(100ms)) {
+    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, to_string(world.fabric(), schedule)));
+    for (int look = 0; look < 120; ++look, world.run_for(100ms)) {
       const SweepState state = admin.dispatcher().daemon().sweep_state();
-      if (!state.view || std::exchange(last, state.view) == state.view) continue;
-      SCOPED_TRACE(
-          fmt::format("seed {}, look {}\n{}", seed, look, to_string(world.fabric(), schedule)));
-      follower.check(state);
-      EXPECT_TRUE(state.sweeping || !state.missing.empty() || knows_all_pkeys(*last));
+      if (state.view && !state.sweeping && state.missing.empty()) {
+        ASSERT_TRUE(knows_all_pkeys(*state.view)) << look;
+      }
+    }
+    const auto is_publication = [](const StageEnded& end) { return end.stage == "publication"; };
+    ASSERT_GE(std::ssize(*published),
+              std::ranges::count_if(daemon.all<StageEnded>(), is_publication));
+    ViewFollower follower;
+    for (const auto& each : *published) {
+      SCOPED_TRACE(fmt::format("sweep {}", each->view->generation));
+      follower.check(*each->view, each->context.configuration);
+      if (HasFailure()) return;
       ++views;
-      with_gone_nodes += last->topology().nodes().size() < last->topology().node_limit() ? 1 : 0;
+      const Topology& topology = each->view->topology();
+      with_gone_nodes += topology.nodes().size() < topology.node_limit() ? 1 : 0;
     }
   }
   EXPECT_GT(views, 4 * seeds);
