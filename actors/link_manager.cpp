@@ -120,7 +120,7 @@ class LinkManager : public Stage<LinkManagerActor> {
     }
     store_history(request.data.topology);
     PortSettings settings = request.data.port_settings;
-    settings.subnet_timeout_can_wait = request.data.answers_early;
+    settings.timeouts_can_wait = request.data.answers_early;
     answer_after(request,
                  std::make_shared<AddressJob>(std::move(subnet), settings, shadow_,
                                               settled_by(request.data)),

@@ -160,6 +160,25 @@ TEST(Failover, TheAnswersBeforeTheTablesAreReadAreThoseOfTheInstalledRoutes) {
   }
 }
 
+TEST(Failover, TheSaDoesNotWaitForSetsThatOnlyChangeATimeout) {
+  for (const char* change : {"subnet_timeout 16", "m_key_lease_period 9"}) {
+    SCOPED_TRACE(change);
+    World world("ft2:4", 1, sim::TimeModel::assumed());
+    world.bring_up({.options = "m_key 0x10"}).stop();
+    const PortInfo& host = world.fabric().port(world.fabric().seat(7)).info;
+    const auto timeouts = [&] {
+      return std::pair<int, int>(host.subnet_timeout, host.m_key_lease_period);
+    };
+    const auto before = timeouts();
+
+    const TestDaemon& second = world.start({.options = fmt::format("m_key 0x10\n{}", change)});
+    ASSERT_TRUE(world.run_until([&] { return second.count<SaAnswersEarly>() > 0; }));
+    EXPECT_EQ(timeouts(), before);
+    ASSERT_TRUE(world.run_until([&] { return second.count<SubnetUp>() > 0; }));
+    EXPECT_TRUE(timeouts().first == 16 || timeouts().second == 9);
+  }
+}
+
 TEST(Failover, AMemberTakesOverWithAllStateAndRewritesNoTable) {
   Site site(true);
   // These routes are not those that a cold start would give.

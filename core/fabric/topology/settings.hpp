@@ -26,8 +26,9 @@ struct PortSettings {
   /// Set for a sweep, never by a file: no port is raised above protection level 1, since the
   /// cabling by which its key would be found is not stored yet.
   bool new_ports_stay_readable = false;
-  /// Likewise: the SA waits for the Sets, so none is sent only for SubnetTimeout.
-  bool subnet_timeout_can_wait = false;
+  /// Likewise: the SA waits for the Sets, so none is sent only for SubnetTimeout or
+  /// M_KeyLeasePeriod.
+  bool timeouts_can_wait = false;
   std::uint8_t sm_sl = 0;
   std::uint8_t packet_life_time = 0x12;
   std::uint8_t vl_stall_count = 7;

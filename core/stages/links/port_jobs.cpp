@@ -66,7 +66,10 @@ std::unique_ptr<NodeJob> AddressJob::address_pass() {
     const PortInfo& held = topology_->port(port).info;
     const PortInfo info = wanted(port);
     PortInfo pressing = info;
-    if (settings_.subnet_timeout_can_wait) pressing.subnet_timeout = held.subnet_timeout;
+    if (settings_.timeouts_can_wait) {
+      pressing.subnet_timeout = held.subnet_timeout;
+      pressing.m_key_lease_period = held.m_key_lease_period;
+    }
     if (same_bytes(pressing, held)) return std::nullopt;
     const std::uint32_t gap = gap_between(info, held);
     if (gap == shadow_[port].address_gap && has_its_lids(port)) return std::nullopt;
