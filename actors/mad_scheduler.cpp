@@ -124,7 +124,8 @@ class MadScheduler {
       if (!port_->send(next->to, next->mad, next->timeout))
         policy_.on_send_failure(decode<MadHeader>(next->mad));
     }
-    port_->expect_answers(policy_.in_flight());
+    const Instant time = now(self_);
+    port_->expect_answers({policy_.awaited(0, time), policy_.awaited(1, time)});
     if (!policy_.smps().window_is_full() || policy_.completions().size() >= result_batch)
       hand_results_back();
     if (!tick_pending_ && (policy_.in_flight() > 0 || policy_.has_polls() || traps_.is_holding())) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/fabric/mad/mad.hpp"
+#include "core/fabric/scheduling/mad_job.hpp"
 
 namespace weft {
 
@@ -19,6 +19,9 @@ struct ReceivedMad {
   /// There is no packet, and there will be no more.
   bool device_is_gone = false;
 };
+
+/// By queue pair: the requests in flight, unless answers have stopped coming.
+using AwaitedAnswers = std::array<std::uint16_t, 2>;
 
 /// A device that comes back is a new one, which only a new start can open.
 struct DeviceGone : std::runtime_error {
@@ -42,8 +45,8 @@ class MadPort {
   virtual void start(Receiver receiver) = 0;
   /// Whether the receiver is called on a thread that has nothing else to do, and may work there.
   virtual bool lends_its_thread() const { return false; }
-  /// Says how many requests are in flight. While there are many, their answers may gather.
-  virtual void expect_answers(std::size_t /*count*/) {}
+  /// While there are many, the port may let them gather.
+  virtual void expect_answers(AwaitedAnswers /*awaited*/) {}
 
   /// Sets or clears IsSM in the port's capabilities. It throws `std::runtime_error` on failure.
   virtual void set_is_sm(bool is_sm) = 0;

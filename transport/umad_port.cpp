@@ -14,6 +14,7 @@
 #include <system_error>
 #include <thread>
 
+#include "transport/gathering.hpp"
 #include "transport/local_ports.hpp"
 
 namespace weft {
@@ -27,13 +28,6 @@ constexpr int poll_milliseconds = 100;
 constexpr int silence_milliseconds = 50;
 constexpr std::chrono::milliseconds longest_wait_for_silence{500};
 constexpr std::size_t largest_batch = 256;
-/// After this many SA requests at once, the next are left to gather: waking for each costs more
-/// than handling it. The receiver's time counts towards the pause.
-constexpr std::size_t sa_burst_size = 4;
-constexpr std::chrono::microseconds sa_pause{600};
-/// Answers gather too, while so many requests are in flight that the fabric has work for longer.
-constexpr std::size_t least_in_flight_to_pause = 16;
-constexpr std::chrono::nanoseconds pause_per_request{1'500};
 /// Without retries, the kernel gives a whole RMPP message up when one segment or ACK is lost.
 constexpr int rmpp_retries = 3;
 
@@ -110,18 +104,6 @@ bool is_rmpp_message(std::span<const std::uint8_t> bytes) {
          bytes.size() > flags && (bytes[flags] & UMAD_RMPP_FLAG_ACTIVE) != 0;
 }
 
-bool is_for_the_sa(const ReceivedMad& mad) {
-  return mad.packet.header().management_class == ManagementClass::administration;
-}
-
-bool is_sa_burst(std::span<const ReceivedMad> batch) {
-  return batch.size() >= sa_burst_size && std::ranges::all_of(batch, is_for_the_sa);
-}
-
-Duration pause_for_answers(std::size_t in_flight) {
-  return static_cast<int>(in_flight < least_in_flight_to_pause ? 0 : in_flight) * pause_per_request;
-}
-
 /// An open umad device, and the thread that reads it. Closing it unregisters its agents.
 class UmadDevice {
  public:
@@ -176,21 +158,22 @@ class UmadDevice {
     return agent;
   }
 
-  void start(MadPort::Receiver receiver, const std::atomic<std::size_t>& in_flight) {
-    thread_ = std::jthread([this, &in_flight, receiver = std::move(receiver)](const std::stop_token& stop) {
-      while (!stop.stop_requested() && !gone_) {
-        auto batch = receive_batch();
-        if (batch.empty()) continue;
-        const Instant began = std::chrono::steady_clock::now();
-        const bool more_are_waiting = batch.size() == largest_batch;
-        const bool is_burst = is_sa_burst(batch);
-        receiver(std::move(batch));
-        if (more_are_waiting) continue;
-        is_burst ? std::this_thread::sleep_until(began + sa_pause)
-                 : std::this_thread::sleep_for(pause_for_answers(in_flight));
-      }
-      if (gone_) receiver({{.device_is_gone = true}});
-    });
+  void start(MadPort::Receiver receiver, const std::atomic<AwaitedAnswers>& awaited) {
+    thread_ =
+        std::jthread([this, &awaited, receiver = std::move(receiver)](const std::stop_token& stop) {
+          while (!stop.stop_requested() && !gone_) {
+            auto batch = receive_batch();
+            if (batch.empty()) continue;
+            const Instant began = std::chrono::steady_clock::now();
+            const bool more_are_waiting = batch.size() == largest_batch;
+            const Gathering gathering(batch);
+            receiver(std::move(batch));
+            if (more_are_waiting) continue;
+            std::this_thread::sleep_until(
+                gathering.end(began, std::chrono::steady_clock::now(), awaited));
+          }
+          if (gone_) receiver({{.device_is_gone = true}});
+        });
   }
 
   bool send(int agent, const MadAddress& to, std::span<const std::uint8_t> bytes,
@@ -290,13 +273,13 @@ class UmadPort final : public MadPort {
       const std::scoped_lock lock(receiving_);
       receiver_(std::move(batch));
     };
-    smi_.start(in_turn, in_flight_);
-    if (own_gsi_) own_gsi_->start(in_turn, in_flight_);
+    smi_.start(in_turn, awaited_);
+    if (own_gsi_) own_gsi_->start(in_turn, awaited_);
   }
 
   bool lends_its_thread() const override { return true; }
 
-  void expect_answers(std::size_t count) override { in_flight_ = count; }
+  void expect_answers(AwaitedAnswers awaited) override { awaited_ = awaited; }
 
   void set_is_sm(bool is_sm) override {
     if (issm_ >= 0) ::close(std::exchange(issm_, -1));
@@ -331,7 +314,7 @@ class UmadPort final : public MadPort {
 
   LocalPort port_;
   /// These three outlive the devices' threads.
-  std::atomic<std::size_t> in_flight_ = 0;
+  std::atomic<AwaitedAnswers> awaited_;
   Receiver receiver_;
   std::mutex receiving_;
   UmadDevice smi_;

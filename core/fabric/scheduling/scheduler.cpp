@@ -75,6 +75,15 @@ std::size_t Scheduler::in_flight() const {
   return sum;
 }
 
+std::uint16_t Scheduler::awaited(std::uint32_t queue_pair, Instant now) const {
+  std::uint16_t sum = 0;
+  for (const Priority priority : {Priority::normal, Priority::polling}) {
+    const SendQueue& each = queues_[2 * raw(priority) + queue_pair];
+    if (each.is_flowing(now)) sum += each.in_flight();
+  }
+  return sum;
+}
+
 RequestCounters Scheduler::smp_counters() const {
   const RequestCounters& normal = smps().counters();
   const RequestCounters& polling = queues_[2 * raw(Priority::polling)].counters();

@@ -46,6 +46,8 @@ class Scheduler {
   /// The requests that have ended since this list was last cleared.
   std::vector<Completion>& completions() { return state_.completions; }
   std::size_t in_flight() const;
+  /// Those of one queue pair, unless their answers have stopped coming.
+  std::uint16_t awaited(std::uint32_t queue_pair, Instant now) const;
   /// Whether `next` may have a poll to give later, with no other input.
   bool has_polls() const { return !queues_[2 * raw(Priority::polling) + 1].is_idle(); }
   /// The queue of the SMPs that sweeps send.

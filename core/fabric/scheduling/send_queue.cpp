@@ -68,7 +68,7 @@ void SendQueue::submit(Submitter submitter, Epoch epoch, const MadRequest& reque
 
 std::optional<Transmission> SendQueue::next_retry(Instant now) {
   const auto must_wait = [&] {
-    return freed_places_ == 0 && now < flowing_until_ && in_flight() > due_retries_.size();
+    return freed_places_ == 0 && is_flowing(now) && in_flight() > due_retries_.size();
   };
   while (!due_retries_.empty() && !must_wait()) {
     Slot& slot = slots_[due_retries_.front()];

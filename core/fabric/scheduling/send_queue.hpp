@@ -65,6 +65,8 @@ class SendQueue {
 
   bool is_idle() const { return nodes_.empty(); }
   std::size_t in_flight() const { return slot_count - free_slots_.size(); }
+  /// Whether prompt answers keep coming.
+  bool is_flowing(Instant now) const { return now < flowing_until_; }
   bool window_is_full() const;
   std::uint32_t window() const { return window_.size(); }
   const RequestCounters& counters() const { return counters_; }

@@ -65,6 +65,14 @@ TEST_F(Scheduling, NodesTakeTurnsWithinBothWindows) {
   EXPECT_EQ(order, (std::vector<std::uint32_t>{0x10000, 0x20000, 0x30000, 0x10001}));
 }
 
+TEST_F(Scheduling, NoAnswersAreAwaitedOnceTheyHaveStoppedComing) {
+  for (unsigned node = 1; node <= 3; ++node) scheduler.submit(0, epoch, request_of(node, 0));
+  scheduler.on_response(answer_to(drain().front()), now);
+  EXPECT_EQ(scheduler.awaited(0, now), 2);
+  EXPECT_EQ(scheduler.awaited(1, now), 0);
+  EXPECT_EQ(scheduler.awaited(0, now + 50ms), 0);
+}
+
 TEST_F(Scheduling, ANodeWithMostOfTheWorkDoesNotWaitForItsTurn) {
   scheduler.configure({.max_wire_smps = 4, .max_wire_smps_per_node = 1});
   for (unsigned node = 1; node <= 60; ++node) scheduler.submit(0, epoch, request_of(node, 0));
