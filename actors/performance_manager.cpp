@@ -40,7 +40,9 @@ class PerformanceManager {
         jobs_(Handle(self), services.scheduler),
         storage_(services.storage),
         stored_(services, events_, "weft-health", parse_health_record, format_health_record) {
-    caf::anon_send(services.hub, Subscribe{Handle(self), Severity::verbose});
+    caf::anon_send(services.hub, Subscribe{.subscriber = Handle(self),
+                                           .least = Severity::verbose,
+                                           .patience = usual_patience});
   }
 
   Handle::behavior_type make_behavior() {

@@ -25,6 +25,9 @@ struct Subscribe {
   Duration patience{};
 };
 
+/// Too short for a reader to notice, and long enough for a small sweep to end.
+inline constexpr std::chrono::milliseconds usual_patience{20};
+
 /// Answered once every subscriber has taken all events so far.
 struct Flush {};
 

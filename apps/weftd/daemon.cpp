@@ -33,7 +33,6 @@ using namespace std::chrono_literals;
 constexpr int stopped_signal = SIGUSR2;
 /// The events that may wait for a log on a slow disk.
 constexpr std::size_t log_capacity = 65'536;
-constexpr auto log_patience = 20ms;
 
 /// Each sweep frees snapshots of many megabytes, on whichever thread an actor happens to run. By
 /// default every thread would grow a heap of its own, and fault the same pages in again and again.
@@ -126,9 +125,9 @@ int run_daemon(const CommandLine& line) {
   caf::scoped_actor self(system);
   const LogActor log = spawn_log(system, options.log, options.process.daemon);
   const HubActor hub = spawn_event_hub(system);
-  self->send(hub, Subscribe{log, Severity::debug, log_capacity, log_patience});
+  self->send(hub, Subscribe{log, Severity::debug, log_capacity, usual_patience});
   const Subscriber tap = spawn_event_sink(system, control.event_sink());
-  self->send(hub, Subscribe{tap, Severity::debug, log_capacity, log_patience});
+  self->send(hub, Subscribe{tap, Severity::debug, log_capacity, usual_patience});
   const Publisher events(hub, "weftd");
   events.publish(DaemonStarted{WEFT_VERSION, port->guid()});
   for (const Diagnostic& diagnostic : diagnostics.all()) events.publish(FileDiagnostic{diagnostic});
