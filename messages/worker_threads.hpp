@@ -9,8 +9,8 @@ namespace weft {
 
 /// A scheduling policy for CAF, in which all threads share one queue: work stealing burns a core
 /// while idle, and delays messages. Most messages take less time than a thread takes to wake, and
-/// most are the last thing that their sender does. So only one thread is woken at a time, and none
-/// for a worker's message while an idle one is about to look at the queue anyway.
+/// most are the last thing that their sender does. So only one thread is woken at a time, and a
+/// worker wakes none while an idle one is about to look at the queue anyway.
 class SharedQueuePolicy : public caf::policy::work_sharing {
  public:
   static constexpr std::size_t thread_count = 4;
@@ -43,14 +43,14 @@ class SharedQueuePolicy : public caf::policy::work_sharing {
     is_worker = true;
     coordinator_data& shared = worker->parent()->data();
     std::unique_lock lock(shared.lock);
-    for (bool was_woken = true; shared.queue.empty(); shared.is_one_waking = false) {
+    for (bool may_set_alarm = true; shared.queue.empty(); shared.is_one_waking = false) {
       const bool is_another_busy = ++shared.sleepers < thread_count;
-      if (was_woken && is_another_busy && !std::exchange(shared.has_alarm, true)) {
-        was_woken = shared.cv.wait_for(lock, longest_wait) == std::cv_status::no_timeout;
+      if (may_set_alarm && is_another_busy && !std::exchange(shared.has_alarm, true)) {
+        may_set_alarm = shared.cv.wait_for(lock, longest_wait) == std::cv_status::no_timeout;
         shared.has_alarm = false;
       } else {
         shared.cv.wait(lock);
-        was_woken = true;
+        may_set_alarm = true;
       }
       --shared.sleepers;
     }

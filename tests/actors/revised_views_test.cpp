@@ -202,7 +202,8 @@ TEST(RevisedViews, EqualThoseThatAreMadeAfresh) {
       }
     }
     const auto is_publication = [](const StageEnded& end) { return end.stage == "publication"; };
-    ASSERT_GE(std::ssize(*published),
+    // The first is the view that was in force.
+    ASSERT_GT(std::ssize(*published),
               std::ranges::count_if(daemon.all<StageEnded>(), is_publication));
     ViewFollower follower;
     for (const auto& each : *published) {

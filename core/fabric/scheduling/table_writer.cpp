@@ -53,7 +53,7 @@ void ShadowTable::keep_only(const Topology& topology) {
   for (const NodeRevision& node : topology.revisions()) {
     if (node.is_gone) rows_.erase(node.guid);
   }
-  // A row that this leaves does no harm: its node counts as rebooted when it comes back.
+  // This may leave the row of a node that another has replaced. Back, it counts as rebooted.
   if (rows_.size() <= topology.nodes().size()) return;
   std::erase_if(rows_, [&](const auto& row) { return topology.find_node(row.first) == no_node; });
 }

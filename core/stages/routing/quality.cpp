@@ -109,6 +109,7 @@ struct HostBlock {
 std::vector<HostBlock> list_host_blocks(const Routes& routes, const Hosts& hosts) {
   std::vector<HostBlock> blocks(routes.tables.block_count());
   for (const auto* host : hosts) {
+    if (host->lids.base > routes.tables.top()) continue;
     const std::size_t lid = raw(host->lids.base);
     HostBlock& block = blocks[lid / sizeof(LftBlock)];
     block.number = lid / sizeof(LftBlock);

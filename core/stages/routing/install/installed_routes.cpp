@@ -28,7 +28,8 @@ Surplus surplus_of(const SwitchGraph& graph, const SwitchGraph& other) {
   const auto is_new = [&](SwitchIndex at) { return changes.earlier(at) == no_switch; };
   if (std::ranges::any_of(graph.switches(), is_new)) return {true, true};
   Surplus surplus;
-  for (std::uint32_t link = 0; link < graph.links().size() && !changes.are_none(); ++link) {
+  const std::size_t links_to_compare = changes.are_none() ? 0 : graph.links().size();
+  for (std::uint32_t link = 0; link < links_to_compare; ++link) {
     const std::uint32_t twin = changes.earlier_link(link);
     surplus.links |= twin == GraphChanges::no_link;
     surplus.rates |= twin != GraphChanges::no_link && other.megabits(twin) != graph.megabits(link);

@@ -53,7 +53,8 @@ class WaveFinder {
   void explore(SwitchIndex at) {
     const SwitchIndex old_next = follow(at, tables_[at]->port(raw(lid_)));
     const SwitchIndex new_next = follow(at, routes_.tables.port(at, lid_));
-    marks_[at] = {stamp_, new_next, old_next != new_next, true};
+    marks_[at] = {
+        .stamp = stamp_, .next = new_next, .moves = old_next != new_next, .leads_to_cycle = true};
     bool found = false;
     for (const SwitchIndex next : {old_next, new_next})
       found |= next != no_switch && visit(next).leads_to_cycle;

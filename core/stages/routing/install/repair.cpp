@@ -387,7 +387,7 @@ std::optional<Repair> mend(Breakage breakage, KeptRoutes kept, const Layers* lay
 }
 
 /// On one VL, a host's routes are those of its switch's own port.
-bool covers_any_host(const Proof& proof, const SwitchGraph& graph) {
+bool covers_every_possible_host(const Proof& proof, const SwitchGraph& graph) {
   const auto has_own_lid = [&](SwitchIndex at) {
     return graph.endpoints(at).size() > graph.host_count(at);
   };
@@ -426,7 +426,7 @@ std::optional<Repair> repair_changes(const std::shared_ptr<const SwitchGraph>& g
                                      const Routes& old, const Proof& proof, const Layers* layers) {
   if ((layers == nullptr && !proof.counts()) || !can_build_on(proof, *old.graph))
     return std::nullopt;
-  if (layers == nullptr && covers_any_host(proof, *old.graph)) {
+  if (layers == nullptr && covers_every_possible_host(proof, *old.graph)) {
     if (auto tables = tables_after_reboots(old, *graph))
       return Repair{{.graph = graph, .tables = std::move(*tables)}, proof};
   }

@@ -31,7 +31,8 @@ std::optional<Repair> repair_routes(std::shared_ptr<const SwitchGraph> graph,
 
 /// The same, in time that depends on what has changed since `old` had this proof. Without `layers`
 /// the result is just that of `repair_routes`. With them, the proof keeps dependencies that routes
-/// no longer have. If it gives nothing, `repair_routes` may yet succeed.
+/// no longer have. If hosts have only left or come back, it is `proof` itself, whose graph has the
+/// same links. If it gives nothing, `repair_routes` may yet succeed.
 std::optional<Repair> repair_changes(const std::shared_ptr<const SwitchGraph>& graph,
                                      const Routes& old, const Proof& proof,
                                      const Layers* layers = nullptr);

@@ -55,8 +55,9 @@ void ShadowLft::follow(const Lft& row) {
   });
   bool needs_copy = false;
   bool needs_row_before = !outdated.empty();
-  bool is_settled = outdated.empty();
-  for (std::size_t number = 0; number < block_count() && !is_settled_; ++number) {
+  bool holds_all = outdated.empty();
+  const std::size_t blocks_to_check = is_settled_ ? 0 : block_count();
+  for (std::size_t number = 0; number < blocks_to_check; ++number) {
     if (holds_row(number)) continue;
     auto& [source, is_known] = states_[number];
     if (source != Source::none && same_block(block(number), row.block(number))) {
@@ -66,10 +67,10 @@ void ShadowLft::follow(const Lft& row) {
     }
     needs_copy |= source == Source::own;
     needs_row_before |= source == Source::row_before;
-    is_settled &= is_known && source == Source::row;
+    holds_all &= is_known && source == Source::row;
   }
   for (const std::size_t number : outdated) states_[number].source = Source::row_before;
-  is_settled_ = is_settled;
+  is_settled_ = holds_all;
   if (is_new) row_before_ = std::exchange(row_, row);
   if (!needs_row_before) row_before_ = {};
   if (!needs_copy) own_ = std::vector<PortNumber>();
