@@ -21,10 +21,11 @@ class LentThread final : private caf::execution_unit {
   template <class Handle, class Message>
   void send(const Handle& receiver, Message message) {
     receiver->eq_impl(caf::make_message_id(), nullptr, this, std::move(message));
+    const caf::resumable* const woken_receiver = woken_.empty() ? nullptr : woken_.front();
     while (!woken_.empty()) {
       caf::resumable* const actor = woken_.back();
       woken_.pop_back();
-      const bool is_receiver = dynamic_cast<caf::abstract_actor&>(*actor).id() == receiver.id();
+      const bool is_receiver = actor == woken_receiver;
       if (actor->resume(this, is_receiver ? receivers_turn : 1) == caf::resumable::resume_later) {
         system().scheduler().enqueue(actor);
       } else {

@@ -21,7 +21,7 @@ class GuidIndex {
   /// Replaces the index that the GUID had.
   void assign(Guid guid, std::uint32_t index) {
     if (2 * count_ >= entries_.size()) grow();
-    Entry& entry = entries_.edit()[place_of(guid)];
+    Entry& entry = entries_.edit(place_of(guid));
     if (entry.index == none) ++count_;
     entry = {guid, index};
   }
@@ -29,13 +29,12 @@ class GuidIndex {
   void erase(Guid guid) {
     std::size_t place = place_of(guid);
     if (entries_[place].index == none) return;
-    const auto entries = entries_.edit();
-    entries[place] = {};
+    entries_.edit(place) = {};
     --count_;
     // The search for the entries that follow may have led through that place.
-    for (place = after(place); entries[place].index != none; place = after(place)) {
-      const Entry entry = std::exchange(entries[place], {});
-      entries[place_of(entry.guid)] = entry;
+    for (place = after(place); entries_[place].index != none; place = after(place)) {
+      const Entry entry = std::exchange(entries_.edit(place), {});
+      entries_.edit(place_of(entry.guid)) = entry;
     }
   }
 
@@ -56,13 +55,13 @@ class GuidIndex {
   }
 
   void grow() {
-    const auto old = std::exchange(entries_, SharedBlock<Entry>(2 * entries_.size()));
-    for (const Entry& entry : old.read()) {
-      if (entry.index != none) entries_.edit()[place_of(entry.guid)] = entry;
+    const auto old = std::exchange(entries_, SharedArray<Entry>(2 * entries_.size()));
+    for (const Entry& entry : old) {
+      if (entry.index != none) entries_.edit(place_of(entry.guid)) = entry;
     }
   }
 
-  SharedBlock<Entry> entries_;
+  SharedArray<Entry> entries_;
   std::size_t count_ = 0;
 };
 

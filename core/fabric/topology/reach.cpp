@@ -70,7 +70,7 @@ bool Topology::carry_arrival(const Topology& before, PortIndex index) {
     return !faces_switch && (was.peer == no_port || !before.node_of(was.peer).is_switch() ||
                              before.last_hop(was.peer) != index);
   }
-  arrivals_[index] = now.peer;
+  arrivals_.set(index, now.peer);
   return now.peer == no_port || (faces_switch && before.last_hop(now.peer) != no_port &&
                                  before.route_to(now.peer).hops() < DirectedRoute::max_hops);
 }
@@ -176,12 +176,13 @@ Topology Topology::reachable_after(const Topology& before) const {
 
 void Topology::trace_routes(PortIndex sm_port) {
   sm_port_ = sm_port;
-  arrivals_ = find_arrivals(sm_port);
+  const std::vector<PortIndex> found = find_arrivals(sm_port);
+  for (const PortIndex port : port_indices()) arrivals_.set(port, found[port]);
 }
 
 void Topology::extend_route(PortIndex exit) {
-  PortIndex& arrival = arrivals_[end_port_of(ports_[exit].peer)];
-  if (arrival == no_port) arrival = exit;
+  const PortIndex far = end_port_of(ports_[exit].peer);
+  if (arrivals_[far] == no_port) arrivals_.edit(far) = exit;
 }
 
 DirectedRoute Topology::route_to(PortIndex index) const {

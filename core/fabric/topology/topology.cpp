@@ -27,10 +27,11 @@ NodeIndex Topology::add_node(const NodeInfo& info) {
     index = nodes_.size();
     nodes_.push_back({.first_port = PortIndex(ports_.size())});
     revisions_.push_back({info.node_guid, 0, PortIndex(ports_.size()), info.port_count});
-    for (unsigned number = 0; number <= info.port_count; ++number)
+    for (unsigned number = 0; number <= info.port_count; ++number) {
       ports_.push_back({.node = index, .number = static_cast<PortNumber>(number)});
+      arrivals_.push_back(no_port);
+    }
     nodes_by_guid_.assign(info.node_guid, index);
-    arrivals_.resize(ports_.size(), no_port);
     settled_.push_back(false);
   }
   Node& added = node(index);
@@ -68,7 +69,7 @@ void Topology::disconnect(PortIndex index) {
   if (peer == no_port) return;
   port(peer).peer = no_port;
   for (const auto& [end, other] : {std::pair(index, peer), std::pair(peer, index)}) {
-    if (arrivals_[end] == other) arrivals_[end] = no_port;
+    if (arrivals_[end] == other) arrivals_.edit(end) = no_port;
   }
 }
 

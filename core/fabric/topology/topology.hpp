@@ -182,7 +182,7 @@ class Topology {
   GuidIndex nodes_by_guid_;
   GuidIndex end_ports_by_guid_;
   std::vector<PortIndex> end_ports_;
-  std::vector<PortIndex> arrivals_;
+  SharedArray<PortIndex> arrivals_;
   std::size_t cabled_ports_ = 0;
   PortIndex sm_port_ = no_port;
 };

@@ -5,11 +5,13 @@
 namespace weft {
 namespace {
 
-/// A graph takes a port for a host if it has a LID, and does not care which.
+/// A graph takes a port for a host if it has a LID, and does not care which. It takes every cable
+/// for usable.
 std::shared_ptr<const Subnet> as_cabled(const Topology& topology) {
-  Subnet subnet{.topology = {std::shared_ptr<void>(), &topology},
-                .lids = LidMap(topology.ports().size()),
-                .parameters = decide_port_parameters(topology, 1)};
+  Subnet subnet{
+      .topology = {std::shared_ptr<void>(), &topology},
+      .lids = LidMap(topology.ports().size()),
+      .parameters = SharedArray<PortParameters>(topology.ports().size(), {.usable = true})};
   for (const PortIndex port : topology.port_indices()) {
     if (is_host_port(topology, port)) subnet.lids.assign(port, {Lid{1}});
   }
