@@ -6,7 +6,6 @@
 
 #include "core/fabric/discovery/changes.hpp"
 #include "core/fabric/topology/aggregation_node.hpp"
-#include "core/stages/routing/distances.hpp"
 #include "core/stages/routing/parallel.hpp"
 
 namespace weft {
